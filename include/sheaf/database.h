@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "sheaf/result.h"
+
+namespace sheaf {
+
+struct Options {
+  unsigned threads = 0;          ///< 0: one for each core.
+  std::size_t memory_limit = 0;  ///< In bytes. 0: 80% of the machine's memory.
+  bool read_only = false;
+};
+
+/// Reads a size such as "512MB" or "1.5 GiB" as bytes.
+SHEAF_API std::size_t parse_byte_size(std::string_view text);
+SHEAF_API std::string_view version();
+
+/// A value for `$name`, or a table wherever a path can stand. A statement that reads a stream takes it over, as
+/// Arrow's rules for moving say; the caller releases a stream whose `release` is still set afterwards.
+struct Parameter {
+  std::string name;
+  std::variant<Value, ArrowArrayStream*> value;
+};
+using Parameters = std::vector<Parameter>;
+
+/// Called on the thread that runs `execute`, about 20 times a second during long work, with the share of the current
+/// phase that is done, if known. Returning false cancels the statement.
+using Monitor = std::function<bool(std::optional<double> fraction)>;
+
+struct Instance;
+class Session;
+
+/// A session: a current graph, settings and cached plans. Any thread may call it; its statements run one at a time.
+class SHEAF_API Connection {
+ public:
+  /// Runs one statement, or several separated by `;` and returns the last one's result.
+  Result execute(std::string_view text, const Parameters& parameters = {});
+  /// Cancels the running statement, if any. Safe in a signal handler.
+  void interrupt() noexcept;
+  void set_monitor(Monitor monitor);
+
+ private:
+  friend class Database;
+  explicit Connection(std::shared_ptr<Session> session) : session_(std::move(session)) {}
+  std::shared_ptr<Session> session_;
+};
+
+/// An open database. Copies share it. It closes at `close()` or when its last handle and connection are gone.
+class SHEAF_API Database {
+ public:
+  /// Opens the directory `path`, creating it if need be. An empty path makes a database in memory.
+  explicit Database(const std::string& path = {}, const Options& options = {});
+
+  [[nodiscard]] Connection connect() const;
+  /// Cancels running statements, waits for them and lets go of the files. Later statements fail; results live on.
+  void close();
+
+ private:
+  std::shared_ptr<Instance> instance_;
+};
+
+/// A script cut at the semicolons that end statements. The views point into the script.
+struct Script {
+  std::vector<std::string_view> statements;  ///< Without their semicolons; none is blank.
+  std::string_view unfinished;               ///< What follows the last semicolon, unless that is blank or comment.
+};
+SHEAF_API Script split_statements(std::string_view text);
+
+}  // namespace sheaf

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#define SHEAF_API __attribute__((visibility("default")))
+
+namespace sheaf {
+
+/// GQLSTATUS codes. Classes 00 to 42 and G1, G2 are ISO's; classes 5x are Sheaf's own.
+namespace status {
+inline constexpr std::string_view connection_closed = "08003";
+inline constexpr std::string_view data_exception = "22000";
+inline constexpr std::string_view string_truncation = "22001";
+inline constexpr std::string_view numeric_out_of_range = "22003";
+inline constexpr std::string_view null_not_allowed = "22004";
+inline constexpr std::string_view invalid_datetime_format = "22007";
+inline constexpr std::string_view datetime_overflow = "22008";
+inline constexpr std::string_view substring_error = "22011";
+inline constexpr std::string_view division_by_zero = "22012";
+inline constexpr std::string_view invalid_cast = "22018";
+inline constexpr std::string_view invalid_logarithm = "2201E";
+inline constexpr std::string_view invalid_power = "2201F";
+inline constexpr std::string_view trim_error = "22027";
+inline constexpr std::string_view negative_limit = "22G02";
+inline constexpr std::string_view invalid_value_type = "22G03";
+inline constexpr std::string_view not_comparable = "22G04";
+inline constexpr std::string_view list_element_error = "22G0C";
+inline constexpr std::string_view read_only = "25G03";
+inline constexpr std::string_view semantic_error = "42000";
+inline constexpr std::string_view syntax_error = "42001";
+inline constexpr std::string_view invalid_reference = "42002";
+inline constexpr std::string_view dependent_object = "G1000";
+inline constexpr std::string_view graph_type_violation = "G2000";
+inline constexpr std::string_view internal_error = "50000";
+inline constexpr std::string_view not_supported = "51000";
+inline constexpr std::string_view key_violation = "52000";
+inline constexpr std::string_view out_of_memory = "53000";
+inline constexpr std::string_view limit_exceeded = "54000";
+inline constexpr std::string_view locked = "55000";
+inline constexpr std::string_view cancelled = "57000";
+inline constexpr std::string_view io_error = "58000";
+inline constexpr std::string_view corrupt_database = "58001";
+}  // namespace status
+
+/// A half-open range of bytes in a statement's text.
+struct Span {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+/// Every failure that Sheaf reports. `what()` is the whole report: status, message, underlined place and hint.
+class SHEAF_API Error : public std::exception {
+ public:
+  Error(std::string_view gqlstatus, std::string message, std::optional<Span> span = std::nullopt,
+        std::string hint = {});
+
+  [[nodiscard]] const char* what() const noexcept override { return report_.c_str(); }
+  [[nodiscard]] const std::string& gqlstatus() const { return gqlstatus_; }
+  [[nodiscard]] const std::string& message() const { return message_; }
+  [[nodiscard]] const std::string& hint() const { return hint_; }
+  [[nodiscard]] std::optional<Span> span() const { return span_; }
+
+  /// Rewrites the report to quote and underline the span in `statement`.
+  void quote(std::string_view statement);
+
+ private:
+  std::string gqlstatus_;
+  std::string message_;
+  std::optional<Span> span_;
+  std::string hint_;
+  std::string report_;
+};
+
+}  // namespace sheaf

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "sheaf/arrow_abi.h"
+#include "sheaf/value.h"
+
+namespace sheaf {
+
+struct ResultData;
+struct Vector;
+
+/// One column of one chunk of a result. The typed readers need the matching column type and a row that is not null.
+class SHEAF_API ColumnChunk {
+ public:
+  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] bool is_null(std::size_t row) const;
+  [[nodiscard]] std::int64_t integer(std::size_t row) const;
+  [[nodiscard]] double real(std::size_t row) const;
+  [[nodiscard]] std::string_view text(std::size_t row) const;
+  [[nodiscard]] Value value(std::size_t row) const;
+
+ private:
+  friend class Result;
+  ColumnChunk(std::shared_ptr<const Vector> flat, std::shared_ptr<const ResultData> result);
+  std::shared_ptr<const Vector> flat_;
+  std::shared_ptr<const ResultData> result_;
+};
+
+/// The complete, immutable answer of a statement. Copies share it; it stays readable after its database closes.
+class SHEAF_API Result {
+ public:
+  explicit Result(std::shared_ptr<const ResultData> data) : data_(std::move(data)) {}
+
+  /// Empty for a statement that returns no table.
+  [[nodiscard]] std::span<const Field> columns() const;
+  [[nodiscard]] std::size_t row_count() const;
+  [[nodiscard]] std::size_t chunk_count() const;
+  [[nodiscard]] ColumnChunk chunk(std::size_t index, std::size_t column) const;
+  [[nodiscard]] std::vector<std::vector<Value>> rows() const;
+
+  /// Fills `out` with a stream over all rows, which the caller releases. May be called many times.
+  void to_arrow(ArrowArrayStream* out) const;
+
+ private:
+  std::shared_ptr<const ResultData> data_;
+};
+
+}  // namespace sheaf

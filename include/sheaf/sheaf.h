@@ -1,0 +1,3 @@
+#pragma once
+
+#include "sheaf/database.h"  // IWYU pragma: export

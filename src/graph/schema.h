@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "vector/vector.h"
+
+namespace sheaf {
+
+using ColumnId = std::uint32_t;
+/// Tables of one kind, node or edge, sorted and without repeats.
+using TableSet = std::vector<TableId>;
+
+struct ColumnStatistics {
+  std::uint64_t nulls = 0;
+  std::uint64_t distinct = 0;  ///< An estimate.
+  Value min;                   ///< Null if unknown. Numbers and temporal values only.
+  Value max;
+};
+
+struct PropertyColumn {
+  std::string name;
+  Type type;
+  ColumnStatistics statistics;
+};
+
+struct ElementTable {
+  std::vector<std::string> labels;  ///< Sorted.
+  std::vector<PropertyColumn> columns;
+  Row rows = 0;
+
+  [[nodiscard]] std::optional<ColumnId> find_column(std::string_view name) const;
+  [[nodiscard]] bool has_label(std::string_view label) const;
+  /// The labels joined by `&`.
+  [[nodiscard]] std::string name() const;
+};
+
+/// The nodes that have one set of labels.
+struct NodeTable : ElementTable {
+  std::vector<ColumnId> key;  ///< Unique and never null. Empty if the table has none.
+};
+
+/// Forward follows an edge from its source to its destination.
+enum class Direction : std::uint8_t { Forward, Backward };
+
+/// The degrees of one end's nodes in one edge table.
+struct DegreeStatistics {
+  Row connected = 0;  ///< Nodes with at least one edge.
+  Row max = 0;        ///< Exact.
+  double sum_of_squares = 0;
+};
+
+/// The directed edges that have one set of labels and join one pair of node tables.
+struct EdgeTable : ElementTable {
+  TableId source = 0;
+  TableId destination = 0;
+  Row self_loops = 0;  ///< Exact.
+  DegreeStatistics out_degrees;
+  DegreeStatistics in_degrees;
+
+  [[nodiscard]] TableId from(Direction way) const { return way == Direction::Forward ? source : destination; }
+  [[nodiscard]] TableId to(Direction way) const { return way == Direction::Forward ? destination : source; }
+  [[nodiscard]] const DegreeStatistics& degrees(Direction way) const {
+    return way == Direction::Forward ? out_degrees : in_degrees;
+  }
+};
+
+/// The tables of one graph at one moment. A TableId is an index into `nodes` or into `edges`.
+struct GraphSchema {
+  /// A closed graph has a table for each type of its graph type from the start, and never any other table or column.
+  bool closed = false;
+  std::vector<NodeTable> nodes;
+  std::vector<EdgeTable> edges;
+
+  /// `kind` is TypeId::Node or TypeId::Edge.
+  [[nodiscard]] const ElementTable& table(TypeId kind, TableId id) const {
+    if (kind == TypeId::Node) return nodes[id];
+    return edges[id];
+  }
+  [[nodiscard]] TableSet all_tables(TypeId kind) const;
+};
+
+TableSet intersect(const TableSet& left, const TableSet& right);
+bool contains(const TableSet& tables, TableId table);
+
+}  // namespace sheaf

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/scheduler.h"
+#include "vector/vector.h"
+
+namespace sheaf {
+
+/// What a Neo4j-import or Gremlin header says that a column is.
+enum class ColumnRole : std::uint8_t { Property, Id, Label, Source, Destination, Ignored };
+
+struct SourceColumn {
+  std::string name;  ///< Without the header's markup: `dist:int` is `dist`, `~id` and a bare `:ID` are `id`.
+  ColumnRole role = ColumnRole::Property;
+  std::string id_space;  ///< `Person` in `:START_ID(Person)`.
+};
+
+struct ColumnRequest {
+  std::size_t column = 0;
+  /// The type to read it as; a value that does not convert unchanged is an error. If absent: the source's own type,
+  /// or for text the narrowest that changes no value in the whole input, which is Null if all are empty.
+  std::optional<Type> type;
+};
+
+/// One pass over some columns of a source, in parts that threads read independently.
+class TableScan {
+ public:
+  virtual ~TableScan() = default;
+  /// One for each request.
+  [[nodiscard]] virtual std::span<const Type> types() const = 0;
+
+  /// Reads the next part in the source's order, or gives nothing at the end. Threads call it at once; the slow work is
+  /// done outside any lock. Parts are numbered from 0 without gaps, may be empty, and are small enough that one for
+  /// each thread fits the memory budget. Reports progress.
+  struct Part {
+    std::size_t number = 0;
+    Chunk chunk;  ///< Columns are flat, or dictionaries over a recurring base.
+  };
+  virtual std::optional<Part> next() = 0;
+
+  /// Where a row of a part that was read came from, for a message: `'a.csv' line 12` or `'a.parquet' row 7`.
+  [[nodiscard]] virtual std::string locate(std::size_t part, Row row) const = 0;
+};
+
+/// A table outside the database: files or an Arrow stream. It can be scanned once.
+class TableSource {
+ public:
+  virtual ~TableSource() = default;
+  /// The path or parameter, quoted for a message.
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual std::span<const SourceColumn> columns() const = 0;
+  /// A column may be requested more than once.
+  virtual std::unique_ptr<TableScan> scan(std::span<const ColumnRequest> requests, const WorkContext& work) = 0;
+};
+
+}  // namespace sheaf
