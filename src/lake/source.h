@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "graph/table_source.h"
+#include "sheaf/arrow_abi.h"
+#include "sheaf/value.h"
+
+namespace sheaf {
+
+/// The CSV or Parquet files that `patterns`, which are local paths or globs, match, as one table whose columns go by
+/// name. Reads only headers and footers. docs/files.md lists the options.
+std::unique_ptr<TableSource> open_files(std::span<const std::string> patterns, const Record& options);
+
+/// Moves from `stream`, even on failure. `name` appears in messages as it is: `$people`. The only option is `types`.
+std::unique_ptr<TableSource> open_stream(ArrowArrayStream* stream, std::string name, const Record& options = {});
+
+}  // namespace sheaf
