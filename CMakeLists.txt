@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.29)
+project(Sheaf VERSION 0.1.0 LANGUAGES CXX)
+
+option(SHEAF_BUILD_TESTS "Build the C++ tests" ${PROJECT_IS_TOP_LEVEL})
+option(SHEAF_BUILD_PYTHON "Build the sheafdb extension module" ${PROJECT_IS_TOP_LEVEL})
+set(SHEAF_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+
+include(cmake/Options.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+# Lowest first. A layer sees the layers that it USES and all that those see. HOT layers hold the per-row loops.
+sheaf_layer(base LIBRARIES Threads::Threads fmt::fmt mimalloc ${XXHASH_LIBRARY})
+sheaf_layer(vector HOT USES base LIBRARIES ${UTF8PROC_LIBRARY})
+sheaf_layer(function HOT USES vector LIBRARIES ${RE2_LIBRARY})
+sheaf_layer(expr HOT USES function)
+sheaf_layer(collection HOT USES expr)
+sheaf_layer(graph USES collection)
+sheaf_layer(store HOT USES graph LIBRARIES ${ZSTD_LIBRARY})
+sheaf_layer(lake HOT USES graph LIBRARIES ${ARROW_LIBRARY} ${PARQUET_LIBRARY} ${ZLIB_LIBRARY} ${ZSTD_LIBRARY})
+sheaf_layer(exec HOT USES store lake)
+sheaf_layer(plan USES exec)
+sheaf_layer(gql USES plan)
+sheaf_layer(session USES gql)
+
+add_library(sheaf INTERFACE)
+add_library(Sheaf::sheaf ALIAS sheaf)
+target_include_directories(sheaf INTERFACE include)
+target_compile_features(sheaf INTERFACE cxx_std_23)
+target_link_libraries(sheaf INTERFACE $<LINK_ONLY:sheaf_session>)
+
+if(SHEAF_BUILD_TESTS)
+  file(GLOB_RECURSE engine_test_sources CONFIGURE_DEPENDS tests/*.cpp)
+  sheaf_test(engine_test sheaf_session ${engine_test_sources})
+endif()
+
+sheaf_check_layers(shell python)
