@@ -14,7 +14,6 @@ dependencies:
   # Libraries
   - libarrow=23.0.1
   - libparquet=23.0.1
-  - cli11=2.7
   - fast_float=8
   - fmt=12
   - gmock=1.17

@@ -9,7 +9,7 @@ foreach(name arrow parquet re2 utf8proc xxhash zstd edit)
 endforeach()
 find_library(ZLIB_LIBRARY z REQUIRED)
 
-# One prefix holds the headers of the libraries above and of Boost, CLI11, fast_float and nlohmann_json.
+# One prefix holds the headers of the libraries above and of Boost, fast_float and nlohmann_json.
 find_path(SHEAF_DEPENDENCY_HEADERS arrow/api.h REQUIRED)
 include_directories(SYSTEM ${SHEAF_DEPENDENCY_HEADERS})
 

@@ -14,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sheaf"
 COMPILER = "x86_64-conda-linux-gnu-g++"
+INSTALLER = "py-rattler==0.30.2"
 
 
 def cached_directory(name: str, inputs: list[str], create: Callable[[Path], None]) -> Path:
@@ -39,23 +40,43 @@ def package_specs() -> list[str]:
     return [line.removeprefix("- ") for line in lines if line]
 
 
-def _install(prefix: Path, specs: list[str]) -> None:
-    command = ["micromamba", "create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
-    subprocess.run([*command, "--prefix", str(prefix), *specs], check=True, stdout=sys.stderr)
+def _inherited_variables() -> dict[str, str]:
+    """The caller's variables, less those that would leak its Python packages into another interpreter."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
 
 
-def ensure_prefix() -> Path:
-    """The environment's directory."""
+def _run_quietly(*command: str | Path) -> None:
+    subprocess.run(command, check=True, env=_inherited_variables(), stdout=sys.stderr)
+
+
+def ensure_venv(name: str, python: str | Path, requirements: list[str]) -> Path:
+    """The programs directory of a virtual environment that holds `requirements` from PyPI."""
+
+    def create(directory: Path) -> None:
+        _run_quietly(python, "-m", "venv", directory)
+        _run_quietly(directory / "bin" / "python", "-m", "pip", "install", "--quiet", *requirements)
+
+    return cached_directory(name, [os.path.realpath(python), *requirements], create) / "bin"
+
+
+def ensure_prefix(python_version: str | None = None) -> Path:
+    """The toolchain's directory, with another Python than environment.yml names if one is given."""
     specs = package_specs()
-    return cached_directory("toolchain", specs, lambda prefix: _install(prefix, specs))
+    if python_version:
+        specs = [f"python={python_version}" if spec.startswith("python=") else spec for spec in specs]
+
+    def create(prefix: Path) -> None:
+        python = ensure_venv("installer", sys.executable, [INSTALLER]) / "python"
+        _run_quietly(python, ROOT / "tools" / "conda_install.py", prefix, CACHE / "packages", *specs)
+
+    return cached_directory("toolchain", specs, create)
 
 
 def variables(prefix: Path) -> dict[str, str]:
     """The process environment in which builds run."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     return {
         "CCACHE_DIR": str(CACHE / "ccache"),
-        **inherited,
+        **_inherited_variables(),
         "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
         "CXX": str(prefix / "bin" / COMPILER),
         "CMAKE_PREFIX_PATH": str(prefix),
