@@ -1,0 +1,35 @@
+#include "graph/schema.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <iterator>
+#include <numeric>
+
+namespace sheaf {
+
+std::optional<ColumnId> ElementTable::find_column(std::string_view name) const {
+  const auto found = std::ranges::find(columns, name, &PropertyColumn::name);
+  if (found == columns.end()) return std::nullopt;
+  return static_cast<ColumnId>(found - columns.begin());
+}
+
+bool ElementTable::has_label(std::string_view label) const { return std::ranges::contains(labels, label); }
+
+std::string ElementTable::name() const { return fmt::format("{}", fmt::join(labels, "&")); }
+
+TableSet GraphSchema::all_tables(TypeId kind) const {
+  TableSet tables(kind == TypeId::Node ? nodes.size() : edges.size());
+  std::ranges::iota(tables, 0);
+  return tables;
+}
+
+TableSet intersect(const TableSet& left, const TableSet& right) {
+  TableSet both;
+  std::ranges::set_intersection(left, right, std::back_inserter(both));
+  return both;
+}
+
+bool contains(const TableSet& tables, TableId table) { return std::ranges::binary_search(tables, table); }
+
+}  // namespace sheaf

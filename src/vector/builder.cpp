@@ -1,0 +1,307 @@
+#include "vector/builder.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <numeric>
+
+#include "vector/scalar_text.h"
+
+namespace sheaf {
+namespace {
+
+std::optional<std::size_t> find_field(const Type& type, std::string_view name) {
+  const auto fields = type.fields();
+  const auto found = std::ranges::find(fields, name, &Field::name);
+  if (found == fields.end()) return std::nullopt;
+  return found - fields.begin();
+}
+
+/// Calls `run(rows, key)` for each run of `rows` in which `key_of` stays the same.
+template <class KeyOf, class Run>
+void for_each_run(std::span<const Row> rows, KeyOf key_of, Run run) {
+  for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
+    const auto key = key_of(rows[begin]);
+    while (end < rows.size() && key_of(rows[end]) == key) ++end;
+    run(rows.subspan(begin, end - begin), key);
+  }
+}
+
+}  // namespace
+
+VectorBuilder::VectorBuilder(Type type) : type_(std::move(type)) {
+  if (type_.id() == TypeId::List) children_.emplace_back(type_.element());
+  for (const Field& field : type_.fields()) children_.emplace_back(field.type);
+}
+
+template <class T>
+T* VectorBuilder::grow(std::size_t count) {
+  const std::size_t size = size_ + count;
+  if (size >= std::numeric_limits<Row>::max()) {
+    throw Error(status::limit_exceeded, "a column or its lists may hold at most 4,294,967,294 values");
+  }
+  const std::size_t width = value_width(type_.id());
+  const std::size_t words = ((size * width) + Buffer::padding) / sizeof(std::uint64_t) + 1;
+  if (words > words_.size()) words_.resize(std::max(words, words_.size() * 2));
+  if (!validity_.empty()) validity_.resize(bitmap_words(size), ~std::uint64_t{0});
+  return reinterpret_cast<T*>(reinterpret_cast<char*>(words_.data()) + (std::exchange(size_, size) * width));
+}
+
+void VectorBuilder::mark_null(Row row) {
+  validity_.resize(bitmap_words(size_), ~std::uint64_t{0});
+  clear_bit(validity_.data(), row);
+}
+
+void VectorBuilder::append_nulls(Row count) {
+  std::memset(grow<char>(count), 0, count * value_width(type_.id()));
+  for (Row row = size_ - count; row < size_; ++row) mark_null(row);
+  for (std::size_t field = 0; field < type_.fields().size(); ++field) children_[field].append_nulls(count);
+}
+
+std::uint32_t VectorBuilder::alternative(const Type& type) {
+  const auto found = std::ranges::find(children_, type, &VectorBuilder::type_);
+  if (found != children_.end()) return static_cast<std::uint32_t>(found - children_.begin());
+  children_.emplace_back(type);
+  return static_cast<std::uint32_t>(children_.size() - 1);
+}
+
+void VectorBuilder::append(const Value& value) {
+  if (value.is_null()) return append_nulls(1);
+  check(type_.id() == TypeId::Any || (type_.id() == value.type_id() && !type_.is_loaded_element()),
+        "a value does not fit its vector");
+  switch (type_.id()) {
+    case TypeId::Null:
+      break;
+    case TypeId::Bool:
+      *grow<std::uint8_t>(1) = value.as<bool>() ? 1 : 0;
+      break;
+    case TypeId::Int64:
+      *grow<std::int64_t>(1) = value.as<std::int64_t>();
+      break;
+    case TypeId::Float64:
+      *grow<double>(1) = value.as<double>();
+      break;
+    case TypeId::String:
+      ascii_ = ascii_ && is_ascii(value.as<std::string>());
+      *grow<StringView>(1) = heap_.add(value.as<std::string>());
+      break;
+    case TypeId::Date:
+      *grow<std::int32_t>(1) = value.as<Date>().days;
+      break;
+    case TypeId::LocalDateTime:
+      *grow<std::int64_t>(1) = value.as<LocalDateTime>().micros;
+      break;
+    case TypeId::ZonedDateTime:
+      *grow<std::int64_t>(1) = value.as<ZonedDateTime>().micros;
+      break;
+    case TypeId::List:
+      *grow<ListRef>(1) = {.offset = children_[0].size(), .size = static_cast<Row>(value.as<List>().size())};
+      for (const Value& item : value.as<List>()) children_[0].append(item);
+      break;
+    case TypeId::Record:
+      grow<char>(1);
+      for (std::size_t field = 0; field < children_.size(); ++field) {
+        const auto& record = value.as<Record>();
+        const auto found = std::ranges::find(record, type_.fields()[field].name, &Record::value_type::first);
+        children_[field].append(found != record.end() ? found->second : Value());
+      }
+      break;
+    case TypeId::Any: {
+      const std::uint32_t child = alternative(value.type());
+      *grow<AnyRef>(1) = {.child = child, .row = children_[child].size()};
+      children_[child].append(value);
+      break;
+    }
+    case TypeId::Node:
+    case TypeId::Edge:
+      *grow<ElementId>(1) = value.as<Element>().id;
+      break;
+  }
+}
+
+void VectorBuilder::append(const VectorPtr& vector, const Selection& rows) {
+  append(vector, {rows.to_buffer().as<Row>(), rows.size()});
+}
+
+void VectorBuilder::append(const VectorPtr& vector, std::span<const Row> rows) {
+  if (rows.empty()) return;
+  if (vector->encoding == Encoding::Flat) return append_flat(vector, rows);
+  const auto count = static_cast<Row>(rows.size());
+  const Decoded decoded =
+      decode(make_dictionary(vector, Buffer::borrow(rows.data(), nullptr), count), Selection::all(count));
+  const Buffer indices = decoded.constant ? Buffer::of_zeros<Row>(count) : decoded.indices;
+  append_flat(decoded.base, {indices.as<Row>(), count});
+}
+
+void VectorBuilder::append_flat(const VectorPtr& flat, std::span<const Row> rows) {
+  const TypeId id = flat->type.id();
+  check(id == type_.id() || id == TypeId::Null || type_.id() == TypeId::Any, "a vector does not fit its builder");
+  const Row first = size_;
+  if (id == type_.id() && id != TypeId::Null && !type_.is_nested()) {
+    dispatch_primitive(id, [&]<class T>(T /*tag*/) {
+      T* out = grow<T>(rows.size());
+      const T* in = flat->data<T>();
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        if constexpr (std::same_as<T, StringView>) {
+          const StringView& text = in[rows[i]];
+          out[i] = flat->is_null(rows[i]) ? StringView{} : text.is_inline() ? text : heap_.add(text.view());
+        } else {
+          out[i] = in[rows[i]];
+        }
+      }
+    });
+    ascii_ = ascii_ && flat->ascii;
+    for (std::size_t i = 0; flat->validity && i < rows.size(); ++i) {
+      if (flat->is_null(rows[i])) mark_null(first + static_cast<Row>(i));
+    }
+    return;
+  }
+
+  constexpr std::uint32_t null_run = std::numeric_limits<std::uint32_t>::max();
+  const auto child_of = [&](Row row) {
+    if (flat->is_null(row)) return null_run;
+    return id == TypeId::Any ? flat->data<AnyRef>()[row].child : 0;
+  };
+  Array<Row> inner;
+  for_each_run(rows, child_of, [&](std::span<const Row> run, std::uint32_t from) {
+    if (from == null_run) return append_nulls(static_cast<Row>(run.size()));
+    if (id == TypeId::Any) {
+      inner.resize(run.size());
+      std::ranges::transform(run, inner.begin(), [&](Row row) { return flat->data<AnyRef>()[row].row; });
+      return append_flat(flat->children[from], inner);
+    }
+    if (type_.id() != TypeId::Any) return id == TypeId::List ? append_lists(*flat, run) : append_fields(*flat, run);
+    const std::uint32_t child = alternative(flat->type);
+    auto* out = grow<AnyRef>(run.size());
+    for (Row i = 0; i < run.size(); ++i) out[i] = {.child = child, .row = children_[child].size() + i};
+    children_[child].append_flat(flat, run);
+  });
+}
+
+void VectorBuilder::append_lists(const Vector& flat, std::span<const Row> rows) {
+  auto* out = grow<ListRef>(rows.size());
+  Array<Row> items;
+  for (const Row row : rows) {
+    const ListRef list = flat.data<ListRef>()[row];
+    *out++ = {.offset = static_cast<Row>(children_[0].size() + items.size()), .size = list.size};
+    items.resize(items.size() + list.size);
+    std::iota(items.end() - list.size, items.end(), list.offset);
+  }
+  if (!items.empty()) children_[0].append(flat.children[0], items);
+}
+
+void VectorBuilder::append_fields(const Vector& flat, std::span<const Row> rows) {
+  auto* ids = grow<ElementId>(rows.size());
+  if (type_.is_element()) std::ranges::transform(rows, ids, [&](Row row) { return flat.data<ElementId>()[row]; });
+  const bool same_fields = flat.type == type_;
+  for (std::size_t field = 0; field < children_.size(); ++field) {
+    if (const auto from = same_fields ? field : find_field(flat.type, type_.fields()[field].name)) {
+      children_[field].append(flat.children[*from], rows);
+    } else {
+      children_[field].append_nulls(static_cast<Row>(rows.size()));
+    }
+  }
+}
+
+MutableVectorPtr VectorBuilder::describe() const {
+  auto vector = make_flat(type_, size_, {});
+  vector->ascii = ascii_ && type_.id() == TypeId::String;
+  vector->heap = heap_.blocks();
+  return vector;
+}
+
+VectorPtr VectorBuilder::peek() const {
+  auto vector = describe();
+  vector->values = Buffer::borrow(words_.data(), nullptr);
+  if (!validity_.empty()) vector->validity = Buffer::borrow(validity_.data(), nullptr);
+  for (const VectorBuilder& child : children_) vector->children.push_back(child.peek());
+  return vector;
+}
+
+VectorPtr VectorBuilder::finish() {
+  grow<char>(0);
+  auto vector = describe();
+  vector->values = Buffer::adopt(std::move(words_));
+  if (!validity_.empty()) vector->validity = Buffer::adopt(std::move(validity_));
+  for (VectorBuilder& child : children_) vector->children.push_back(child.finish());
+  words_.clear();
+  validity_.clear();
+  if (type_.id() == TypeId::Any) children_.clear();
+  heap_ = {};
+  size_ = 0;
+  ascii_ = true;
+  return vector;
+}
+
+Type common_type(const Type& left, const Type& right) {
+  if (left == right || right.id() == TypeId::Null) return left;
+  if (left.id() == TypeId::Null) return right;
+  if (left.id() != right.id()) return TypeId::Any;
+  if (left.id() == TypeId::List) return Type::list(common_type(left.element(), right.element()));
+  if (left.id() != TypeId::Record || left.fields().size() != right.fields().size()) return TypeId::Any;
+  std::vector<Field> fields;
+  for (const Field& field : left.fields()) {
+    const auto other = find_field(right, field.name);
+    if (!other) return TypeId::Any;
+    fields.push_back({.name = field.name, .type = common_type(field.type, right.fields()[*other].type)});
+  }
+  return Type::record(std::move(fields));
+}
+
+VectorPtr widen(const VectorPtr& vector, const Selection& rows, const Type& type) {
+  if (vector->type == type) return vector;
+  if (vector->type.id() == TypeId::Null) return make_constant(type, {}, vector->size);
+  if (vector->encoding == Encoding::Constant) {
+    return make_constant(widen(vector->children[0], Selection::all(1), type), vector->size);
+  }
+  const Piece piece{.rows = rows, .vector = vector};
+  return assemble(type, vector->size, {&piece, 1});
+}
+
+VectorPtr assemble(const Type& type, Row size, std::span<const Piece> pieces) {
+  std::size_t covered = 0;
+  for (const Piece& piece : pieces) covered += piece.rows.size();
+
+  if (type.is_nested() || type.id() == TypeId::Null) {
+    VectorBuilder builder(type);
+    builder.append_nulls(covered < size ? 1 : 0);
+    const Buffer indices = Buffer::of_zeros<Row>(size);
+    for (const Piece& piece : pieces) {
+      piece.rows.for_each([out = indices.as<Row>(), next = builder.size()](std::size_t row) mutable { out[row] = next++; });
+      builder.append(piece.vector, piece.rows);
+    }
+    return gather(builder.finish(), {indices.as<Row>(), size});
+  }
+
+  auto result = make_flat(type, size);
+  result->ascii = type.id() == TypeId::String;
+  if (covered < size) result->validity = Buffer::of_zeros<std::uint64_t>(bitmap_words(size));
+  for (const Piece& piece : pieces) {
+    if (piece.rows.empty()) continue;
+    const Selection present = not_null(piece.vector, piece.rows);
+    if (covered < size) {
+      present.for_each([bits = result->mutable_valid_bits()](std::size_t row) { set_bit(bits, row); });
+    } else if (present.size() < piece.rows.size()) {
+      piece.rows.without(present).for_each([&](std::size_t row) { result->set_null(row); });
+    }
+    if (present.empty()) continue;
+    const Decoded from = decode(piece.vector, present);
+    check(from.base->type.id() == type.id(), "a piece does not fit its vector");
+    result->ascii = result->ascii && from.base->ascii;
+    result->heap.insert(result->heap.end(), from.base->heap.begin(), from.base->heap.end());
+    dispatch_primitive(type.id(), [&]<class T>(T /*tag*/) {
+      T* __restrict out = result->data<T>();
+      const T* __restrict in = from.base->data<T>();
+      if (from.constant) {
+        present.for_each([out, value = in[0]](std::size_t row) { out[row] = value; });
+      } else if (const Row* indices = from.indices.as<Row>()) {
+        present.for_each([=](std::size_t row) { out[row] = in[indices[row]]; });
+      } else {
+        present.for_each([=](std::size_t row) { out[row] = in[row]; });
+      }
+    });
+  }
+  return result;
+}
+
+}  // namespace sheaf

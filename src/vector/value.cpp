@@ -1,0 +1,39 @@
+#include "sheaf/value.h"
+
+#include "vector/builder.h"
+#include "vector/order.h"
+
+namespace sheaf {
+
+Value::Value(List value) : data_(std::make_shared<const List>(std::move(value))) {}
+Value::Value(Record value) : data_(std::make_shared<const Record>(std::move(value))) {}
+Value::Value(Element value) : data_(std::make_shared<const Element>(std::move(value))) {}
+
+TypeId Value::type_id() const {
+  // Up to Record, the alternatives stand in TypeId's order.
+  if (data_.index() <= static_cast<std::size_t>(TypeId::Record)) return static_cast<TypeId>(data_.index());
+  return as<Element>().is_edge ? TypeId::Edge : TypeId::Node;
+}
+
+Type Value::type() const {
+  const TypeId id = type_id();
+  if (id == TypeId::List) {
+    Type element;
+    for (const Value& item : as<List>()) element = common_type(element, item.type());
+    return Type::list(std::move(element));
+  }
+  if (id == TypeId::Record) {
+    std::vector<Field> fields;
+    for (const auto& [name, value] : as<Record>()) fields.push_back({.name = name, .type = value.type()});
+    return Type::record(std::move(fields));
+  }
+  return id;
+}
+
+bool Value::operator==(const Value& other) const { return compare_values(*this, other) == 0; }
+
+void Value::throw_wrong_type() const {
+  throw Error(status::invalid_value_type, "a value of type " + type().to_string() + " was read as another type");
+}
+
+}  // namespace sheaf
