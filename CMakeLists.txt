@@ -29,6 +29,11 @@ target_include_directories(sheaf INTERFACE include)
 target_compile_features(sheaf INTERFACE cxx_std_23)
 target_link_libraries(sheaf INTERFACE $<LINK_ONLY:sheaf_session>)
 
+add_subdirectory(src/shell)
+if(SHEAF_BUILD_PYTHON)
+  add_subdirectory(src/python)
+endif()
+
 if(SHEAF_BUILD_TESTS)
   file(GLOB_RECURSE engine_test_sources CONFIGURE_DEPENDS tests/*.cpp)
   sheaf_test(engine_test sheaf_session ${engine_test_sources})

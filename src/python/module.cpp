@@ -1,0 +1,132 @@
+#include <nanobind/nanobind.h>
+
+#include <exception>
+#include <optional>
+#include <string>
+
+#include "python/gil.h"
+#include "python/parameters.h"
+#include "python/result.h"
+#include "python/values.h"
+#include "sheaf/sheaf.h"
+
+namespace sheaf::python {
+namespace {
+
+/// What a signal handler raised while this thread ran a statement, usually KeyboardInterrupt.
+thread_local std::exception_ptr raised_by_signal;
+unsigned long main_thread = 0;
+
+bool run_signal_handlers(std::optional<double> /*fraction*/) {
+  if (PyThread_get_thread_ident() != main_thread) return true;
+  if (raised_by_signal) return false;
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() == 0) return true;
+  raised_by_signal = std::make_exception_ptr(nb::python_error());
+  return false;
+}
+
+void throw_if_signalled() {
+  if (raised_by_signal) std::rethrow_exception(std::exchange(raised_by_signal, nullptr));
+}
+
+/// One session on a database. The GIL guards `open_`; a running statement works on its own copy of the connection.
+class Handle {
+ public:
+  enum class Role : bool { Owner, Cursor };
+
+  Handle(const Database& database, Role role) : open_(Open{database, database.connect()}), role_(role) {
+    open_->connection.set_monitor(run_signal_handlers);
+  }
+
+  ResultCursor execute(const nb::str& statement, nb::handle mapping) {
+    const std::string_view text = text_of(statement);
+    const ParameterSet parameters(mapping);
+    Connection connection = open().connection;
+    std::optional<Result> result;
+    try {
+      const ReleasedGil released;
+      result = connection.execute(text, parameters.get());
+    } catch (const Error&) {
+      throw_if_signalled();
+      throw;
+    }
+    throw_if_signalled();
+    return ResultCursor(*std::move(result));
+  }
+
+  Handle cursor() { return {open().database, Role::Cursor}; }
+
+  void interrupt() {
+    if (open_) open_->connection.interrupt();
+  }
+
+  void close() {
+    std::optional<Open> closing = std::exchange(open_, std::nullopt);
+    if (!closing) return;
+    const ReleasedGil released;
+    role_ == Role::Owner ? closing->database.close() : closing->connection.interrupt();
+  }
+
+ private:
+  struct Open {
+    Database database;
+    Connection connection;
+  };
+
+  Open& open() {
+    if (!open_) throw Error(status::connection_closed, "the connection is closed");
+    return *open_;
+  }
+
+  std::optional<Open> open_;
+  Role role_;
+};
+
+Handle open_database(const nb::bytes& path, unsigned threads, const nb::str& memory_limit, bool read_only) {
+  Options options{.threads = threads, .read_only = read_only};
+  if (!text_of(memory_limit).empty()) options.memory_limit = parse_byte_size(text_of(memory_limit));
+  const std::string directory(path.c_str(), path.size());
+  const ReleasedGil released;
+  return {Database(directory, options), Handle::Role::Owner};
+}
+
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object raised = import_attribute("sheafdb._errors", "from_status")(
+        to_python(std::string_view(error.gqlstatus())), to_python(std::string_view(error.what())));
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
+  }
+}
+
+void bind_connection(nb::module_& module) {
+  nb::class_<Handle>(module, "Connection", "A session on an open database.")
+      .def("execute", &Handle::execute, nb::arg("statement"), nb::arg("parameters") = nb::none())
+      .def(
+          "sparql",
+          [](const Handle&, const nb::str&) { throw Error(status::not_supported, "SPARQL is not built yet"); },
+          nb::arg("query"))
+      .def("cursor", &Handle::cursor)
+      .def("interrupt", &Handle::interrupt)
+      .def("close", &Handle::close)
+      .def("__enter__", [](nb::handle self) { return nb::borrow(self); })
+      .def("__exit__", [](Handle& self, const nb::args&) { self.close(); });
+  module.def("open_database", open_database);
+}
+
+}  // namespace
+}  // namespace sheaf::python
+
+NB_MODULE(_native, module) {
+  using namespace sheaf::python;
+  // Handles that are still open when the interpreter exits are not a fault.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate_error);
+  initialize_values();
+  main_thread = nb::cast<unsigned long>(import_attribute("threading", "main_thread")().attr("ident"));
+  bind_result(module);
+  bind_connection(module);
+  module.attr("version") = to_python(sheaf::version());
+}

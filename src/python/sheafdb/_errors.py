@@ -1,0 +1,55 @@
+"""The exceptions, one class for each kind of GQLSTATUS that a caller may want to handle apart."""
+
+from __future__ import annotations
+
+
+class Error(Exception):
+    """Any failure that Sheaf reports. Its text is the whole report: status, message, place and hint."""
+
+    def __init__(self, report: str, gqlstatus: str) -> None:
+        super().__init__(report, gqlstatus)
+        self.gqlstatus = gqlstatus
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class QueryError(Error):
+    """The statement is malformed or names something that does not exist."""
+
+
+class DataError(Error):
+    """A value is invalid, or breaks a key or the graph type."""
+
+
+class NotSupportedError(Error):
+    """The feature is not built."""
+
+
+class StorageError(Error):
+    """A file is locked, unreadable, unwritable or damaged."""
+
+
+class CancelledError(Error):
+    """`interrupt()` or `close()` stopped the statement."""
+
+
+_BY_STATUS_CLASS: dict[str, type[Error]] = {
+    "22": DataError,
+    "42": QueryError,
+    "51": NotSupportedError,
+    "52": DataError,
+    "55": StorageError,
+    "57": CancelledError,
+    "58": StorageError,
+    "G2": DataError,
+}
+
+
+def from_status(gqlstatus: str, report: str) -> Error:
+    return _BY_STATUS_CLASS.get(gqlstatus[:2], Error)(report, gqlstatus)
+
+
+def from_message(gqlstatus: str, message: str) -> Error:
+    """An error found on the Python side, worded like the engine's."""
+    return from_status(gqlstatus, f"error[{gqlstatus}]: {message}")

@@ -1,0 +1,61 @@
+from collections.abc import Mapping
+from typing import Any, NoReturn, final
+
+import networkx
+import pandas
+import polars
+import pyarrow
+from typing_extensions import Self
+
+version: str
+
+@final
+class Result:
+    """The complete answer of a statement. It stays readable after its database closes.
+
+    The fetch methods and iteration share one position and give each row once. The `to_` methods give every row.
+    """
+
+    @property
+    def columns(self) -> list[str]: ...
+    @property
+    def types(self) -> list[str]:
+        """The columns' GQL types."""
+
+    @property
+    def row_count(self) -> int: ...
+    def fetchall(self) -> list[tuple[Any, ...]]: ...
+    def fetchmany(self, size: int) -> list[tuple[Any, ...]]: ...
+    def fetchone(self) -> tuple[Any, ...] | None: ...
+    def __iter__(self) -> Self: ...
+    def __next__(self) -> tuple[Any, ...]: ...
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+    def to_arrow(self) -> pyarrow.Table: ...
+    def to_pandas(self) -> pandas.DataFrame: ...
+    def to_polars(self) -> polars.DataFrame: ...
+    def to_networkx(self) -> networkx.MultiDiGraph:
+        """The nodes and edges found anywhere in the rows, with their properties and `_labels` as attributes."""
+
+@final
+class Connection:
+    """A session on an open database. Any thread may call it; its statements run one at a time."""
+
+    def execute(self, statement: str, parameters: Mapping[str, object] | None = None) -> Result:
+        """Runs a statement, or several separated by semicolons, and returns the last one's result."""
+
+    def sparql(self, query: str) -> NoReturn:
+        """Not built yet."""
+
+    def cursor(self) -> Connection:
+        """Another session on the same database, to run statements beside this one's."""
+
+    def interrupt(self) -> None:
+        """Cancels the running statement, from another thread."""
+
+    def close(self) -> None:
+        """Closes the database, or only this session if it came from `cursor()`."""
+
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *exception: object) -> None: ...
+
+def open_database(path: bytes, threads: int, memory_limit: str, read_only: bool, /) -> Connection: ...

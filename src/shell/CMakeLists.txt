@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(shell ${sources})
+set_target_properties(shell PROPERTIES OUTPUT_NAME sheaf)
+sheaf_optimize(shell 1)
+target_include_directories(shell PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(shell PRIVATE Sheaf::sheaf fmt::fmt ${EDIT_LIBRARY} ${UTF8PROC_LIBRARY})

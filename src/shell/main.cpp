@@ -1,0 +1,151 @@
+#include <fmt/format.h>
+#include <getopt.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "shell/interactive.h"
+#include "shell/parameter.h"
+#include "shell/runner.h"
+
+namespace sheaf::shell {
+namespace {
+
+constexpr int exit_usage = 2;
+constexpr int exit_interrupted = 130;
+
+constexpr std::string_view usage = R"(usage: sheaf [DB] [OPTION...]
+
+Opens the database directory DB, creating it if need be. Without DB the database is in memory.
+Without -c or -f, statements come from standard input, with a prompt if that is a terminal.
+
+  -c, --command TEXT        run statements separated by semicolons
+  -f, --file FILE           run the statements in a file; - is standard input
+      --format FORMAT       table (default), csv, json or jsonl
+      --param NAME=VALUE    set $NAME; VALUE is JSON if it reads as JSON, else text
+      --read-only           refuse statements that write
+      --threads N           default: one for each core
+      --memory-limit SIZE   such as 4GB; default: 80% of the machine's memory
+      --timer               print how long each statement takes
+      --version
+  -h, --help
+)";
+
+struct Input {
+  bool is_file = false;
+  std::string text;
+};
+
+struct CommandLine {
+  std::string database;
+  Options options;
+  Settings settings;
+  std::vector<Input> inputs;
+};
+
+[[noreturn]] void exit_with_usage_hint() {
+  fmt::print(stderr, "Try 'sheaf --help'.\n");
+  std::exit(exit_usage);
+}
+
+unsigned parse_threads(std::string_view text) {
+  unsigned threads = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), threads);
+  if (error == std::errc() && end == text.end()) return threads;
+  throw Error(status::data_exception, fmt::format("--threads takes a whole number, not '{}'", text));
+}
+
+std::string database_path(std::span<char*> operands) {
+  if (operands.empty()) return {};
+  const std::string first = operands.front();
+  if (first == "check" || first == "backup") {
+    throw Error(status::not_supported, fmt::format("'sheaf {}' is not built yet", first), std::nullopt,
+                fmt::format("to open a database of that name, write ./{}", first));
+  }
+  if (operands.size() == 1) return first;
+  fmt::print(stderr, "sheaf: unexpected argument '{}'; statements follow -c\n", operands[1]);
+  exit_with_usage_hint();
+}
+
+CommandLine parse_command_line(int argc, char** argv) {
+  static constexpr option options[] = {
+      {"command", required_argument, nullptr, 'c'},
+      {"file", required_argument, nullptr, 'f'},
+      {"format", required_argument, nullptr, 'o'},
+      {"param", required_argument, nullptr, 'p'},
+      {"read-only", no_argument, nullptr, 'r'},
+      {"threads", required_argument, nullptr, 'j'},
+      {"memory-limit", required_argument, nullptr, 'm'},
+      {"timer", no_argument, nullptr, 't'},
+      {"sparql", no_argument, nullptr, 's'},
+      {"version", no_argument, nullptr, 'v'},
+      {"help", no_argument, nullptr, 'h'},
+      {},
+  };
+  CommandLine line;
+  for (int code = 0; (code = getopt_long(argc, argv, "c:f:h", options, nullptr)) != -1;) {
+    switch (code) {
+      case 'c':
+      case 'f':
+        line.inputs.push_back({.is_file = code == 'f', .text = optarg});
+        break;
+      case 'o':
+        line.settings.format = parse_format(optarg);
+        break;
+      case 'p':
+        set_parameter(line.settings.parameters, optarg);
+        break;
+      case 'r':
+        line.options.read_only = true;
+        break;
+      case 'j':
+        line.options.threads = parse_threads(optarg);
+        break;
+      case 'm':
+        line.options.memory_limit = parse_byte_size(optarg);
+        break;
+      case 't':
+        line.settings.timer = true;
+        break;
+      case 's':
+        throw Error(status::not_supported, "SPARQL is not built yet");
+      case 'v':
+        fmt::print("sheaf {}\n", version());
+        std::exit(EXIT_SUCCESS);
+      case 'h':
+        write_output(usage);
+        std::exit(EXIT_SUCCESS);
+      default:
+        exit_with_usage_hint();
+    }
+  }
+  line.database = database_path({argv + optind, argv + argc});
+  return line;
+}
+
+void run(CommandLine line) {
+  const Database database(line.database, line.options);
+  Runner runner(database.connect(), std::move(line.settings));
+  if (line.inputs.empty()) isatty(STDIN_FILENO) != 0 ? run_interactively(runner) : runner.run_file("-");
+  for (const Input& input : line.inputs) input.is_file ? runner.run_file(input.text) : runner.run_script(input.text);
+}
+
+}  // namespace
+}  // namespace sheaf::shell
+
+int main(int argc, char** argv) {
+  using namespace sheaf::shell;
+  try {
+    run(parse_command_line(argc, argv));
+    return EXIT_SUCCESS;
+  } catch (const sheaf::Error& error) {
+    report(error);
+    return error.gqlstatus() == sheaf::status::cancelled ? exit_interrupted : EXIT_FAILURE;
+  } catch (const std::exception& error) {
+    report(error);
+    return EXIT_FAILURE;
+  }
+}

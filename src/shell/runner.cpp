@@ -1,0 +1,118 @@
+#include "shell/runner.h"
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <vector>
+
+#include "shell/interrupt.h"
+#include "shell/progress.h"
+#include "shell/table.h"
+
+namespace sheaf::shell {
+namespace {
+
+constexpr std::size_t read_size = 1 << 20;
+
+/// Tables are cut only for a terminal; a file or a pipe gets everything.
+TableLimits table_limits(const Settings& settings) {
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return {};
+  return {.rows = settings.terminal_rows, .width = size.ws_col};
+}
+
+Error placed_in_script(const Error& error, Span span, std::size_t offset, std::string_view script) {
+  Error placed(error.gqlstatus(), error.message(), Span{span.begin + offset, span.end + offset}, error.hint());
+  placed.quote(script);
+  return placed;
+}
+
+[[noreturn]] void throw_unreadable(const std::string& path) {
+  throw Error(status::io_error, fmt::format("cannot read '{}': {}", path, std::strerror(errno)));
+}
+
+}  // namespace
+
+void Runner::run_script(std::string_view script, std::size_t from) {
+  const Script split = split_statements(script.substr(from));
+  for (const std::string_view statement : split.statements) run_statement(statement, script);
+  if (!split.unfinished.empty()) run_statement(split.unfinished, script);
+}
+
+void Runner::run_file(const std::string& path) {
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> opened(path == "-" ? nullptr : std::fopen(path.c_str(), "r"));
+  if (path != "-" && !opened) throw_unreadable(path);
+  const int descriptor = opened ? fileno(opened.get()) : STDIN_FILENO;
+
+  std::vector<char> buffer(read_size);
+  std::string script;
+  std::size_t done = 0;
+  while (const ssize_t count = read(descriptor, buffer.data(), buffer.size())) {
+    if (count < 0) throw_unreadable(path);
+    std::string_view arrived(buffer.data(), count);
+    if (script.empty() && arrived.starts_with("\uFEFF")) arrived.remove_prefix(std::strlen("\uFEFF"));
+    script += arrived;
+    if (!arrived.contains(';')) continue;
+    for (const std::string_view statement : split_statements(std::string_view(script).substr(done)).statements) {
+      run_statement(statement, script);
+      done = statement.data() + statement.size() - script.data();
+    }
+  }
+  run_script(script, done);
+}
+
+void Runner::run_statement(std::string_view statement, std::string_view script) {
+  const InterruptScope interrupts(InterruptScope::BlockedCalls::Resume);
+  double seconds = 0;
+  const auto execute = [&] {
+    Progress progress;
+    connection_.set_monitor([&progress](std::optional<double> fraction) {
+      progress.update(fraction);
+      return !InterruptScope::interrupted();
+    });
+    Result result = connection_.execute(statement, settings_.parameters);
+    seconds = progress.seconds();
+    return result;
+  };
+  try {
+    print(execute());
+  } catch (const Error& error) {
+    if (const auto span = error.span()) throw placed_in_script(error, *span, statement.data() - script.data(), script);
+    throw;
+  }
+  if (settings_.timer) fmt::print(stderr, "Time: {:.3f} ms\n", seconds * 1000);
+  // A statement too short to notice Ctrl-C must still stop its script.
+  if (InterruptScope::interrupted()) throw Error(status::cancelled, "stopped after the statement had finished");
+}
+
+void Runner::print(const Result& result) const {
+  if (result.columns().empty()) return;
+  switch (settings_.format) {
+    case Format::Table:
+      print_table(result, table_limits(settings_));
+      break;
+    case Format::Csv:
+      print_csv(result);
+      break;
+    case Format::Json:
+      print_json(result);
+      break;
+    case Format::JsonLines:
+      print_json_lines(result);
+      break;
+  }
+  flush_output();
+}
+
+void report(const std::exception& error) {
+  std::fflush(stdout);
+  fmt::print(stderr, "{}\n", error.what());
+}
+
+}  // namespace sheaf::shell

@@ -1,0 +1,76 @@
+"""Makes the extension module independent of the toolchain. Usage: bundle.py MODULE TOOLCHAIN_LIBRARY_DIRECTORY
+
+The toolchain's libraries are copied to _libs beside the module under private names, so that they coexist in one
+process with other builds of themselves, such as the system's libstdc++ and pyarrow's libarrow.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+
+# A process must have one unwinder, or exceptions cannot cross between libraries.
+SHARED_WITH_PROCESS = {"libgcc_s.so.1"}
+
+SYMBOL_SIZE = 24
+SYMBOL_INFO_OFFSET = 4
+STB_WEAK = 2
+STB_GNU_UNIQUE = 10
+
+
+def needed_libraries(path: Path) -> list[str]:
+    with path.open("rb") as file:
+        return [tag.needed for tag in ELFFile(file).get_section_by_name(".dynamic").iter_tags("DT_NEEDED")]
+
+
+def weaken_unique_symbols(path: Path) -> None:
+    """The loader shares GNU_UNIQUE symbols across the whole process, whatever their library is called."""
+    with path.open("r+b") as file:
+        section = ELFFile(file).get_section_by_name(".dynsym")
+        symbols = bytearray(section.data())
+        for info in range(SYMBOL_INFO_OFFSET, len(symbols), SYMBOL_SIZE):
+            if symbols[info] >> 4 == STB_GNU_UNIQUE:
+                symbols[info] = STB_WEAK << 4 | symbols[info] & 0xF
+        file.seek(section["sh_offset"])
+        file.write(symbols)
+
+
+class Bundle:
+    def __init__(self, source: Path, destination: Path) -> None:
+        self._source = source
+        self._destination = destination
+        self._prefix = f"sheaf{hashlib.sha256(bytes(source)).hexdigest()[:6]}-"
+        destination.mkdir(exist_ok=True)
+        for path in destination.iterdir():
+            if not path.name.startswith(self._prefix):
+                path.unlink()
+
+    def relink(self, path: Path, rpath: str) -> None:
+        """Points `path` at private copies of the toolchain's libraries, making those that are missing."""
+        command = ["patchelf", "--force-rpath", "--set-rpath", rpath]
+        for name in needed_libraries(path):
+            if name not in SHARED_WITH_PROCESS and (self._source / name).exists():
+                command += ["--replace-needed", name, self._copy(name)]
+        weaken_unique_symbols(path)
+        subprocess.run([*command, path], check=True)
+
+    def _copy(self, name: str) -> str:
+        copy = self._destination / (self._prefix + name)
+        if not copy.exists():
+            unfinished = self._destination / name
+            shutil.copyfile(self._source / name, unfinished)
+            subprocess.run(["x86_64-conda-linux-gnu-strip", "--strip-unneeded", unfinished], check=True)
+            self.relink(unfinished, "$ORIGIN")
+            subprocess.run(["patchelf", "--set-soname", copy.name, unfinished], check=True)
+            unfinished.rename(copy)
+        return copy.name
+
+
+if __name__ == "__main__":
+    module, libraries = map(Path, sys.argv[1:])
+    Bundle(libraries, module.parent / "_libs").relink(module, "$ORIGIN/_libs")
