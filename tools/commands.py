@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -12,37 +13,66 @@ from pathlib import Path
 import toolchain
 from toolchain import ROOT
 
-JOBS = int(os.environ.get("SHEAF_JOBS") or len(os.sched_getaffinity(0)))
+JOBS = os.environ.get("SHEAF_JOBS") or str(len(os.sched_getaffinity(0)))
 
 Arguments = Sequence[str]
 
 
-def call(*command: str | Path, cwd: Path | None = None, **extra_variables: str) -> None:
+def call(*command: str | Path, cwd: Path | None = ROOT, **extra_variables: str) -> None:
     variables = toolchain.variables(toolchain.ensure_prefix()) | extra_variables
     subprocess.run(command, check=True, cwd=cwd, env=variables)
 
 
-def configure(preset: str = "release") -> Path:
+def python_programs(folder: str = "tools") -> Path:
+    """The programs directory of a virtual environment with the packages of `folder`/requirements.txt."""
+    requirements = toolchain.significant_lines((ROOT / folder / "requirements.txt").read_text())
+    return toolchain.ensure_venv(f"venv-{folder}", toolchain.ensure_prefix() / "bin" / "python", requirements)
+
+
+def call_python(programs: Path, build_directory: Path, *arguments: str) -> None:
+    """Runs Python with the built sheafdb importable and the built shell at SHEAF_SHELL."""
+    shell = str(build_directory / "bin" / "sheaf")
+    call(programs / "python", *arguments, PYTHONPATH=str(build_directory / "python"), SHEAF_SHELL=shell)
+
+
+def configure(preset: str) -> Path:
     """Returns the preset's build directory, configured for the current toolchain."""
     chosen = os.environ.get("SHEAF_BUILD_DIR")
     suffix = "" if preset == "release" else f"-{preset}"
     directory = Path(chosen + suffix).resolve() if chosen else ROOT / "build" / preset
     stamp = directory / f".{toolchain.ensure_prefix().name}"
     if not stamp.exists():
-        call("cmake", "--preset", preset, "--fresh", "--log-level=WARNING", "-B", directory, cwd=ROOT)
+        call("cmake", "--preset", preset, "--fresh", "--log-level=WARNING", "-B", directory)
         stamp.touch()
     return directory
 
 
 def compile_targets(targets: Arguments, preset: str = "release") -> Path:
     directory = configure(preset)
-    call("ninja", "-C", directory, "-k", "0", "-j", str(JOBS), *targets)
+    call("ninja", "-C", directory, "-k", "0", "-j", JOBS, *targets)
     return directory
 
 
-def cpp_files(*suffixes: str) -> list[str]:
-    folders = ("include", "src", "tests")
-    return sorted(str(path) for folder in folders for path in (ROOT / folder).rglob("*") if path.suffix in suffixes)
+def run_ctest(directory: Path) -> None:
+    call("ctest", "--test-dir", directory, "--parallel", JOBS, "--output-on-failure", "--no-tests=error")
+
+
+def cpp_files() -> list[str]:
+    paths = (path for folder in ("include", "src", "tests") for path in (ROOT / folder).rglob("*"))
+    return sorted(str(path) for path in paths if path.suffix in (".h", ".cpp"))
+
+
+def demo(_: Arguments) -> None:
+    """build the shell, load a small graph, reopen it and run queries"""
+    directory = compile_targets(["shell"])
+    shell, database, example = directory / "bin" / "sheaf", directory / "demo.sheaf", ROOT / "examples" / "demo"
+    shutil.rmtree(database, ignore_errors=True)
+    for script in ("load.gql", "queries.gql"):
+        # Each statement gets a process of its own, which opens the database anew.
+        for statement in (example / script).read_text().strip().split("\n\n"):
+            print(f"\n{statement}", flush=True)
+            call(shell, database, "-c", statement, cwd=example)
+    print(f"\nTry your own queries:  {os.path.relpath(shell)} {os.path.relpath(database)}")
 
 
 def build(targets: Arguments) -> None:
@@ -50,14 +80,38 @@ def build(targets: Arguments) -> None:
     compile_targets(targets)
 
 
-def run(command: Arguments) -> None:
-    """COMMAND...  run a command with the toolchain on PATH"""
-    call(*command)
+def test(pytest_arguments: Arguments) -> None:
+    """[PYTEST_ARG...]  build and run all tests; with arguments, only pytest"""
+    directory = compile_targets(["shell", "sheafdb"] if pytest_arguments else [])
+    if not pytest_arguments:
+        run_ctest(directory)
+    call_python(python_programs(), directory, "-m", "pytest", *pytest_arguments)
+
+
+def sanitize(presets: Arguments) -> None:
+    """[asan|tsan]  build and run the C++ tests under the sanitizers"""
+    for preset in presets or ("asan", "tsan"):
+        run_ctest(compile_targets([], preset))
+
+
+def bench(arguments: Arguments) -> None:
+    """[ARG...]  compare Sheaf with other engines; see ./dev bench --help"""
+    call_python(python_programs("bench"), compile_targets(["sheafdb"]), "-m", "bench", *arguments)
+
+
+def python(arguments: Arguments) -> None:
+    """[ARG...]  run Python with the built sheafdb and the test packages"""
+    call_python(python_programs(), compile_targets(["shell", "sheafdb"]), *arguments)
 
 
 def format_files(files: Arguments) -> None:
     """[FILE...]  format C++ and Python in place"""
-    call("clang-format", "-i", *(files or cpp_files(".h", ".cpp")))
+    paths = [os.path.abspath(file) for file in files] or [*cpp_files(), str(ROOT)]
+    if cpp := [path for path in paths if path.endswith((".h", ".cpp"))]:
+        call("clang-format", "-i", *cpp)
+    if others := [path for path in paths if path.endswith((".py", ".pyi")) or os.path.isdir(path)]:
+        call(python_programs() / "ruff", "check", "--quiet", "--select", "I", "--fix", *others)
+        call(python_programs() / "ruff", "format", "--quiet", *others)
 
 
 def tidy(files: Arguments) -> None:
@@ -72,15 +126,36 @@ def tidy(files: Arguments) -> None:
             print(result.stdout or result.stderr, end="", flush=True)
         return result.returncode == 0
 
-    with ThreadPoolExecutor(JOBS) as pool:
-        passed = list(pool.map(check, [file for file in files or cpp_files(".cpp") if file.endswith(".cpp")]))
+    with ThreadPoolExecutor(int(JOBS)) as pool:
+        passed = list(pool.map(check, [file for file in files or cpp_files() if file.endswith(".cpp")]))
     if not all(passed):
         sys.exit(f"clang-tidy: {passed.count(False)} of {len(passed)} files have findings")
 
 
+def lint(_: Arguments) -> None:
+    """check formatting, lint rules and types"""
+    programs = python_programs()
+    call("clang-format", "--dry-run", "--Werror", *cpp_files())
+    call(programs / "ruff", "format", "--check")
+    call(programs / "ruff", "check")
+    call(programs / "mypy")
+    tidy([])
+
+
+def run(command: Arguments) -> None:
+    """COMMAND...  run a command with the toolchain on PATH"""
+    call(*(command or ["bash"]), cwd=None)
+
+
 COMMANDS: dict[str, Callable[[Arguments], None]] = {
+    "demo": demo,
     "build": build,
+    "test": test,
+    "sanitize": sanitize,
+    "bench": bench,
+    "python": python,
     "format": format_files,
+    "lint": lint,
     "tidy": tidy,
     "run": run,
 }
@@ -101,7 +176,11 @@ def main(arguments: Arguments) -> int:
     try:
         COMMANDS[arguments[0]](arguments[1:])
     except subprocess.CalledProcessError as failure:
+        print(f"./dev: {Path(failure.cmd[0]).name} failed with status {failure.returncode}", file=sys.stderr)
         return failure.returncode
+    except OSError as error:
+        print(f"./dev: {error}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130
     return 0

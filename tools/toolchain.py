@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -33,11 +34,15 @@ def cached_directory(name: str, inputs: list[str], create: Callable[[Path], None
     return directory
 
 
+def significant_lines(text: str) -> list[str]:
+    """The lines of `text` without comments and blanks."""
+    return [kept for line in text.splitlines() if (kept := line.partition("#")[0].strip())]
+
+
 def package_specs() -> list[str]:
     """The pinned packages of environment.yml."""
     dependencies = (ROOT / "environment.yml").read_text().partition("dependencies:")[2]
-    lines = (line.partition("#")[0].strip() for line in dependencies.splitlines())
-    return [line.removeprefix("- ") for line in lines if line]
+    return [line.removeprefix("- ") for line in significant_lines(dependencies)]
 
 
 def _inherited_variables() -> dict[str, str]:
@@ -61,6 +66,8 @@ def ensure_venv(name: str, python: str | Path, requirements: list[str]) -> Path:
 
 def ensure_prefix(python_version: str | None = None) -> Path:
     """The toolchain's directory, with another Python than environment.yml names if one is given."""
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        sys.exit("Sheaf's toolchain is pinned for Linux on x86-64 only.")
     specs = package_specs()
     if python_version:
         specs = [f"python={python_version}" if spec.startswith("python=") else spec for spec in specs]
