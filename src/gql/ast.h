@@ -63,12 +63,13 @@ struct Expr {
   std::vector<ExprPtr> arguments;
   Value value;
   bool distinct = false;  ///< Of an aggregate.
+  bool shared = false;    ///< The operand of a simple CASE, which stands in each of its conditions.
   bool not_null = false;
   Type type;
   std::vector<std::string> fields;
   std::optional<LabelExpr> labels;
   Clauses body;
-  std::uint32_t height = 1;  ///< Of the tree of `arguments`.
+  std::uint32_t height = 1;  ///< Of the tree below it, `body` included.
 };
 
 struct PropertyTest {

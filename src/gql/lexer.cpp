@@ -1,0 +1,162 @@
+#include "gql/lexer.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "sheaf/database.h"
+
+namespace sheaf::gql {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_quote(char c) { return c == '\'' || c == '"' || c == '`'; }
+bool is_ascii_word(char c) { return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+/// Whether `text` starts with a character from `first` to `last`, whose UTF-8 forms are equally long.
+bool starts_in(std::string_view text, std::string_view first, std::string_view last) {
+  const std::string_view head = text.substr(0, first.size());
+  return head.size() == first.size() && head >= first && head <= last;
+}
+
+/// The length of the white space character that `text` starts with, or 0. A byte order mark counts as one.
+std::size_t space_length(std::string_view text) {
+  if (text.empty()) return 0;
+  if (static_cast<unsigned char>(text[0]) < 0x80) {
+    return starts_in(text, "\t", "\r") || starts_in(text, "\x1c", " ") ? 1 : 0;
+  }
+  if (starts_in(text, "\u2000", "\u200a")) return 3;
+  for (const std::string_view space :
+       {"\u00a0", "\u1680", "\u180e", "\u2028", "\u2029", "\u202f", "\u205f", "\u3000", "\ufeff"}) {
+    if (text.starts_with(space)) return space.size();
+  }
+  return 0;
+}
+
+/// Typographic dashes and quotes, which arrive with text pasted from a document.
+bool starts_with_punctuation(std::string_view text) { return starts_in(text, "\u2010", "\u2027"); }
+
+bool starts_with_word(std::string_view text) {
+  if (text.empty()) return false;
+  if (static_cast<unsigned char>(text[0]) < 0x80) return is_ascii_word(text[0]);
+  return space_length(text) == 0 && !starts_with_punctuation(text);
+}
+
+}  // namespace
+
+char Lexer::peek(std::size_t ahead) const { return position_ + ahead < text_.size() ? text_[position_ + ahead] : '\0'; }
+
+// Read as the comment that it is, the `-->` of `(a)-->(b)` would drop half of a pattern without a word.
+bool Lexer::at_cypher_edge() const {
+  if (previous_.text != ")" && previous_.text != "<") return false;
+  const bool arrow = peek(2) == '>';
+  if (!arrow && previous_.span().end != position_) return false;
+  std::size_t ahead = arrow ? 3 : 2;
+  if (peek(ahead) == ' ' && (arrow || previous_.text == "<")) ++ahead;
+  return peek(ahead) == '(';
+}
+
+void Lexer::skip_separators() {
+  while (true) {
+    if (const std::size_t length = space_length(rest()); length > 0) {
+      position_ += length;
+    } else if (rest().starts_with("//") || (rest().starts_with("--") && !at_cypher_edge())) {
+      position_ = std::min(text_.find_first_of("\r\n", position_), text_.size());
+    } else if (rest().starts_with("/*")) {
+      const std::size_t close = text_.find("*/", position_ + 2);
+      if (close == std::string_view::npos) return;
+      position_ = close + 2;
+    } else {
+      return;
+    }
+  }
+}
+
+Token Lexer::next() {
+  skip_separators();
+  const std::size_t begin = position_;
+  const TokenKind kind = scan();
+  previous_ = {.kind = kind, .text = text_.substr(begin, position_ - begin), .offset = begin};
+  return previous_;
+}
+
+TokenKind Lexer::scan() {
+  if (position_ == text_.size()) return TokenKind::End;
+  if (rest().starts_with("/*")) {
+    position_ = text_.size();
+    return TokenKind::Unclosed;
+  }
+  if (is_quote(peek()) || (peek() == '@' && is_quote(peek(1)))) return scan_quoted();
+  if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) {
+    scan_number();
+    return TokenKind::Number;
+  }
+  if (starts_with_word(rest())) {
+    scan_word();
+    return TokenKind::Word;
+  }
+  if (peek() == '$') {
+    position_ += peek(1) == '$' ? 2U : 1U;
+    if (is_quote(peek())) return scan_quoted() == TokenKind::Unclosed ? TokenKind::Unclosed : TokenKind::Parameter;
+    scan_word();
+    return TokenKind::Parameter;
+  }
+  static constexpr std::array<std::string_view, 9> pairs{"<=", ">=", "<>", "!=", "||", "::", "=>", "==", "=~"};
+  if (starts_with_punctuation(rest())) {
+    position_ += 3;
+  } else {
+    position_ += std::ranges::contains(pairs, rest().substr(0, 2)) ? 2U : 1U;
+  }
+  return TokenKind::Symbol;
+}
+
+TokenKind Lexer::scan_quoted() {
+  const bool escapes = peek() != '@';
+  if (!escapes) ++position_;
+  const char quote = text_[position_++];
+  while (position_ < text_.size()) {
+    if ((escapes && peek() == '\\') || (peek() == quote && peek(1) == quote)) {
+      position_ += 2;
+    } else if (text_[position_++] == quote) {
+      if (quote == '`') return TokenKind::AccentQuoted;
+      return quote == '"' ? TokenKind::DoubleQuoted : TokenKind::SingleQuoted;
+    }
+  }
+  position_ = text_.size();
+  return TokenKind::Unclosed;
+}
+
+void Lexer::scan_word() {
+  while (starts_with_word(rest())) ++position_;
+}
+
+// Takes the letters that follow too, so that `1x` is one bad number and not a number and a name.
+void Lexer::scan_number() {
+  const bool hexadecimal = rest().starts_with("0x") || rest().starts_with("0X");
+  while (is_ascii_word(peek()) || peek() == '.') {
+    const bool exponent = !hexadecimal && (peek() == 'e' || peek() == 'E');
+    position_ += exponent && (peek(1) == '+' || peek(1) == '-') ? 2U : 1U;
+  }
+}
+
+}  // namespace sheaf::gql
+
+namespace sheaf {
+
+Script split_statements(std::string_view text) {
+  Script script;
+  gql::Lexer lexer(text);
+  std::optional<Span> statement;
+  for (gql::Token token = lexer.next(); token.kind != gql::TokenKind::End; token = lexer.next()) {
+    if (!token.ends_statement()) {
+      statement = Span{statement ? statement->begin : token.offset, token.span().end};
+    } else if (statement) {
+      script.statements.push_back(text.substr(statement->begin, statement->end - statement->begin));
+      statement.reset();
+    }
+  }
+  if (statement) script.unfinished = text.substr(statement->begin);
+  return script;
+}
+
+}  // namespace sheaf

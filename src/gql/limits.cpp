@@ -1,0 +1,11 @@
+#include "gql/limits.h"
+
+#include <fmt/format.h>
+
+namespace sheaf::gql {
+
+void Limit::refuse(Span span) const {
+  throw Error(status::limit_exceeded, fmt::format("more than {} {}", most, what), span);
+}
+
+}  // namespace sheaf::gql

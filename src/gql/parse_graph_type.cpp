@@ -1,0 +1,304 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <optional>
+#include <utility>
+
+#include "base/check.h"
+#include "gql/grammar.h"
+#include "gql/limits.h"
+
+namespace sheaf::gql {
+namespace {
+
+/// A node type, an edge type or an edge type's end point, as written.
+struct Declaration {
+  std::vector<ast::Name> names;  ///< Its type name and its alias.
+  std::vector<std::string> key_labels;
+  NodeType content;
+  Span span;
+};
+
+struct EdgeDeclaration {
+  Declaration edge;
+  Declaration source;
+  Declaration destination;
+};
+
+[[noreturn]] void refuse(std::string message, Span span, std::string hint = {}) {
+  throw Error(status::semantic_error, std::move(message), span, std::move(hint));
+}
+
+bool is_storable(const Type& type) {
+  if (type.id() == TypeId::List) return is_storable(type.element());
+  if (type.id() == TypeId::Record) return std::ranges::all_of(type.fields(), is_storable, &Field::type);
+  return !type.is_element() && type.id() != TypeId::Null;
+}
+
+void set_primary_key(NodeType& type, const std::vector<ast::Name>& key) {
+  if (!type.primary_key.empty()) {
+    refuse("a node type has only one primary key", key[0].span, "for several properties write PRIMARY KEY (a, b)");
+  }
+  for (const ast::Name& name : key) {
+    const auto property = std::ranges::find(type.properties, name.text, &PropertyType::name);
+    if (property == type.properties.end()) {
+      refuse(fmt::format("the key '{}' is not a property of this type", name.text), name.span);
+    }
+    if (std::ranges::contains(type.primary_key, name.text)) {
+      refuse(fmt::format("'{}' is in the key twice", name.text), name.span);
+    }
+    if (property->type.is_nested()) refuse(fmt::format("a key cannot be {}", property->type.to_string()), name.span);
+    property->not_null = true;
+    type.primary_key.push_back(name.text);
+  }
+}
+
+void parse_primary_key(Cursor& in, NodeType& type) {
+  if (!in.accept("PRIMARY KEY")) return;
+  in.expect("(");
+  std::vector<ast::Name> key;
+  do {
+    key.push_back(in.name("a property name"));
+  } while (in.accept(","));
+  in.expect(")");
+  set_primary_key(type, key);
+}
+
+void parse_property_type(Cursor& in, NodeType& type) {
+  const ast::Name name = in.name("a property name");
+  limits::items.check(type.properties.size() + 1, name.span);
+  if (std::ranges::contains(type.properties, name.text, &PropertyType::name)) {
+    refuse(fmt::format("property '{}' is declared twice", name.text), name.span);
+  }
+  if (in.at(":")) in.fail("a type", "write the type after a space or '::', as in {name :: STRING}");
+  const ValueType value = parse_value_type(in);
+  if (!is_storable(value.type)) refuse(fmt::format("a property cannot be {}", value.type.to_string()), name.span);
+  type.properties.push_back({.name = name.text, .type = value.type, .not_null = value.not_null});
+  if (in.accept("PRIMARY KEY")) {
+    set_primary_key(type, {name});
+    in.accept("NOT NULL");
+  }
+}
+
+bool at_label_phrase(const Cursor& in) { return in.at_any({":", "IS", "LABEL", "LABELS"}); }
+bool at_filler(const Cursor& in) { return at_label_phrase(in) || in.at_any({"{", "=>", "IMPLIES"}); }
+
+std::vector<std::string> parse_label_phrase(Cursor& in) {
+  if (!at_label_phrase(in)) return {};
+  in.next();
+  return parse_label_set(in);
+}
+
+void parse_filler(Cursor& in, Declaration& declaration) {
+  NodeType& type = declaration.content;
+  declaration.key_labels = parse_label_phrase(in);
+  if (in.at_any({"=>", "IMPLIES"}) && declaration.key_labels.empty()) in.fail("a label before this");
+  const auto implied = in.accept_any({"=>", "IMPLIES"}) ? parse_label_phrase(in) : std::vector<std::string>{};
+  std::ranges::set_union(declaration.key_labels, implied, std::back_inserter(type.labels));
+  if (in.accept("{") && !in.accept("}")) {
+    do {
+      if (in.at("PRIMARY KEY")) {
+        parse_primary_key(in, type);
+      } else {
+        parse_property_type(in, type);
+      }
+    } while (in.accept(","));
+    in.expect("}");
+  }
+  parse_primary_key(in, type);
+}
+
+Declaration parse_node_pattern(Cursor& in) {
+  const std::size_t begin = in.offset();
+  Declaration node;
+  in.expect("(");
+  if (in.at_name() && !at_filler(in)) node.names.push_back(in.name("an alias"));
+  parse_filler(in, node);
+  in.expect(")");
+  parse_primary_key(in, node.content);
+  node.span = in.since(begin);
+  return node;
+}
+
+/// A type that has a name and no labels takes its name as its label.
+void give_name(Declaration& declaration, const std::optional<ast::Name>& name) {
+  if (!name) return;
+  declaration.names.push_back(*name);
+  if (declaration.content.labels.empty()) declaration.key_labels = declaration.content.labels = {name->text};
+}
+
+std::optional<ast::Name> parse_type_name(Cursor& in) {
+  in.accept("TYPE");
+  if (!in.at_name() || at_filler(in)) return std::nullopt;
+  return in.name("a type name");
+}
+
+Declaration parse_alias(Cursor& in) {
+  Declaration alias;
+  alias.span = alias.names.emplace_back(in.name("a node type")).span;
+  return alias;
+}
+
+class GraphTypeParser {
+ public:
+  explicit GraphTypeParser(Cursor& in) : in_(in) {}
+
+  GraphType parse() {
+    in_.expect("{");
+    do {
+      limits::items.check(nodes_.size() + edges_.size() + 1, in_.peek().span());
+      parse_element_type();
+    } while (in_.accept(","));
+    in_.expect("}");
+
+    GraphType type;
+    for (const EdgeDeclaration& edge : edges_) add_edge(type, edge);
+    for (Declaration& node : nodes_) type.nodes.push_back(std::move(node.content));
+    return type;
+  }
+
+ private:
+  void parse_element_type() {
+    in_.refuse_unbuilt("UNDIRECTED", "undirected edge types");
+    if (in_.accept_any({"NODE", "VERTEX"})) {
+      parse_node_type();
+    } else if (in_.accept_any({"DIRECTED EDGE", "DIRECTED RELATIONSHIP", "EDGE", "RELATIONSHIP"})) {
+      const auto name = parse_type_name(in_);
+      edges_.push_back(in_.at("(") ? parse_edge_pattern(parse_node_pattern(in_)) : parse_edge_phrase());
+      give_name(edges_.back().edge, name);
+    } else if (in_.at("(")) {
+      Declaration node = parse_node_pattern(in_);
+      if (in_.at_any({"-", "<", "~"})) {
+        edges_.push_back(parse_edge_pattern(std::move(node)));
+      } else {
+        add_node(std::move(node));
+      }
+    } else {
+      in_.fail("a node or edge type such as (:Person {name STRING})");
+    }
+  }
+
+  void parse_node_type() {
+    const std::size_t begin = in_.offset();
+    const auto name = parse_type_name(in_);
+    Declaration node;
+    if (in_.at("(")) {
+      node = parse_node_pattern(in_);
+    } else {
+      if (!name && !at_filler(in_)) in_.fail("a name, labels or properties");
+      parse_filler(in_, node);
+      if (in_.accept("AS")) node.names.push_back(in_.name("an alias"));
+      parse_primary_key(in_, node.content);
+    }
+    node.span = in_.since(begin);
+    give_name(node, name);
+    add_node(std::move(node));
+  }
+
+  EdgeDeclaration parse_edge_pattern(Declaration first) {
+    in_.refuse_unbuilt("~", "undirected edge types");
+    const std::size_t begin = in_.offset();
+    EdgeDeclaration result;
+    const bool leftwards = in_.accept("<");
+    if (!in_.accept_arrow("-[")) in_.fail("'-['");
+    parse_filler(in_, result.edge);
+    if (!in_.accept_arrow(leftwards ? "]-" : "]->")) in_.fail(leftwards ? "']-'" : "']->'");
+    result.edge.span = in_.since(begin);
+    result.source = std::move(first);
+    result.destination = parse_node_pattern(in_);
+    if (leftwards) std::swap(result.source, result.destination);
+    return result;
+  }
+
+  EdgeDeclaration parse_edge_phrase() {
+    const std::size_t begin = in_.offset();
+    EdgeDeclaration result;
+    parse_filler(in_, result.edge);
+    in_.expect("CONNECTING (");
+    result.source = parse_alias(in_);
+    in_.refuse_unbuilt("~", "undirected edge types");
+    const bool leftwards = in_.accept_arrow("<-");
+    if (!leftwards && !in_.accept_arrow("->")) in_.expect("TO");
+    result.destination = parse_alias(in_);
+    in_.expect(")");
+    result.edge.span = in_.since(begin);
+    if (leftwards) std::swap(result.source, result.destination);
+    return result;
+  }
+
+  [[nodiscard]] std::optional<std::size_t> find_by_name(const std::string& name) const {
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      if (std::ranges::contains(nodes_[i].names, name, &ast::Name::text)) return i;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<std::size_t> find_by_labels(const std::vector<std::string>& labels) const {
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      if (nodes_[i].key_labels == labels || nodes_[i].content.labels == labels) return i;
+    }
+    return std::nullopt;
+  }
+
+  std::size_t add_node(Declaration node) {
+    if (find_by_labels(node.key_labels) || find_by_labels(node.content.labels)) {
+      refuse("another node type has the same labels", node.span);
+    }
+    for (const ast::Name& name : node.names) {
+      if (find_by_name(name.text)) refuse(fmt::format("another node type is called '{}'", name.text), name.span);
+    }
+    nodes_.push_back(std::move(node));
+    return nodes_.size() - 1;
+  }
+
+  /// An end point names a node type, or repeats its labels. Labels that no node type has declare one.
+  std::size_t resolve(const Declaration& end) {
+    const bool has_content = !end.content.labels.empty() || !end.content.properties.empty();
+    if (!has_content && !end.names.empty()) {
+      const ast::Name& name = end.names.front();
+      if (const auto found = find_by_name(name.text).or_else([&] { return find_by_labels({name.text}); }))
+        return *found;
+      std::vector<std::string> known;
+      for (const Declaration& node : nodes_) {
+        for (const ast::Name& other : node.names) known.push_back(other.text);
+        if (node.key_labels.size() == 1) known.push_back(node.key_labels.front());
+      }
+      throw Error(status::invalid_reference, fmt::format("unknown node type '{}'", name.text), name.span,
+                  suggest_nearest(name.text, known));
+    }
+    const auto found = find_by_labels(end.key_labels);
+    if (!found) return add_node(end);
+    const auto same = [](const PropertyType& a, const PropertyType& b) { return a.name == b.name && a.type == b.type; };
+    const auto& properties = end.content.properties;
+    if (!properties.empty() && !std::ranges::is_permutation(properties, nodes_[*found].content.properties, same)) {
+      refuse("the node type with these labels has other properties", end.span, "an end point needs only the labels");
+    }
+    return *found;
+  }
+
+  void add_edge(GraphType& type, const EdgeDeclaration& declared) {
+    const NodeType& content = declared.edge.content;
+    if (!content.primary_key.empty()) throw_unsupported("primary keys on edge types", declared.edge.span);
+    EdgeType edge{.labels = content.labels,
+                  .properties = content.properties,
+                  .source = resolve(declared.source),
+                  .destination = resolve(declared.destination)};
+    for (const EdgeType& other : type.edges) {
+      if (other.source == edge.source && other.destination == edge.destination && other.labels == edge.labels) {
+        refuse("another edge type has the same labels and end points", declared.edge.span);
+      }
+    }
+    type.edges.push_back(std::move(edge));
+  }
+
+  Cursor& in_;
+  std::vector<Declaration> nodes_;
+  std::vector<EdgeDeclaration> edges_;
+};
+
+}  // namespace
+
+GraphType parse_graph_type(Cursor& in) { return GraphTypeParser(in).parse(); }
+
+}  // namespace sheaf::gql

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gql/ast.h"
+#include "gql/binder.h"
+#include "plan/logical.h"
+
+namespace sheaf::gql {
+
+struct Variable {
+  std::string name;
+  ExprPtr value;  ///< A column, except for the aliases that a RETURN's ORDER BY sees.
+};
+
+/// In the order of declaration. A later variable hides an earlier one of the same name.
+using Scope = std::vector<Variable>;
+
+class Grouping;
+
+bool is_aggregate(const ast::Expr& expr);
+
+/// Turns the clauses and expressions of one statement into a logical query.
+class QueryBinder {
+ public:
+  QueryBinder(const GraphSchema& schema, std::span<const ParameterInfo> parameters)
+      : schema_(schema), parameters_(parameters) {}
+
+  /// May be called once.
+  logical::Query bind_query(const ast::Clauses& clauses);
+  /// An expression that sees parameters but no variables.
+  ExprPtr bind_standalone(const ast::Expr& expr);
+  [[nodiscard]] std::uint32_t parameter_index(const ast::Name& name) const;
+
+ private:
+  friend class Grouping;
+  friend class MatchBinder;
+  friend class ReturnBinder;
+
+  // query_binder.cpp: slots, variables and clauses.
+  ExprPtr new_column(std::string name, const Type& type, Span span, std::optional<TableSet> tables = std::nullopt);
+  /// A new slot for what `value` gives.
+  ExprPtr new_column_for(std::string name, const Expr& value, Span span);
+  /// `value` as a column, by way of a Let unless it is one already.
+  ExprPtr materialize(const std::string& name, const ExprPtr& value, Span span, logical::Clauses& out);
+  /// The tables that a node or an edge can be in.
+  [[nodiscard]] TableSet tables_of(const Expr& element) const;
+  [[nodiscard]] const Variable* find_variable(std::string_view name) const;
+  void declare(const ast::Name& name, ExprPtr value);
+  void bind_clause(const ast::Clause& clause, logical::Clauses& out);
+  void bind_optional(const ast::Optional& optional, Span span, logical::Clauses& out);
+  void bind_for(const ast::For& loop, logical::Clauses& out);
+  std::vector<logical::SortKey> bind_sort_keys(const ast::OrderAndPage& order);
+  void add_order_and_page(std::vector<logical::SortKey> keys, const ast::OrderAndPage& order, logical::Clauses& out);
+  ExprPtr bind_row_count(const ast::ExprPtr& count, std::string_view keyword);
+  ExprPtr bind_exists(const ast::Expr& exists);
+
+  // bind_match.cpp
+  void bind_match(const ast::Match& match, logical::Clauses& out);
+  [[nodiscard]] TableSet tables_with(const ast::LabelExpr& labels, TypeId kind) const;
+
+  // bind_return.cpp
+  /// Gives the result's columns, still as expressions.
+  Scope bind_return(const ast::Return& result, Span span, logical::Clauses& out);
+  ExprPtr bind_aggregate(const ast::Expr& call);
+
+  // bind_expression.cpp
+  ExprPtr bind_value(const ast::Expr& expr);
+  ExprPtr bind_condition(const ast::Expr& expr);
+  ExprPtr bind_by_kind(const ast::Expr& expr);
+  std::vector<ExprPtr> bind_arguments(const ast::Expr& expr);
+  ExprPtr bind_element(const ast::Expr& expr, std::optional<TypeId> kind = std::nullopt);
+  ExprPtr bind_variable(const ast::Name& name);
+  [[nodiscard]] ExprPtr bind_parameter(const ast::Name& name) const;
+  [[nodiscard]] ExprPtr bind_property(ExprPtr owner, const ast::Name& name, Span span) const;
+  void check_property_is_declared(const Expr& element, const ast::Name& name) const;
+  ExprPtr bind_form(const ast::Expr& expr);
+  ExprPtr bind_call(const ast::Expr& call);
+  ExprPtr bind_unary(const ast::Expr& call);
+  ExprPtr bind_nullif(const ast::Expr& call);
+  ExprPtr bind_identity_test(const ast::Expr& call);
+  ExprPtr bind_element_test(const ast::Expr& test);
+  ExprPtr bind_type_test(const ast::Expr& test);
+
+  const GraphSchema& schema_;
+  std::span<const ParameterInfo> parameters_;
+  logical::Query query_;
+  std::vector<TableSet> tables_;  ///< By slot, as far as the clauses so far have narrowed them.
+  Scope scope_;
+  Grouping* grouping_ = nullptr;  ///< Takes the aggregates; null where none may stand.
+  std::size_t terms_ = 0;
+};
+
+}  // namespace sheaf::gql
