@@ -1,0 +1,210 @@
+#include "collection/sort.h"
+
+#include <atomic>
+#include <mutex>
+
+#include "collection/tasks.h"
+#include "collection/top_k.h"
+#include "exec/page.h"
+#include "exec/sink_columns.h"
+#include "vector/order.h"
+
+namespace sheaf {
+namespace {
+
+/// What the lanes of a sort share while it runs.
+struct SortBridge final : Bridge {
+  PageRange page;
+  std::mutex mutex;
+  Value threshold;                        ///< A first key that enough rows are known to match or beat.
+  std::atomic<std::uint64_t> version{0};  ///< Of `threshold`; 0 while there is none.
+
+  /// Beyond this, selecting as rows arrive costs more than one partial sort at the end.
+  static constexpr std::uint64_t largest_top_k = std::uint64_t{1} << 22U;
+  [[nodiscard]] bool is_top_k() const { return page.end <= largest_top_k; }
+
+  void tighten(const Value& bound, const OrderBy& order) {
+    const std::scoped_lock lock(mutex);
+    if (version.load(std::memory_order_relaxed) != 0 && !sorts_before(bound, threshold, order)) return;
+    threshold = bound;
+    version.fetch_add(1, std::memory_order_relaxed);
+  }
+
+ private:
+  static bool sorts_before(const Value& left, const Value& right, const OrderBy& order) {
+    if (left.is_null() || right.is_null())
+      return left.is_null() != right.is_null() && left.is_null() == order.nulls_first;
+    return order.descending ? compare_values(right, left) < 0 : compare_values(left, right) < 0;
+  }
+};
+
+/// One lane's copy of the shared threshold.
+class Threshold {
+ public:
+  Threshold(SortBridge& shared, OrderBy order) : shared_(shared), order_(order) {}
+
+  /// The rows that can still be among the first.
+  Selection filter(const VectorPtr& first_key, const Selection& rows) {
+    if (shared_.version.load(std::memory_order_relaxed) != version_) {
+      const std::scoped_lock lock(shared_.mutex);
+      value_ = shared_.threshold;
+      version_ = shared_.version.load(std::memory_order_relaxed);
+    }
+    return version_ == 0 ? rows : rows_before(first_key, rows, value_, order_, Ties::Keep);
+  }
+
+ private:
+  SortBridge& shared_;
+  OrderBy order_;
+  Value value_;
+  std::uint64_t version_ = 0;
+};
+
+class TopKSink final : public Sink {
+ public:
+  TopKSink(const Lane& lane, SortBridge& shared, const SinkColumns& columns, std::span<const OrderBy> order)
+      : lane_(lane),
+        shared_(shared),
+        columns_(columns),
+        first_key_(order[0]),
+        threshold_(shared, order[0]),
+        top_(columns.types, order, static_cast<Row>(shared.page.end)) {}
+
+  void consume(Batch&& input) override {
+    if (shared_.page.begin == shared_.page.end) return;
+    const Vectors vectors = columns_.read(input);
+    const Selection rows = threshold_.filter(vectors[first_key_.column], input.levels[root_level].active);
+    if (top_.add(vectors, rows, lane_.morsel, lane_.execution.work)) shared_.tighten(top_.bound()[0], first_key_);
+  }
+
+  Chunk release() { return top_.release(); }
+
+ private:
+  const Lane& lane_;
+  SortBridge& shared_;
+  const SinkColumns& columns_;
+  OrderBy first_key_;
+  Threshold threshold_;
+  TopK top_;
+};
+
+class SortPlan final : public SinkPlan {
+ public:
+  SortPlan(const std::vector<SortColumn>& keys, const std::vector<TypedSlot>& payload, PageBounds page)
+      : page_(std::move(page)) {
+    check(!keys.empty(), "a sort needs a key");
+    for (const SortColumn& key : keys) {
+      order_.push_back(
+          {.column = columns_.include(key.input), .descending = key.descending, .nulls_first = key.nulls_first});
+    }
+    for (const TypedSlot& column : payload) {
+      payload_slots_.push_back(column.slot);
+      payload_.push_back(columns_.include(column));
+    }
+  }
+
+  [[nodiscard]] std::shared_ptr<Bridge> prepare(Execution& execution) const override {
+    auto shared = std::make_shared<SortBridge>();
+    shared->page = evaluate_page(page_, execution.parameters);
+    return shared;
+  }
+
+  [[nodiscard]] std::unique_ptr<Sink> instantiate(Lane& lane, BridgeId bridge) const override {
+    auto& shared = lane.execution.bridge<SortBridge>(bridge);
+    if (shared.is_top_k()) return std::make_unique<TopKSink>(lane, shared, columns_, order_);
+    return std::make_unique<ChunkSink>(lane, columns_);
+  }
+
+  [[nodiscard]] std::shared_ptr<Bridge> finish(Execution& execution, BridgeId bridge,
+                                               std::span<std::unique_ptr<Sink>> lanes) const override {
+    const auto& shared = execution.bridge<SortBridge>(bridge);
+    const WorkContext& work = execution.work;
+    std::vector<OrderBy> order = order_;
+    const Chunk all = shared.is_top_k() ? merge_candidates(lanes, order, work)
+                                        : concatenate(ChunkSink::merge(lanes), columns_.types, work);
+    const auto place = [&](std::uint64_t wanted) {
+      return static_cast<Row>(std::min<std::uint64_t>(wanted, all.size));
+    };
+    auto result = std::make_shared<RowsBridge>();
+    result->slots = payload_slots_;
+    result->chunks =
+        gather_payload(all, sorted_rows(all, order, place(shared.page.begin), place(shared.page.end), work), work);
+    return result;
+  }
+
+ private:
+  /// Extends `order` so that ties between lanes go to the earlier morsel.
+  Chunk merge_candidates(std::span<std::unique_ptr<Sink>> lanes, std::vector<OrderBy>& order,
+                         const WorkContext& work) const {
+    if (lanes.size() == 1) return static_cast<TopKSink&>(*lanes[0]).release();
+    std::vector<Chunk> chunks;
+    for (const auto& lane : lanes) chunks.push_back(static_cast<TopKSink&>(*lane).release());
+    std::erase_if(chunks, [](const Chunk& chunk) { return chunk.size == 0; });
+    std::vector<Type> types = columns_.types;
+    order.push_back({.column = types.size()});
+    types.emplace_back(TypeId::Int64);
+    return concatenate(chunks, types, work);
+  }
+
+  [[nodiscard]] std::vector<Chunk> gather_payload(const Chunk& all, std::span<const Row> rows,
+                                                  const WorkContext& work) const {
+    constexpr std::size_t chunk_rows = std::size_t{1} << 16U;
+    std::vector<Chunk> chunks((rows.size() + chunk_rows - 1) / chunk_rows);
+    run_tasks(work, chunks.size(), rows.size(), [&](std::size_t index) {
+      const auto part = rows.subspan(index * chunk_rows, std::min(chunk_rows, rows.size() - (index * chunk_rows)));
+      Chunk& chunk = chunks[index];
+      chunk.size = static_cast<Row>(part.size());
+      chunk.columns.reserve(payload_.size());
+      for (const std::size_t column : payload_) chunk.columns.push_back(gather(all.columns[column], part));
+    });
+    return chunks;
+  }
+
+  SinkColumns columns_;
+  std::vector<OrderBy> order_;
+  std::vector<std::size_t> payload_;  // Places in `columns_`.
+  std::vector<Slot> payload_slots_;
+  PageBounds page_;
+};
+
+class ThresholdFilter final : public Transform {
+ public:
+  ThresholdFilter(SortBridge& shared, const SortColumn& key)
+      : slot_(key.input.slot), threshold_(shared, {.descending = key.descending, .nulls_first = key.nulls_first}) {}
+
+ private:
+  void apply(Batch& batch) override {
+    const Column& key = batch.columns[slot_];
+    const Selection& active = batch.levels[key.level].active;
+    Selection kept = threshold_.filter(key.vector, active);
+    if (kept.size() < active.size()) batch.restrict(key.level, std::move(kept));
+  }
+
+  Slot slot_;
+  Threshold threshold_;
+};
+
+class ThresholdFilterPlan final : public OperatorPlan {
+ public:
+  ThresholdFilterPlan(BridgeId sort, SortColumn key) : sort_(sort), key_(std::move(key)) {}
+
+  [[nodiscard]] std::unique_ptr<Operator> instantiate(Lane& lane) const override {
+    return std::make_unique<ThresholdFilter>(lane.execution.bridge<SortBridge>(sort_), key_);
+  }
+
+ private:
+  BridgeId sort_;
+  SortColumn key_;
+};
+
+}  // namespace
+
+SinkPlanPtr make_sort(std::vector<SortColumn> keys, std::vector<TypedSlot> payload, PageBounds page) {
+  return std::make_unique<SortPlan>(std::move(keys), std::move(payload), std::move(page));
+}
+
+OperatorPlanPtr make_threshold_filter(BridgeId sort, SortColumn first_key) {
+  return std::make_unique<ThresholdFilterPlan>(sort, std::move(first_key));
+}
+
+}  // namespace sheaf

@@ -1,0 +1,257 @@
+#include "function/aggregate_accumulator.h"
+
+#include <array>
+
+#include "function/aggregate_states.h"
+#include "vector/builder.h"
+#include "vector/dense.h"
+
+namespace sheaf {
+namespace {
+
+using aggregate_states::Nothing;
+
+Row group_of(const Assignment& to, std::size_t row) { return to.groups != nullptr ? to.groups[row] : 0; }
+
+/// An array of states, with the loops that feed them.
+template <class State>
+class StateArray final : public Accumulator {
+ public:
+  explicit StateArray(Type result) : result_(std::move(result)) {}
+
+  void resize(Row groups) override { states_.resize(groups); }
+
+  void add(const VectorPtr& values, Assignment to) override {
+    if (values) to.rows = not_null(values, to.rows);
+    if (to.rows.empty()) return;
+    if constexpr (std::is_same_v<Input, Nothing>) {
+      if (to.groups == nullptr && to.weights == nullptr) return states_[0].add({}, to.rows.size());
+      fold(to, [](std::size_t) { return Nothing{}; });
+    } else if constexpr (std::is_same_v<Input, Value>) {
+      const Decoded decoded = decode(values, to.rows);
+      to.rows.for_each([&](std::size_t row) {
+        feed(states_[group_of(to, row)], value_at(*decoded.base, decoded.index(row)),
+             to.weights != nullptr ? to.weights[row] : 1);
+      });
+    } else {
+      const Dense<Input> dense(decode(values, to.rows), to.rows);
+      fold(to, [data = dense.data()](std::size_t i) -> const Input& { return data[i]; });
+      own_strings(to);
+    }
+  }
+
+  void merge(const Accumulator& other, const Row* sources, const Assignment& to) override {
+    const State* from = static_cast<const StateArray&>(other).states_.data();
+    to.rows.for_each([&](std::size_t row) {
+      states_[group_of(to, row)].merge(from[sources != nullptr ? sources[row] : row],
+                                       to.weights != nullptr ? to.weights[row] : 1);
+    });
+    own_strings(to);
+  }
+
+  VectorPtr finish(const Selection& groups) override {
+    using Result = decltype(State().result());
+    if constexpr (std::is_same_v<Result, Value>) {
+      VectorBuilder builder(result_);
+      groups.for_each(
+          [&](std::size_t group) { builder.append(states_[group].empty() ? Value() : states_[group].result()); });
+      return builder.finish();
+    } else {
+      MutableVectorPtr result = make_flat(result_, groups.size());
+      auto* out = result->data<Result>();
+      Row row = 0;
+      groups.for_each([&](std::size_t group) {
+        const State& state = states_[group];
+        if (state.empty()) result->set_null(row);
+        out[row++] = state.empty() ? Result{} : state.result();
+      });
+      result->heap = heap_.blocks();
+      return result;
+    }
+  }
+
+ private:
+  using Input = State::Input;
+  static constexpr bool takes_weights = requires(State state, Input value) { state.add(value, Weight{}); };
+
+  static void feed(State& state, const Input& value, [[maybe_unused]] Weight weight) {
+    if constexpr (takes_weights) {
+      state.add(value, weight);
+    } else {
+      state.add(value);
+    }
+  }
+
+  template <class ValueAt>
+  void fold(const Assignment& to, ValueAt value) {
+    if (takes_weights && to.weights != nullptr) {
+      const Dense<Weight> weights(to.weights, to.rows);
+      visit(to, [value, data = weights.data()](State& state, std::size_t i) { feed(state, value(i), data[i]); });
+    } else {
+      visit(to, [value](State& state, std::size_t i) { state.add(value(i)); });
+    }
+  }
+
+  /// Calls `step(state, i)` for the `i`th assigned row. A state that many rows in turn go to is held in registers.
+  template <class Step>
+  void visit(const Assignment& to, Step step) {
+    const std::size_t count = to.rows.size();
+    const Dense<Row> dense(to.groups, to.rows);
+    const Row* groups = dense.data();
+    State* states = states_.data();
+    if (groups == nullptr) {
+      states[0].merge(reduce(count, step), 1);
+    } else if (to.long_runs) {
+      for (std::size_t i = 0; i < count;) {
+        const Row group = groups[i];
+        State state = states[group];
+        for (; i < count && groups[i] == group; ++i) step(state, i);
+        states[group] = state;
+      }
+    } else {
+      for (std::size_t i = 0; i < count; ++i) step(states[groups[i]], i);
+    }
+  }
+
+  template <class Step>
+  static State reduce(std::size_t count, Step step) {
+    State first;
+    std::size_t i = 0;
+    if constexpr (takes_weights && std::is_same_v<Input, double>) {
+      // The compiler may not reorder additions of floats, and one chain of them would wait on itself.
+      std::array<State, 3> others;
+      for (; i + 4 <= count; i += 4) {
+        step(first, i);
+        step(others[0], i + 1);
+        step(others[1], i + 2);
+        step(others[2], i + 3);
+      }
+      for (const State& other : others) first.merge(other, 1);
+    }
+    for (; i < count; ++i) step(first, i);
+    return first;
+  }
+
+  /// Copying once per call, not once per improvement, keeps rising input from filling the heap.
+  void own_strings([[maybe_unused]] const Assignment& to) {
+    if constexpr (std::is_same_v<Input, StringView>) {
+      (to.groups != nullptr ? to.rows : Selection::all(1)).for_each([&](std::size_t row) {
+        State& state = states_[group_of(to, row)];
+        if (std::exchange(state.borrowed, false)) state.best = heap_.add(state.best.view());
+      });
+    }
+  }
+
+  Type result_;
+  Array<State> states_;
+  StringHeap heap_;
+};
+
+/// Keeps the elements of all groups in order of arrival, and sorts them by group at the end.
+class ListCollector final : public Accumulator {
+ public:
+  explicit ListCollector(const Type& element) : elements_(element) {}
+
+  void resize(Row groups) override { groups_ = groups; }
+
+  void add(const VectorPtr& values, Assignment to) override {
+    to.rows = not_null(values, to.rows);
+    const auto weight = [&](std::size_t row) { return to.weights != nullptr ? to.weights[row] : 1; };
+    Weight total = 0;
+    to.rows.for_each([&](std::size_t row) { total = add_weights(total, weight(row)); });
+    check_room(total);
+    Array<Row> picked(total);
+    std::size_t next = 0;
+    owners_.resize(owners_.size() + total);
+    Row* owners = owners_.data() + elements_.size();
+    to.rows.for_each([&](std::size_t row) {
+      for (Weight left = weight(row); left != 0; --left, ++next) {
+        picked[next] = static_cast<Row>(row);
+        owners[next] = group_of(to, row);
+      }
+    });
+    if (total != 0) elements_.append(values, picked);
+  }
+
+  void merge(const Accumulator& other, const Row* /*sources*/, const Assignment& to) override {
+    const auto& from = static_cast<const ListCollector&>(other);
+    Array<std::uint8_t> wanted(from.groups_, 0);
+    to.rows.for_each([&](std::size_t row) { wanted[row] = 1; });
+    const Selection moved =
+        Selection::all(from.elements_.size()).filter([&](std::size_t i) { return wanted[from.owners_[i]]; });
+    if (moved.empty()) return;
+    check_room(moved.size());
+    moved.for_each([&](std::size_t i) { owners_.push_back(group_of(to, from.owners_[i])); });
+    elements_.append(from.elements_.peek(), moved);
+  }
+
+  VectorPtr finish(const Selection& groups) override {
+    Array<Row> ends(groups_ + 1, 0);
+    for (const Row owner : owners_) ++ends[owner + 1];
+    for (Row group = 0; group < groups_; ++group) ends[group + 1] += ends[group];
+    MutableVectorPtr lists = make_flat(Type::list(elements_.type()), groups.size());
+    auto* out = lists->data<ListRef>();
+    groups.for_each(
+        [&](std::size_t group) { *out++ = {.offset = ends[group], .size = ends[group + 1] - ends[group]}; });
+
+    VectorPtr elements = elements_.finish();
+    if (!std::ranges::is_sorted(owners_)) {
+      Array<Row> order(owners_.size());
+      for (Row i = 0; i < order.size(); ++i) order[ends[owners_[i]]++] = i;
+      elements = gather(elements, order);
+    }
+    lists->children.push_back(std::move(elements));
+    return lists;
+  }
+
+ private:
+  void check_room(Weight more) const {
+    if (more == saturated_weight) aggregate_states::throw_too_many_rows();
+    if (more >= std::numeric_limits<Row>::max() - elements_.size()) {
+      throw Error(status::limit_exceeded, "collect_list cannot hold 2^32 or more values");
+    }
+  }
+
+  VectorBuilder elements_;
+  Array<Row> owners_;  // The group of each element.
+  Row groups_ = 0;
+};
+
+template <template <class> class State>
+std::unique_ptr<Accumulator> make_total(TypeId argument, const Type& result) {
+  if (argument == TypeId::Any) return std::make_unique<StateArray<State<Value>>>(result);
+  if (argument == TypeId::Float64) return std::make_unique<StateArray<State<double>>>(result);
+  return std::make_unique<StateArray<State<std::int64_t>>>(result);
+}
+
+template <bool Largest>
+std::unique_ptr<Accumulator> make_extreme(const Type& type) {
+  const auto make = [&]<class T>(const T&) -> std::unique_ptr<Accumulator> {
+    return std::make_unique<StateArray<aggregate_states::Extreme<T, Largest>>>(type);
+  };
+  return dispatch_ordered(type, make);
+}
+
+}  // namespace
+
+std::unique_ptr<Accumulator> make_accumulator(AggregateKind kind, const Type& argument) {
+  const Type result = aggregate_type(kind, argument);
+  switch (kind) {
+    case AggregateKind::CountRows:
+    case AggregateKind::Count:
+      return std::make_unique<StateArray<aggregate_states::Count>>(result);
+    case AggregateKind::Sum:
+      return make_total<aggregate_states::Sum>(argument.id(), result);
+    case AggregateKind::Avg:
+      return make_total<aggregate_states::Average>(argument.id(), result);
+    case AggregateKind::Min:
+      return make_extreme<false>(argument);
+    case AggregateKind::Max:
+      return make_extreme<true>(argument);
+    case AggregateKind::CollectList:
+      return std::make_unique<ListCollector>(argument);
+  }
+  fail_internally("unknown aggregate");
+}
+
+}  // namespace sheaf

@@ -1,0 +1,171 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#include "vector/typed_order.h"
+#include "vector/weight.h"
+
+namespace sheaf::aggregate_states {
+
+// What one group remembers, for each aggregate. A state takes values of its `Input` type, alone or with a weight, and
+// other states with a weight.
+
+[[noreturn]] inline void throw_overflow(std::string_view what) {
+  throw Error(status::numeric_out_of_range, fmt::format("{} is out of range", what));
+}
+[[noreturn]] inline void throw_too_many_rows() { throw_overflow("the number of rows to aggregate"); }
+
+/// The input of a state that reads no value.
+struct Nothing {};
+
+struct Count {
+  using Input = Nothing;
+  Weight rows = 0;
+
+  // Unweighted rows can still land on a count that weights have saturated.
+  void add(Nothing /*value*/, Weight weight = 1) { rows = add_weights(rows, weight); }
+  void merge(const Count& other, Weight weight) { add({}, multiply_weights(other.rows, weight)); }
+  [[nodiscard]] static bool empty() { return false; }
+  [[nodiscard]] std::int64_t result() const {
+    if (rows > std::numeric_limits<std::int64_t>::max()) throw_overflow("the INT64 result of count");
+    return static_cast<std::int64_t>(rows);
+  }
+};
+
+__extension__ using Int128 [[gnu::aligned(8)]] = __int128;
+
+inline void add_product(Int128& total, Int128 value, Weight weight) {
+  __extension__ __int128 product = 0;
+  if (weight == saturated_weight && value != 0) throw_too_many_rows();
+  if (__builtin_mul_overflow(value, weight, &product) || __builtin_add_overflow(total, product, &product)) {
+    throw_overflow("the total of the integers");
+  }
+  total = product;
+}
+inline void add_product(double& total, double value, Weight weight) {
+  if (weight == saturated_weight && value != 0 && std::isfinite(value)) throw_too_many_rows();
+  total += value * static_cast<double>(weight);
+}
+
+inline double mean(long double total, Weight rows) {
+  if (rows == saturated_weight && total != 0) throw_too_many_rows();
+  return static_cast<double>(total / static_cast<long double>(rows));
+}
+
+/// What values of a type are added up in.
+template <class T>
+struct Wide {
+  using Number = double;
+};
+template <>
+struct Wide<std::int64_t> {
+  using Number = Int128;
+};
+
+template <class T>
+struct Total {
+  using Input = T;
+  Wide<T>::Number total = 0;
+  Weight rows = 0;
+
+  void add(T value) {
+    if constexpr (std::is_integral_v<T>) {
+      __extension__ __int128 sum = 0;
+      if (__builtin_add_overflow(total, value, &sum)) [[unlikely]] {
+        throw_overflow("the total of the integers");
+      }
+      total = sum;
+    } else {
+      total += value;
+    }
+    rows = add_weights(rows, 1);
+  }
+  void add(T value, Weight weight) {
+    add_product(total, value, weight);
+    rows = add_weights(rows, weight);
+  }
+  void merge(const Total& other, Weight weight) {
+    add_product(total, other.total, weight);
+    rows = add_weights(rows, multiply_weights(other.rows, weight));
+  }
+  [[nodiscard]] bool empty() const { return rows == 0; }
+  [[nodiscard]] T sum() const {
+    if constexpr (std::is_integral_v<T>) {
+      if (total != static_cast<T>(total)) throw_overflow("the INT64 result of sum");
+    }
+    return static_cast<T>(total);
+  }
+  [[nodiscard]] double average() const { return mean(static_cast<long double>(total), rows); }
+};
+
+/// Integers and floats are kept apart, so that the integers stay exact.
+template <>
+struct Total<Value> {
+  using Input = Value;
+  Total<std::int64_t> integers;
+  Total<double> floats;
+
+  void add(const Value& value, Weight weight = 1) {
+    if (value.type_id() == TypeId::Int64) {
+      integers.add(value.as<std::int64_t>(), weight);
+    } else if (value.type_id() == TypeId::Float64) {
+      floats.add(value.as<double>(), weight);
+    } else {
+      throw Error(status::invalid_value_type,
+                  fmt::format("sum and avg take numbers, not {}", value.type().to_string()));
+    }
+  }
+  void merge(const Total& other, Weight weight) {
+    integers.merge(other.integers, weight);
+    floats.merge(other.floats, weight);
+  }
+  [[nodiscard]] bool empty() const { return integers.empty() && floats.empty(); }
+  [[nodiscard]] long double both() const { return static_cast<long double>(integers.total) + floats.total; }
+  [[nodiscard]] Value sum() const { return floats.empty() ? Value(integers.sum()) : static_cast<double>(both()); }
+  [[nodiscard]] double average() const { return mean(both(), add_weights(integers.rows, floats.rows)); }
+};
+
+template <class T>
+struct Sum : Total<T> {
+  [[nodiscard]] T result() const { return this->sum(); }
+};
+template <class T>
+struct Average : Total<T> {
+  [[nodiscard]] double result() const { return this->average(); }
+};
+
+template <class T, bool Largest>
+struct Extreme {
+  using Input = T;
+  T best = worst();
+  bool seen = false;
+  bool borrowed = false;  ///< `best` is a string whose bytes belong to someone else.
+
+  static T worst() {
+    if constexpr (std::is_integral_v<T>) {
+      return Largest ? std::numeric_limits<T>::min() : std::numeric_limits<T>::max();
+    } else {
+      return T{};
+    }
+  }
+  void add(const T& value) {
+    if constexpr (std::is_integral_v<T>) {
+      best = Largest ? std::max(best, value) : std::min(best, value);
+    } else if (!seen || (Largest ? precedes(best, value) : precedes(value, best))) {
+      best = value;
+      borrowed = true;
+    }
+    seen = true;
+  }
+  void merge(const Extreme& other, Weight /*weight*/) {
+    if (other.seen) add(other.best);
+  }
+  [[nodiscard]] bool empty() const { return !seen; }
+  [[nodiscard]] T result() const { return best; }
+};
+
+}  // namespace sheaf::aggregate_states
