@@ -55,25 +55,23 @@ class JoinBuildPlan final : public SinkPlan {
   std::vector<std::size_t> payload_;
 };
 
-struct JoinProbePlan final : OperatorPlan {
-  BridgeId build = 0;
-  LevelId level = root_level;
+struct ProbeSpec {
+  BridgeId build;
+  LevelId level;
   std::vector<Slot> keys;
   std::vector<Slot> payload;
-
-  [[nodiscard]] std::unique_ptr<Operator> instantiate(Lane& lane) const override;
 };
 
 class JoinProbe final : public Operator {
  public:
-  JoinProbe(const JoinProbePlan& plan, const Execution& execution)
-      : plan_(plan), build_(execution.bridge<JoinBridge>(plan.build)), batch_size_(execution.batch_size) {}
+  JoinProbe(const ProbeSpec& spec, const Lane& lane)
+      : spec_(spec), build_(lane.execution.bridge<JoinBridge>(spec.build)), batch_size_(lane.execution.batch_size) {}
 
   void consume(Batch&& input) override {
     input_ = std::move(input);
-    const Selection& rows = input_.levels[plan_.level].active;
+    const Selection& rows = input_.levels[spec_.level].active;
     Vectors keys;
-    for (const Slot slot : plan_.keys) keys.push_back(input_.column_at(slot, plan_.level, rows));
+    for (const Slot slot : spec_.keys) keys.push_back(input_.column_at(slot, spec_.level, rows));
     matched_ = build_.table->probe(keys, rows, matches_, scratch_);
     next_ = 0;
     left_ = 0;
@@ -94,9 +92,9 @@ class JoinProbe final : public Operator {
     } else {
       output = input_;
     }
-    const LevelId level = output.add_level(plan_.level, size, std::move(parents));
-    for (std::size_t i = 0; i < plan_.payload.size(); ++i) {
-      output.columns[plan_.payload[i]] = {.vector = make_dictionary(build_.payload[i], build_rows, size),
+    const LevelId level = output.add_level(spec_.level, size, std::move(parents));
+    for (std::size_t i = 0; i < spec_.payload.size(); ++i) {
+      output.columns[spec_.payload[i]] = {.vector = make_dictionary(build_.payload[i], build_rows, size),
                                           .level = level};
     }
     return left_ == 0 ? Step::LastOutput : Step::Output;
@@ -120,7 +118,7 @@ class JoinProbe final : public Operator {
     for (Row i = 0; i < count; ++i) build_rows[i] = table.row_at(build_rows[i]);
   }
 
-  const JoinProbePlan& plan_;
+  const ProbeSpec& spec_;
   const JoinBridge& build_;
   Row batch_size_;
   GroupTable::Scratch scratch_;
@@ -131,10 +129,6 @@ class JoinProbe final : public Operator {
   std::uint64_t left_ = 0;
 };
 
-std::unique_ptr<Operator> JoinProbePlan::instantiate(Lane& lane) const {
-  return std::make_unique<JoinProbe>(*this, lane.execution);
-}
-
 }  // namespace
 
 SinkPlanPtr make_join_build(std::vector<TypedSlot> keys, std::vector<TypedSlot> payload) {
@@ -142,12 +136,7 @@ SinkPlanPtr make_join_build(std::vector<TypedSlot> keys, std::vector<TypedSlot> 
 }
 
 OperatorPlanPtr make_join_probe(BridgeId build, LevelId level, std::vector<Slot> keys, std::vector<Slot> payload) {
-  auto plan = std::make_unique<JoinProbePlan>();
-  plan->build = build;
-  plan->level = level;
-  plan->keys = std::move(keys);
-  plan->payload = std::move(payload);
-  return plan;
+  return plan_of<JoinProbe>(ProbeSpec{.build = build, .level = level, .keys = std::move(keys), .payload = std::move(payload)});
 }
 
 }  // namespace sheaf

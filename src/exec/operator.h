@@ -61,8 +61,7 @@ class LevelInputs final : public Inputs {
 /// Deals the numbered morsels of a pipeline's one parallel operator to its instances, each morsel to exactly one.
 class Morsels {
  public:
-  /// An instance asks for morsels in rising order. It gets the first at or after `wanted` that nobody has.
-  std::uint64_t claim(std::uint64_t wanted);
+  std::uint64_t claim() { return next_.fetch_add(1, std::memory_order_relaxed); }
 
  private:
   std::atomic<std::uint64_t> next_{0};
@@ -118,6 +117,19 @@ class OperatorPlan {
   [[nodiscard]] virtual std::unique_ptr<Operator> instantiate(Lane& lane) const = 0;
 };
 using OperatorPlanPtr = std::unique_ptr<const OperatorPlan>;
+
+/// The plan of an operator that is constructed from a description and its lane.
+template <class Op, class Spec>
+OperatorPlanPtr plan_of(Spec spec) {
+  struct Plan final : OperatorPlan {
+    explicit Plan(Spec description) : spec(std::move(description)) {}
+    [[nodiscard]] std::unique_ptr<Operator> instantiate(Lane& lane) const override {
+      return std::make_unique<Op>(spec, lane);
+    }
+    Spec spec;
+  };
+  return std::make_unique<Plan>(std::move(spec));
+}
 
 /// One lane's partial state at the end of a pipeline. Sinks read columns only, so they never meet NotReady.
 class Sink {

@@ -19,7 +19,7 @@ std::uint64_t evaluate_bound(const Expr& bound, std::string_view clause, std::sp
 
 class Pager final : public Operator {
  public:
-  explicit Pager(PageRange range) : range_(range) {}
+  Pager(const PageBounds& page, const Lane& lane) : range_(evaluate_page(page, lane.execution.parameters)) {}
 
   void consume(Batch&& input) override { batch_ = std::move(input); }
 
@@ -43,18 +43,6 @@ class Pager final : public Operator {
   Batch batch_;
 };
 
-class PagePlan final : public OperatorPlan {
- public:
-  explicit PagePlan(PageBounds page) : page_(std::move(page)) {}
-
-  [[nodiscard]] std::unique_ptr<Operator> instantiate(Lane& lane) const override {
-    return std::make_unique<Pager>(evaluate_page(page_, lane.execution.parameters));
-  }
-
- private:
-  PageBounds page_;
-};
-
 }  // namespace
 
 PageRange evaluate_page(const PageBounds& page, std::span<const Value> parameters) {
@@ -64,6 +52,6 @@ PageRange evaluate_page(const PageBounds& page, std::span<const Value> parameter
   return range;
 }
 
-OperatorPlanPtr make_page(PageBounds page) { return std::make_unique<PagePlan>(std::move(page)); }
+OperatorPlanPtr make_page(PageBounds page) { return plan_of<Pager>(std::move(page)); }
 
 }  // namespace sheaf

@@ -167,10 +167,16 @@ class SortPlan final : public SinkPlan {
   PageBounds page_;
 };
 
+struct ThresholdSpec {
+  BridgeId sort;
+  SortColumn key;
+};
+
 class ThresholdFilter final : public Transform {
  public:
-  ThresholdFilter(SortBridge& shared, const SortColumn& key)
-      : slot_(key.input.slot), threshold_(shared, {.descending = key.descending, .nulls_first = key.nulls_first}) {}
+  ThresholdFilter(const ThresholdSpec& spec, const Lane& lane)
+      : slot_(spec.key.input.slot),
+        threshold_(lane.execution.bridge<SortBridge>(spec.sort), {.descending = spec.key.descending, .nulls_first = spec.key.nulls_first}) {}
 
  private:
   void apply(Batch& batch) override {
@@ -184,19 +190,6 @@ class ThresholdFilter final : public Transform {
   Threshold threshold_;
 };
 
-class ThresholdFilterPlan final : public OperatorPlan {
- public:
-  ThresholdFilterPlan(BridgeId sort, SortColumn key) : sort_(sort), key_(std::move(key)) {}
-
-  [[nodiscard]] std::unique_ptr<Operator> instantiate(Lane& lane) const override {
-    return std::make_unique<ThresholdFilter>(lane.execution.bridge<SortBridge>(sort_), key_);
-  }
-
- private:
-  BridgeId sort_;
-  SortColumn key_;
-};
-
 }  // namespace
 
 SinkPlanPtr make_sort(std::vector<SortColumn> keys, std::vector<TypedSlot> payload, PageBounds page) {
@@ -204,7 +197,7 @@ SinkPlanPtr make_sort(std::vector<SortColumn> keys, std::vector<TypedSlot> paylo
 }
 
 OperatorPlanPtr make_threshold_filter(BridgeId sort, SortColumn first_key) {
-  return std::make_unique<ThresholdFilterPlan>(sort, std::move(first_key));
+  return plan_of<ThresholdFilter>(ThresholdSpec{.sort = sort, .key = std::move(first_key)});
 }
 
 }  // namespace sheaf

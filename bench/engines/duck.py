@@ -1,0 +1,43 @@
+"""DuckDB: loaded a table per file, then queried through the schema in duck.sql."""
+
+import importlib
+from pathlib import Path
+
+from bench.engines.engine import Engine, Statement
+from bench.schema import TABLES
+from bench.workload import Query
+
+
+class DuckDB(Engine):
+    package = "duckdb"
+    dialect = "sql"
+
+    def __init__(self, path: Path, threads: int) -> None:
+        self._connection = importlib.import_module(self.package).connect(str(path), config={"threads": threads})
+        self._connection.execute("SET enable_progress_bar = false; SET preserve_insertion_order = false")
+
+    @classmethod
+    def call_styles(cls, query: Query) -> tuple[str, ...]:
+        return ("prepared", "execute") if query.keys else ("prepared",)
+
+    def load(self, file_format: str) -> None:
+        self._connection.execute("CREATE SCHEMA loaded")
+        for table in TABLES:
+            columns = ", ".join(f"{name} {kind}" for name, kind in table.columns.items())
+            self._connection.execute(f"CREATE TABLE loaded.{table.name} ({columns})")
+            self._connection.execute(f"COPY loaded.{table.name} FROM '{table.name}.{file_format}'")
+
+    def tune(self) -> None:
+        self._connection.execute(Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
+
+    def prepare(self, text: str, call_style: str) -> Statement:
+        execute = self._connection.execute
+        if call_style == "execute":
+            return lambda parameters: execute(text, parameters).to_arrow_table()
+        execute(f"PREPARE timed AS {text}")
+        if "$id" in text:
+            return lambda parameters: execute(f"EXECUTE timed(id := {parameters['id']:d})").to_arrow_table()
+        return lambda _: execute("EXECUTE timed").to_arrow_table()
+
+    def close(self) -> None:
+        self._connection.close()

@@ -1,0 +1,42 @@
+#include "exec/chain.h"
+
+namespace sheaf {
+
+Chain::Chain(std::span<const OperatorPlanPtr> plans, Lane& lane) {
+  for (const OperatorPlanPtr& plan : plans) operators_.push_back(plan->instantiate(lane));
+}
+
+void Chain::feed(Batch&& input) {
+  if (operators_.empty()) {
+    ready_ = std::move(input);
+  } else {
+    pass_to(0, std::move(input));
+  }
+}
+
+void Chain::pass_to(std::size_t index, Batch&& batch) {
+  operators_[index]->consume(std::move(batch));
+  busy_.push_back(index);
+}
+
+bool Chain::advance(Batch& output) {
+  if (ready_) {
+    output = std::move(*ready_);
+    ready_.reset();
+    return true;
+  }
+  const std::size_t index = busy_.back();
+  output.levels.clear();
+  const Step step = operators_[index]->produce(output);
+  if (step == Step::Finished) {
+    busy_.clear();
+    return false;
+  }
+  if (step != Step::Output) busy_.pop_back();
+  if (step == Step::NeedsInput || output.empty()) return false;
+  if (index + 1 == operators_.size()) return true;
+  pass_to(index + 1, std::move(output));
+  return false;
+}
+
+}  // namespace sheaf

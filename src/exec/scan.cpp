@@ -1,0 +1,112 @@
+#include <algorithm>
+
+#include "exec/graph_operators.h"
+#include "exec/morsel_cursor.h"
+
+namespace sheaf {
+namespace {
+
+SHEAF_VECTORIZED void count_up(ElementId* __restrict ids, ElementId first, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) ids[i] = first + i;
+}
+
+class Scan final : public Operator {
+ public:
+  Scan(const ScanSpec& spec, Lane& lane)
+      : spec_(spec),
+        execution_(lane.execution),
+        morsels_(lane, spec.morsel_rows != 0),
+        step_(spec.morsel_rows != 0 ? std::min(spec.morsel_rows, execution_.batch_size) : execution_.batch_size) {
+    for (const TableId table : spec.tables) morsels_per_row_ += morsels_in(table);
+  }
+
+  void consume(Batch&& input) override {
+    input_ = std::move(input);
+    morsels_.offer(morsels_per_row_ * input_.levels[0].active.size());
+  }
+
+  Step produce(Batch& output) override {
+    const auto morsel = morsels_.next();
+    if (!morsel) return Step::NeedsInput;
+    const Row input_row = input_.levels[0].active[static_cast<Row>(*morsel / morsels_per_row_)];
+    std::uint64_t index = *morsel % morsels_per_row_;
+    auto table = spec_.tables.begin();
+    for (; index >= morsels_in(*table); ++table) index -= morsels_in(*table);
+
+    const auto first = static_cast<Row>(index * step_);
+    const Row size = std::min(step_, execution_.graph.schema().nodes[*table].rows - first);
+    auto nodes = make_flat(TypeId::Node, size);
+    count_up(nodes->data<ElementId>(), element_id(*table, first), size);
+    output = Batch::of_rows(size, execution_.slot_count);
+    for (Slot slot = 0; slot < input_.columns.size(); ++slot) {
+      if (const VectorPtr& column = input_.columns[slot].vector) {
+        output.columns[slot].vector = make_constant(gather(column, {&input_row, 1}), size);
+      }
+    }
+    output.columns[spec_.node].vector = std::move(nodes);
+    return Step::Output;
+  }
+
+ private:
+  [[nodiscard]] std::uint64_t morsels_in(TableId table) const {
+    return (std::uint64_t{execution_.graph.schema().nodes[table].rows} + step_ - 1) / step_;
+  }
+
+  const ScanSpec& spec_;
+  Execution& execution_;
+  MorselCursor morsels_;
+  Row step_;
+  std::uint64_t morsels_per_row_ = 0;
+  Batch input_;
+};
+
+/// Gives one batch for each table, since the same key may be in several.
+class KeyLookup final : public Operator {
+ public:
+  KeyLookup(const KeyLookupSpec& spec, Lane& lane) : spec_(spec), graph_(lane.execution.graph) {}
+
+  void consume(Batch&& input) override {
+    input_ = std::move(input);
+    next_table_ = 0;
+  }
+
+  Step produce(Batch& output) override {
+    if (next_table_ == spec_.tables.size()) return Step::NeedsInput;
+    const Level& level = input_.levels[spec_.level];
+    Selection rows = level.active;
+    boost::container::small_vector<VectorPtr, 2> key;
+    for (const Slot slot : spec_.key) {
+      key.push_back(input_.column_at(slot, spec_.level, rows));
+      rows = not_null(key.back(), rows);
+    }
+    if (rows.empty()) return Step::NeedsInput;
+
+    const TableId table = spec_.tables[next_table_];
+    Array<Row> found(level.size);
+    graph_.find_keys(table, {key.data(), key.size()}, rows, found.data());
+    auto nodes = make_flat(TypeId::Node, level.size);
+    rows = rows.filter([&, ids = nodes->data<ElementId>()](std::size_t row) {
+      ids[row] = element_id(table, found[row]);
+      return found[row] != no_row;
+    });
+
+    const bool last = ++next_table_ == spec_.tables.size();
+    output = last ? std::move(input_) : input_;
+    output.restrict(spec_.level, std::move(rows));
+    output.columns[spec_.node] = {.vector = std::move(nodes), .level = spec_.level};
+    return last ? Step::LastOutput : Step::Output;
+  }
+
+ private:
+  const KeyLookupSpec& spec_;
+  const GraphSnapshot& graph_;
+  Batch input_;
+  std::size_t next_table_ = 0;
+};
+
+}  // namespace
+
+OperatorPlanPtr make_operator(ScanSpec spec) { return plan_of<Scan>(std::move(spec)); }
+OperatorPlanPtr make_operator(KeyLookupSpec spec) { return plan_of<KeyLookup>(std::move(spec)); }
+
+}  // namespace sheaf

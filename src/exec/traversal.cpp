@@ -1,0 +1,32 @@
+#include "exec/traversal.h"
+
+#include <algorithm>
+
+#include "graph/table_groups.h"
+
+namespace sheaf {
+
+VectorPtr elements_at(const Batch& batch, Slot slot, LevelId level) {
+  const Selection& rows = batch.levels[level].active;
+  return flatten(batch.column_at(slot, level, rows), rows);
+}
+
+PinnedTraversal PinnedTraversal::pin(const Traversal& traversal, const GraphSnapshot& graph, const Batch& batch,
+                                     LevelId level, AdjacencyPart part) {
+  PinnedTraversal pinned{.nodes = elements_at(batch, traversal.from, level), .hops = {}};
+  for (const TableGroup& group : group_by_table(pinned.nodes, batch.levels[level].active)) {
+    const ElementRows nodes{
+        .ids = pinned.ids(), .selected = group.rows, .size = pinned.nodes->size, .consecutive = group.consecutive};
+    for (const Hop& hop : traversal.hops) {
+      if (hop.from != group.table) continue;
+      const AdjacencyPart needed = hop.skip_loops ? std::max(part, AdjacencyPart::Neighbors) : part;
+      pinned.hops.push_back({.hop = hop,
+                             .adjacency = graph.pin_adjacency(hop.edges, hop.direction, needed, nodes),
+                             .rows = group.rows,
+                             .consecutive = group.consecutive});
+    }
+  }
+  return pinned;
+}
+
+}  // namespace sheaf

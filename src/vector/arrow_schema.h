@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "sheaf/arrow_abi.h"
+#include "sheaf/type.h"
+#include "vector/arrow_export.h"
+
+namespace sheaf {
+
+struct UnionMember {
+  std::string_view name;
+  TypeId type;
+};
+/// The children of the union that ANY becomes. A scalar's type code is its TypeId; all else is the last, as JSON text.
+inline constexpr std::array<UnionMember, 9> any_members{{{"null", TypeId::Null},
+                                                         {"bool", TypeId::Bool},
+                                                         {"int64", TypeId::Int64},
+                                                         {"float64", TypeId::Float64},
+                                                         {"string", TypeId::String},
+                                                         {"date", TypeId::Date},
+                                                         {"local_datetime", TypeId::LocalDateTime},
+                                                         {"zoned_datetime", TypeId::ZonedDateTime},
+                                                         {"json", TypeId::String}}};
+
+/// The children that a loaded node or edge has before its fields: `_id` and `_labels`.
+inline constexpr std::size_t element_header_children = 2;
+
+/// The schema of a record batch of `fields`.
+void export_arrow_schema(std::span<const Field> fields, AnyLayout any_layout, ArrowSchema* out);
+
+}  // namespace sheaf

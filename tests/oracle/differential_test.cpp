@@ -1,0 +1,216 @@
+// Compares the engine with the oracle on random graphs, queries and settings. One seed is one graph and its queries.
+// SHEAF_TEST_SEED is the first seed and SHEAF_TEST_SEEDS their number. Setting SHEAF_TEST_VERBOSE prints each graph, in
+// the format of query files, and each query before it runs.
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "oracle/evaluator.h"
+#include "oracle/graph_generator.h"
+#include "oracle/query_generator.h"
+#include "sheaf/sheaf.h"
+#include "support/rows.h"
+#include "support/settings.h"
+#include "support/workspace.h"
+
+namespace sheaf::oracle {
+namespace {
+
+using testing::Detail;
+using testing::Lines;
+using testing::Settings;
+
+constexpr std::uint64_t default_seeds = 150;
+constexpr int queries_per_graph = 40;
+constexpr std::size_t oracle_steps = 200'000;
+constexpr std::size_t failures_shown = 10;
+
+std::uint64_t from_environment(const char* name, std::uint64_t fallback) {
+  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets the environment.
+  return text == nullptr ? fallback : std::stoull(text);
+}
+
+struct Tally {
+  std::size_t generated = 0;
+  std::size_t compared = 0;
+  std::size_t informative = 0;  ///< The answer holds something other than nulls, zeros and empty lists.
+  std::size_t failed = 0;
+};
+
+bool is_informative(const Lines& rows) {
+  return std::ranges::any_of(
+      rows, [](const std::string& row) { return row.find_first_not_of("0NUL[] |") != std::string::npos; });
+}
+
+std::string as_query_file(const std::vector<Load>& loads) {
+  std::string text;
+  for (const Load& load : loads) {
+    text += "file " + load.path + "\n";
+    std::istringstream lines(load.csv);
+    for (std::string line; std::getline(lines, line);) text += "> " + line + "\n";
+    text += "run " + load.statement + "\n";
+  }
+  return text;
+}
+
+Parameters parameters_of(const GeneratedQuery& query) {
+  Parameters parameters;
+  for (const auto& [name, value] : query.parameters) parameters.push_back({name, value});
+  return parameters;
+}
+
+std::string text_of(const GeneratedQuery& query) {
+  return query.loose_limit ? fmt::format("{} LIMIT {}", query.text, *query.loose_limit) : query.text;
+}
+
+/// Nothing if the query does not compile.
+std::optional<std::string> explain(Connection& connection, const GeneratedQuery& query) {
+  try {
+    std::string plan;
+    for (const auto& row : connection.execute("EXPLAIN " + text_of(query), parameters_of(query)).rows()) {
+      plan += row.at(0).to_string() + "\n";
+    }
+    return plan;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+/// What is wrong with the engine's answer, if anything. No `expected` rows means that the query may fail on its data.
+std::string check(Connection& connection, const GeneratedQuery& query, const std::optional<Lines>& expected) {
+  try {
+    const Lines actual =
+        testing::render_rows(connection.execute(text_of(query), parameters_of(query)).rows(), Detail::Portable);
+    if (!expected) return {};
+    const bool allowed_subset = query.loose_limit && actual.size() == std::min(*query.loose_limit, expected->size()) &&
+                                testing::bag_difference(actual, *expected).empty();
+    return allowed_subset ? "" : testing::describe_difference(*expected, actual, query.ordered);
+  } catch (const Error& error) {
+    if (!expected && error.gqlstatus().starts_with("22")) return {};
+    const bool type_error =
+        error.gqlstatus() == status::not_comparable || error.gqlstatus() == status::invalid_value_type;
+    if (query.may_be_ill_typed && type_error && !explain(connection, query)) return {};
+    return error.what();
+  }
+}
+
+/// One graph, loaded into the engine.
+class Trial {
+ public:
+  Trial(std::uint64_t seed, const std::vector<std::string>& switches, Tally& tally)
+      : seed_(seed), random_(seed), generated_(generate_graph(random_)), switches_(&switches), tally_(&tally) {}
+
+  void run() {
+    load();
+    for (int i = 0; i < queries_per_graph; ++i) compare(generate_query(random_, generated_.graph));
+  }
+
+ private:
+  void trace(const std::string& text) const {
+    if (verbose_) fmt::print(stderr, "{}\n", text);
+  }
+
+  /// Has its own generator, so that a new switch in the engine does not change the queries of a seed.
+  Settings random_settings() {
+    Settings settings;
+    settings.parallel = settings_random_.percent(40);
+    settings.batch_size = settings_random_.pick<std::optional<int>>({std::nullopt, 2, 3, 7});
+    settings.optimize = settings_random_.percent(80);
+    const auto off_percent = settings_random_.pick<std::size_t>({0, 15, 50});
+    for (const std::string& name : *switches_) {
+      if (settings_random_.percent(off_percent)) settings.switches_off.push_back(name);
+    }
+    return settings;
+  }
+
+  void load() {
+    trace(fmt::format("# Seed {}\n{}", seed_, as_query_file(generated_.loads)));
+    const std::string path = settings_random_.percent(20) ? "database.sheaf" : "";
+    const Options options{.threads = testing::several_threads};
+    database_ = Database(path, options);
+    for (const Load& load : generated_.loads) {
+      testing::write_file(load.path, load.csv);
+      random_settings().connect(database_).execute(load.statement);
+    }
+    if (path.empty()) return;
+    database_.close();
+    database_ = Database(path, options);
+  }
+
+  void compare(const GeneratedQuery& query) {
+    ++tally_->generated;
+    std::optional<Lines> expected;
+    try {
+      const auto rows = evaluate(query.text, generated_.graph, query.parameters, oracle_steps);
+      if (rows) expected = testing::render_rows(*rows, Detail::Portable);
+    } catch (const TooMuchWork&) {
+      return;
+    } catch (const std::exception& error) {
+      fail(query, "", fmt::format("the oracle failed: {}", error.what()));
+      return;
+    }
+    if (expected) ++tally_->compared;
+    if (expected && is_informative(*expected)) ++tally_->informative;
+
+    Settings optimized = random_settings();
+    optimized.optimize = true;
+    optimized.switches_off.clear();
+    if (agrees(query, optimized, expected)) agrees(query, random_settings(), expected);
+  }
+
+  bool agrees(const GeneratedQuery& query, const Settings& settings, const std::optional<Lines>& expected) {
+    trace(fmt::format("{}\n{}\n{}\n", settings.script(), text_of(query), testing::render(query.parameters)));
+    Connection connection = settings.connect(database_);
+    const std::string problem = check(connection, query, expected);
+    if (!problem.empty()) fail(query, settings.script(), explain(connection, query).value_or("") + problem);
+    return problem.empty();
+  }
+
+  void fail(const GeneratedQuery& query, const std::string& options, const std::string& problem) {
+    if (++tally_->failed > failures_shown && !verbose_) return;
+    ADD_FAILURE() << fmt::format("SHEAF_TEST_SEED={} SHEAF_TEST_SEEDS=1\n{}\n{}\nparameters: {}\n{}", seed_, options,
+                                 text_of(query), testing::render(query.parameters), problem);
+  }
+
+  std::uint64_t seed_;
+  Random random_;
+  Random settings_random_{~seed_};
+  GeneratedGraph generated_;
+  const std::vector<std::string>* switches_;
+  Tally* tally_;
+  bool verbose_ = from_environment("SHEAF_TEST_VERBOSE", 0) != 0;
+  testing::Workspace workspace_;
+  Database database_;
+};
+
+TEST(Differential, EngineAgreesWithOracle) {
+  const std::uint64_t first = from_environment("SHEAF_TEST_SEED", 1);
+  const std::uint64_t seeds = from_environment("SHEAF_TEST_SEEDS", default_seeds);
+  const std::vector<std::string> switches = testing::optimization_switches();
+  ASSERT_FALSE(switches.empty());
+
+  Tally tally;
+  for (std::uint64_t seed = first; seed < first + seeds; ++seed) {
+    EXPECT_NO_THROW(Trial(seed, switches, tally).run()) << "SHEAF_TEST_SEED=" << seed;
+  }
+  fmt::print("{} queries, {} compared, {} with informative answers\n", tally.generated, tally.compared,
+             tally.informative);
+  EXPECT_EQ(tally.failed, 0U);
+
+  // A few graphs can be too sparse or too dense by chance.
+  if (seeds < default_seeds) return;
+  EXPECT_GT(tally.compared, tally.generated * 3 / 4);
+  EXPECT_GT(tally.informative, tally.compared / 2);
+}
+
+}  // namespace
+}  // namespace sheaf::oracle
