@@ -1,0 +1,249 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <filesystem>
+#include <random>
+#include <system_error>
+
+#include "sheaf/error.h"
+
+namespace sheaf {
+namespace {
+
+constexpr mode_t file_mode = 0666;
+
+std::atomic<const FileFaults::Decide*> faults{nullptr};
+
+[[noreturn]] void fail(std::string_view verb, const std::string& path, int error = errno) {
+  throw Error(status::io_error, fmt::format("cannot {} '{}': {}", verb, path, std::generic_category().message(error)));
+}
+
+/// Repeats a system call that a signal interrupted.
+template <class Call>
+auto uninterrupted(Call call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+/// Makes a system call that changes a file, unless a test fails it. Negative, with errno set, on failure.
+template <class Call>
+auto attempt(FileOperation operation, const std::string& path, Call call) -> decltype(call()) {
+  if (const FileFaults::Decide* decide = faults.load(std::memory_order_acquire)) {
+    if (const int error = (*decide)(operation, path); error != 0) {
+      errno = error;
+      return -1;
+    }
+  }
+  return uninterrupted(call);
+}
+
+int create_descriptor(const std::string& path, int flags) {
+  const int descriptor = attempt(FileOperation::Create, path,
+                                 [&] { return ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | flags, file_mode); });
+  if (descriptor < 0) fail("create", path);
+  return descriptor;
+}
+
+struct stat status_of(int descriptor, const std::string& path) {
+  struct stat status{};
+  if (::fstat(descriptor, &status) < 0) fail("examine", path);
+  return status;
+}
+
+Buffer own_mapping(void* address, std::size_t bytes) {
+  return Buffer::borrow(address, std::shared_ptr<void>(address, [bytes](void* start) { ::munmap(start, bytes); }));
+}
+
+std::string parent_of(const std::string& path) {
+  const std::filesystem::path parent = std::filesystem::path(path).parent_path();
+  return parent.empty() ? "." : parent.string();
+}
+
+}  // namespace
+
+FileFaults::FileFaults(Decide decide) : decide_(std::move(decide)) { faults = &decide_; }
+
+FileFaults::~FileFaults() { faults = nullptr; }
+
+File::File(int descriptor, std::string path) : descriptor_(descriptor), path_(std::move(path)) {}
+
+File::File(File&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)), inode_(other.inode_) {}
+
+File& File::operator=(File&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(path_, other.path_);
+  std::swap(inode_, other.inode_);
+  return *this;
+}
+
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+std::optional<File> File::open(std::string path) {
+  const int descriptor = uninterrupted([&] { return ::open(path.c_str(), O_RDONLY | O_CLOEXEC); });
+  if (descriptor < 0 && errno == ENOENT) return std::nullopt;
+  if (descriptor < 0) fail("open", path);
+  File file(descriptor, std::move(path));
+  file.inode_ = status_of(descriptor, file.path_).st_ino;
+  return file;
+}
+
+File File::create(std::string path) {
+  const int descriptor = create_descriptor(path, O_EXCL);
+  return {descriptor, std::move(path)};
+}
+
+File File::create_temporary(const std::string& directory) {
+  File file = create(fmt::format("{}/scratch{}{:016x}", directory, OutputFile::unfinished_mark, random_file_id()));
+  if (!try_remove_file(file.path_)) fail("remove", file.path_);
+  return file;
+}
+
+File File::create_in_memory() {
+  const std::string name = "memory";
+  const int descriptor = attempt(FileOperation::Create, name, [] { return ::memfd_create("sheaf", MFD_CLOEXEC); });
+  if (descriptor < 0) fail("create a file in", name);
+  return {descriptor, name};
+}
+
+std::optional<File> File::lock(std::string path) {
+  const int descriptor = create_descriptor(path, 0);
+  File file(descriptor, std::move(path));
+  // Unlike a POSIX lock, this one belongs to the descriptor, so it also keeps apart two handles in one process.
+  if (uninterrupted([&] { return ::flock(descriptor, LOCK_EX | LOCK_NB); }) == 0) return file;
+  if (errno != EWOULDBLOCK) fail("lock", file.path_);
+  return std::nullopt;
+}
+
+std::uint64_t File::size() const { return status_of(descriptor_, path_).st_size; }
+
+std::string File::read_all() const {
+  std::string bytes(size(), '\0');
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t count = uninterrupted(
+        [&] { return ::pread(descriptor_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(done)); });
+    if (count < 0) fail("read", path_);
+    if (count == 0) bytes.resize(done);
+    done += count;
+  }
+  return bytes;
+}
+
+bool File::is_replaced() const {
+  struct stat status{};
+  return ::stat(path_.c_str(), &status) < 0 || status.st_ino != inode_;
+}
+
+void File::write_at(std::uint64_t offset, std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = attempt(FileOperation::Write, path_, [&] {
+      return ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    });
+    if (count < 0) fail("write", path_);
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+}
+
+void File::start_sync(std::uint64_t offset, std::uint64_t bytes) const {
+  // Only a hint: `sync` reports any failure.
+  ::sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(bytes), SYNC_FILE_RANGE_WRITE);
+}
+
+void File::sync() const {
+  if (attempt(FileOperation::Sync, path_, [&] { return ::fsync(descriptor_); }) < 0) fail("sync", path_);
+}
+
+Buffer File::map(std::size_t bytes, int protection) const {
+  void* address = ::mmap(nullptr, bytes, protection, MAP_SHARED, descriptor_, 0);
+  if (address == MAP_FAILED) fail("map", path_);
+  return own_mapping(address, bytes);
+}
+
+Buffer File::map(std::size_t bytes) const { return map(bytes, PROT_READ); }
+
+Buffer File::map_for_writing(std::size_t bytes) const {
+  const auto reserve = [&] {
+    errno = ::posix_fallocate(descriptor_, 0, static_cast<off_t>(bytes));
+    return errno == 0 ? 0 : -1;
+  };
+  if (attempt(FileOperation::Write, path_, reserve) < 0) fail("make room in", path_);
+  return map(bytes, PROT_READ | PROT_WRITE);
+}
+
+OutputFile::OutputFile(std::string path)
+    : path_(std::move(path)), file_(File::create(fmt::format("{}{}{:016x}", path_, unfinished_mark, random_file_id()))) {}
+
+OutputFile::~OutputFile() {
+  if (!in_place_) try_remove_file(file_.path());
+}
+
+void OutputFile::write(std::string_view bytes) {
+  file_.write_at(size_, bytes);
+  size_ += bytes.size();
+}
+
+void OutputFile::commit() {
+  file_.sync();
+  if (attempt(FileOperation::Rename, path_, [&] { return ::rename(file_.path().c_str(), path_.c_str()); }) < 0) {
+    fail("replace", path_);
+  }
+  in_place_ = true;
+  sync_directory(parent_of(path_));
+}
+
+void create_directory(const std::string& path) {
+  const std::string parent = parent_of(path);
+  if (parent != path && ::access(parent.c_str(), F_OK) < 0) create_directory(parent);
+  constexpr mode_t directory_mode = 0777;
+  if (attempt(FileOperation::Create, path, [&] { return ::mkdir(path.c_str(), directory_mode); }) < 0 &&
+      errno != EEXIST) {
+    fail("create the directory", path);
+  }
+  sync_directory(parent);
+}
+
+void sync_directory(const std::string& path) {
+  const std::optional<File> directory = File::open(path);
+  if (!directory) fail("sync", path, ENOENT);
+  directory->sync();
+}
+
+std::optional<std::vector<std::string>> list_directory(const std::string& path) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
+    names.push_back(entry->path().filename().string());
+  }
+  if (error == std::errc::no_such_file_or_directory) return std::nullopt;
+  if (error) fail("list", path, error.value());
+  return names;
+}
+
+bool try_remove_file(const std::string& path) noexcept {
+  return attempt(FileOperation::Remove, path, [&] { return ::unlink(path.c_str()); }) == 0;
+}
+
+Buffer map_zeros(std::size_t bytes) {
+  void* address = ::mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (address == MAP_FAILED) throw Error(status::out_of_memory, "the system refused to map memory");
+  return own_mapping(address, bytes);
+}
+
+std::uint64_t random_file_id() {
+  std::random_device device;
+  return std::uniform_int_distribution<std::uint64_t>(1)(device);
+}
+
+}  // namespace sheaf
