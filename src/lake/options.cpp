@@ -1,0 +1,119 @@
+#include "lake/options.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+namespace sheaf {
+namespace {
+
+/// Each format takes the first few.
+constexpr auto option_names = std::to_array<std::string_view>(
+    {"types", "format", "delimiter", "quote", "header", "columns", "null", "list_delimiter"});
+
+void check_name(std::string_view name, InputFormat format) {
+  std::span<const std::string_view> known = option_names;
+  std::string_view input = "CSV";
+  if (format == InputFormat::Parquet) {
+    known = known.first(2);
+    input = "Parquet";
+  } else if (format == InputFormat::Stream) {
+    known = known.first(1);
+    input = "an Arrow stream";
+  }
+  if (std::ranges::contains(known, name)) return;
+  throw Error(status::semantic_error, fmt::format("there is no option '{}' for reading {}", name, input), std::nullopt,
+              fmt::format("the options are: {}", fmt::join(known, ", ")));
+}
+
+[[noreturn]] void reject(std::string_view name, const Value& value, std::string_view wanted) {
+  throw Error(status::semantic_error, fmt::format("the option '{}' must be {}, not {}", name, wanted, value.to_json()));
+}
+
+template <class T>
+const T& expect(std::string_view name, const Value& value, TypeId id, std::string_view wanted) {
+  if (value.type_id() != id) reject(name, value, wanted);
+  return value.as<T>();
+}
+
+char character(std::string_view name, const Value& value) {
+  constexpr std::string_view wanted = "one ASCII character other than a line break";
+  const auto& text = expect<std::string>(name, value, TypeId::String, wanted);
+  if (text.size() != 1) reject(name, value, wanted);
+  const auto code = static_cast<unsigned char>(text[0]);
+  if (code == 0 || code >= 0x80 || code == '\n' || code == '\r') reject(name, value, wanted);
+  return text[0];
+}
+
+std::vector<Field> column_types(const Value& value) {
+  constexpr std::string_view wanted = "a record of type names, such as {zip: 'STRING'}";
+  std::vector<Field> types;
+  for (const auto& [column, name] : expect<Record>("types", value, TypeId::Record, wanted)) {
+    const std::optional<Type> type = parse_type_name(expect<std::string>("types", name, TypeId::String, wanted));
+    if (!type) {
+      throw Error(status::semantic_error,
+                  fmt::format("the option 'types' gives column '{}' the unknown type '{}'", column, name.to_string()),
+                  std::nullopt,
+                  "the types are BOOL, INT64, FLOAT64, STRING, DATE, LOCAL DATETIME, ZONED DATETIME and LIST<...>");
+    }
+    types.push_back({.name = column, .type = *type});
+  }
+  return types;
+}
+
+std::vector<std::string> column_names(const Value& value) {
+  constexpr std::string_view wanted = "a list of one or more names";
+  std::vector<std::string> names;
+  for (const Value& name : expect<List>("columns", value, TypeId::List, wanted)) {
+    names.push_back(expect<std::string>("columns", name, TypeId::String, wanted));
+  }
+  if (names.empty()) reject("columns", value, wanted);
+  return names;
+}
+
+}  // namespace
+
+ReadOptions parse_read_options(const Record& options, InputFormat format) {
+  ReadOptions result;
+  for (const auto& [name, value] : options) {
+    check_name(name, format);
+    if (name == "types") result.types = column_types(value);
+    if (name == "delimiter") result.delimiter = character(name, value);
+    if (name == "quote") result.quote = value == Value("") ? std::nullopt : std::optional(character(name, value));
+    if (name == "header") result.header = expect<bool>(name, value, TypeId::Bool, "TRUE or FALSE");
+    if (name == "columns") result.columns = column_names(value);
+    if (name == "null") result.null = expect<std::string>(name, value, TypeId::String, "a string");
+    if (name == "list_delimiter") result.list_delimiter = character(name, value);
+  }
+  if (result.delimiter && result.delimiter == result.quote) {
+    throw Error(status::semantic_error, "the options 'delimiter' and 'quote' must differ");
+  }
+  return result;
+}
+
+std::optional<InputFormat> format_option(const Record& options) {
+  const auto found = std::ranges::find(options, "format", &Record::value_type::first);
+  if (found == options.end()) return std::nullopt;
+  if (found->second == Value("csv")) return InputFormat::Csv;
+  if (found->second == Value("parquet")) return InputFormat::Parquet;
+  reject("format", found->second, "'csv' or 'parquet'");
+}
+
+void apply_types_option(const ReadOptions& options, std::span<HeaderCell> columns, std::string_view source) {
+  const auto name_of = [](const HeaderCell& cell) -> const std::string& { return cell.column.name; };
+  for (const Field& field : options.types) {
+    const auto found = std::ranges::find(columns, field.name, name_of);
+    if (found == columns.end()) {
+      throw Error(status::semantic_error,
+                  fmt::format("the option 'types' names column '{}', which {} does not have", field.name, source),
+                  std::nullopt,
+                  fmt::format("its columns are: {}", fmt::join(columns | std::views::transform(name_of), ", ")));
+    }
+    found->type = field.type;
+  }
+}
+
+}  // namespace sheaf
