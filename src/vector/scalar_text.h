@@ -31,8 +31,12 @@ void append_text(std::string& out, std::int64_t value);
 void append_text(std::string& out, Date value);
 void append_text(std::string& out, LocalDateTime value);
 void append_text(std::string& out, ZonedDateTime value);
-/// With quotes and escapes.
+/// Between quotes, with the escapes that JSON and GQL share.
+void append_quoted(std::string& out, std::string_view text, char quote);
 void append_json_string(std::string& out, std::string_view text);
+
+/// As GQL would spell the value: like `Value::to_string`, but strings have quotes and temporal values their keyword.
+void append_literal(std::string& out, const Value& value);
 
 bool is_ascii(std::string_view text);
 bool is_utf8(std::string_view text);
