@@ -22,6 +22,7 @@ sheaf_layer(exec HOT USES store lake)
 sheaf_layer(plan USES exec)
 sheaf_layer(gql USES plan)
 sheaf_layer(session USES gql)
+set_property(SOURCE src/session/database.cpp PROPERTY COMPILE_DEFINITIONS SHEAF_VERSION="${PROJECT_VERSION}")
 
 add_library(sheaf INTERFACE)
 add_library(Sheaf::sheaf ALIAS sheaf)

@@ -43,7 +43,8 @@ Buffer multiplied(const Buffer& left, const Buffer& right, const Selection& rows
   const auto* a = left.as<Weight>();
   const auto* b = right.as<Weight>();
   auto* out = product.as<Weight>();
-  if (!multiply_small(a, b, rows, out)) rows.for_each([=](std::size_t row) { out[row] = multiply_weights(a[row], b[row]); });
+  if (!multiply_small(a, b, rows, out))
+    rows.for_each([=](std::size_t row) { out[row] = multiply_weights(a[row], b[row]); });
   return product;
 }
 
@@ -90,7 +91,8 @@ Buffer sum_by_parent(const Level& level, const Multiplicities& children, const S
   const auto* weights = children.weights.as<Weight>();
 
   if (weights != nullptr && (summarize(weights, children.rows).bits >> 32U) != 0) {
-    children.rows.for_each([=](std::size_t row) { sums[parents[row]] = add_weights(sums[parents[row]], weights[row]); });
+    children.rows.for_each(
+        [=](std::size_t row) { sums[parents[row]] = add_weights(sums[parents[row]], weights[row]); });
     return buffer;
   }
   // Each parent gets the running total after its last child, and then the differences are taken. Unlike adding into
@@ -146,9 +148,8 @@ Buffer Batch::ancestor_rows(LevelId upper, LevelId lower, const Selection& rows)
   for (LevelId id = levels[lower].parent; id != upper; id = levels[id].parent) {
     check(id > upper, "a column is read from another branch");
     Buffer next = Buffer::of<Row>(levels[lower].size);
-    rows.for_each([out = next.as<Row>(), in = found.as<Row>(), parents = levels[id].parents.as<Row>()](std::size_t row) {
-      out[row] = parents[in[row]];
-    });
+    rows.for_each([out = next.as<Row>(), in = found.as<Row>(),
+                   parents = levels[id].parents.as<Row>()](std::size_t row) { out[row] = parents[in[row]]; });
     found = std::move(next);
   }
   return found;
@@ -200,7 +201,8 @@ void Batch::prune() {
     const Row first = above.begin_row();
     const Buffer buffer = Buffer::of_zeros<std::uint8_t>(above.end_row() - first);
     auto* has_child = buffer.as<std::uint8_t>();
-    level.active.for_each([=, parents = level.parents.as<Row>()](std::size_t row) { has_child[parents[row] - first] = 1; });
+    level.active.for_each(
+        [=, parents = level.parents.as<Row>()](std::size_t row) { has_child[parents[row] - first] = 1; });
     restrict(level.parent, above.filter([=](std::size_t row) { return has_child[row - first]; }));
   }
 }
@@ -208,9 +210,8 @@ void Batch::prune() {
 Multiplicities Batch::multiplicities(LevelId level, std::optional<LevelId> ignored) const {
   if (levels.size() == 1) return {.rows = levels[0].active, .weights = levels[0].weights};
   // Each level on the path from the root first gets what hangs off it beside the path; then the path is multiplied out.
-  PerLevel counts = count_upwards(*this, root_level, [&](LevelId id) {
-    return is_above(id, level) || (ignored && is_above(*ignored, id));
-  });
+  PerLevel counts = count_upwards(
+      *this, root_level, [&](LevelId id) { return is_above(id, level) || (ignored && is_above(*ignored, id)); });
   for (LevelId id = 1; id <= level; ++id) {
     if (!is_above(id, level)) continue;
     const Level& own = levels[id];

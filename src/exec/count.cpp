@@ -37,8 +37,8 @@ SHEAF_VECTORIZED void add_edges_between(const PinnedHop& pinned, const Selection
     }
     const Row row = rows[i];
     const Row node = row_of(ids[row]);
-    counts[row] +=
-        sign * count_neighbor(adjacency.neighbors + adjacency.begin(node), adjacency.degree(node), row_of(targets[row]));
+    counts[row] += sign * count_neighbor(adjacency.neighbors + adjacency.begin(node), adjacency.degree(node),
+                                         row_of(targets[row]));
   }
 }
 
@@ -117,13 +117,15 @@ class Degree final : public Transform {
       const auto* targets = excluded[i]->data<ElementId>();
       Selection rows = rows_that_may_reach(pinned, ids, excluded[i]);
       for (const VectorPtr& earlier : excluded.first(i)) {  // A node that two slots hold is taken away once.
-        rows = rows.filter([=, other = earlier->data<ElementId>()](std::size_t row) { return other[row] != targets[row]; });
+        rows = rows.filter(
+            [=, other = earlier->data<ElementId>()](std::size_t row) { return other[row] != targets[row]; });
       }
       add_edges_between(pinned, rows, ids, targets, -1, counts);
     }
   }
 
-  void add_weighted(const PinnedHop& pinned, const ElementId* ids, std::span<const VectorPtr> excluded, Weight* counts) {
+  void add_weighted(const PinnedHop& pinned, const ElementId* ids, std::span<const VectorPtr> excluded,
+                    Weight* counts) {
     const auto& weights = execution_.bridge<NodeWeights>(*spec_.weights);
     weights.visit(pinned.hop.to, [&](const auto* values) {
       if (weights.small && excluded.empty() && !pinned.hop.skip_loops) {
@@ -177,9 +179,8 @@ class CountEdges final : public Transform {
     const ElementId* ids = traversal.ids();
     const auto* to = targets->data<ElementId>();
     const Selection rows =
-        not_null(traversal.nodes, not_null(targets, active)).filter([to, table = spec_.traversal.hops[0].to](std::size_t row) {
-          return table_of(to[row]) == table;
-        });
+        not_null(traversal.nodes, not_null(targets, active))
+            .filter([to, table = spec_.traversal.hops[0].to](std::size_t row) { return table_of(to[row]) == table; });
     const Buffer buffer = rows.to_buffer();
     const Row* last = buffer.as<Row>() + rows.size();
     for (const Row* next = buffer.as<Row>(); next != last;) {
@@ -226,8 +227,9 @@ void CountUse::apply(Batch& batch, LevelId level, Buffer counts) const {
       return batch.scale(level, std::move(counts));
     case Kind::Semi:
     case Kind::Anti:
-      return batch.restrict(
-          level, rows.filter([values, wanted = kind == Kind::Semi](std::size_t row) { return (values[row] != 0) == wanted; }));
+      return batch.restrict(level, rows.filter([values, wanted = kind == Kind::Semi](std::size_t row) {
+        return (values[row] != 0) == wanted;
+      }));
     case Kind::Flag: {
       auto flags = make_flat(TypeId::Bool, batch.levels[level].size);
       rows.for_each([values, out = flags->data<std::uint8_t>()](std::size_t row) { out[row] = values[row] != 0; });

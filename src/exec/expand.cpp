@@ -136,15 +136,18 @@ class ExpandToOne final : public ExpandBase {
     if (pinned.hop.skip_loops) rows = rows.filter([=](std::size_t row) { return reached[row] != ids[row]; });
     if (spec_.into) {
       const VectorPtr wanted = elements_at(input_, *spec_.into, spec_.level);
-      rows = not_null(wanted, rows).filter(
-          [=, targets = wanted->data<ElementId>()](std::size_t row) { return reached[row] == targets[row]; });
+      rows = not_null(wanted, rows).filter([=, targets = wanted->data<ElementId>()](std::size_t row) {
+        return reached[row] == targets[row];
+      });
     }
 
     MutableVectorPtr edges;
     if (spec_.edge) {
       edges = make_flat(TypeId::Edge, size);
-      rows.for_each([=, out = edges->data<ElementId>(), table = pinned.hop.edges, adjacency = pinned.adjacency](
-                        std::size_t row) { out[row] = element_id(table, adjacency.edge(adjacency.begin(row_of(ids[row])))); });
+      rows.for_each(
+          [=, out = edges->data<ElementId>(), table = pinned.hop.edges, adjacency = pinned.adjacency](std::size_t row) {
+            out[row] = element_id(table, adjacency.edge(adjacency.begin(row_of(ids[row]))));
+          });
     }
     output = take_input(true, traversal);
     output.restrict(spec_.level, std::move(rows));
@@ -171,15 +174,18 @@ class ExpandToMany final : public ExpandBase {
     auto nodes = make_flat(TypeId::Node, size);
     auto* reached = nodes->data<ElementId>();
     const Buffer parents = Buffer::of<Row>(size);
-    copy_neighbors(next_run_, pinned.adjacency.neighbors, element_id(pinned.hop.to, 0), size, reached, parents.as<Row>());
+    copy_neighbors(next_run_, pinned.adjacency.neighbors, element_id(pinned.hop.to, 0), size, reached,
+                   parents.as<Row>());
     const MutableVectorPtr edges = spec_.edge ? make_flat(TypeId::Edge, size) : nullptr;
     pass_runs(pinned, size, edges ? edges->data<ElementId>() : nullptr);
 
     output = take_input(edges_left_ == 0, traversal);
     const LevelId level = output.add_level(spec_.level, size, parents);
     if (pinned.hop.skip_loops) {
-      output.restrict(level, Selection::all(size).filter([=, ids = traversal.ids(), from = parents.as<Row>()](
-                                                             std::size_t row) { return reached[row] != ids[from[row]]; }));
+      output.restrict(
+          level, Selection::all(size).filter([=, ids = traversal.ids(), from = parents.as<Row>()](std::size_t row) {
+            return reached[row] != ids[from[row]];
+          }));
     }
     bind(output, level, std::move(nodes), edges);
   }

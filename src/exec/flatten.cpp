@@ -27,7 +27,8 @@ class Odometer {
   [[nodiscard]] Weight weight() const {
     Weight product = 1;
     for (LevelId id = 0; id < wheels_.size(); ++id) {
-      if (const auto* weights = batch_.levels[id].weights.as<Weight>()) product = multiply_weights(product, weights[row(id)]);
+      if (const auto* weights = batch_.levels[id].weights.as<Weight>())
+        product = multiply_weights(product, weights[row(id)]);
     }
     return product;
   }

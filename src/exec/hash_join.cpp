@@ -136,7 +136,8 @@ SinkPlanPtr make_join_build(std::vector<TypedSlot> keys, std::vector<TypedSlot> 
 }
 
 OperatorPlanPtr make_join_probe(BridgeId build, LevelId level, std::vector<Slot> keys, std::vector<Slot> payload) {
-  return plan_of<JoinProbe>(ProbeSpec{.build = build, .level = level, .keys = std::move(keys), .payload = std::move(payload)});
+  return plan_of<JoinProbe>(
+      ProbeSpec{.build = build, .level = level, .keys = std::move(keys), .payload = std::move(payload)});
 }
 
 }  // namespace sheaf

@@ -253,7 +253,8 @@ class Intersect final : public IntersectBase {
 OperatorPlanPtr make_operator(IntersectSpec spec) { return plan_of<Intersect>(std::move(spec)); }
 
 OperatorPlanPtr make_operator(CountNodesSpec spec) {
-  if (spec.intersection.required.size() == 1 && spec.intersection.forbidden.empty()) return make_degree(std::move(spec));
+  if (spec.intersection.required.size() == 1 && spec.intersection.forbidden.empty())
+    return make_degree(std::move(spec));
   return plan_of<CountIntersection>(std::move(spec));
 }
 

@@ -68,7 +68,8 @@ class NodeWeightsPlan final : public SinkPlan {
     weights->by_table.resize(schema.nodes.size());
     if (spec_.exclusive) {
       for (const TableId table : spec_.tables) {
-        weights->by_table[table] = Buffer::of_zero_bytes(schema.nodes[table].rows * (weights->bytes ? 1 : sizeof(Weight)));
+        weights->by_table[table] =
+            Buffer::of_zero_bytes(schema.nodes[table].rows * (weights->bytes ? 1 : sizeof(Weight)));
       }
     }
     return weights;

@@ -93,7 +93,8 @@ class ProfiledSinkPlan final : public SinkPlan {
 }  // namespace
 
 OperatorPlanPtr profiled(OperatorPlanPtr plan, LevelId counted_level, Counters& counters) {
-  return plan_of<ProfiledOperator>(ProfiledSpec{.plan = std::move(plan), .level = counted_level, .counters = &counters});
+  return plan_of<ProfiledOperator>(
+      ProfiledSpec{.plan = std::move(plan), .level = counted_level, .counters = &counters});
 }
 
 SinkPlanPtr profiled(SinkPlanPtr plan, Counters& counters) {

@@ -24,7 +24,9 @@ class SchemaOnlyGraph final : public GraphSnapshot {
   }
   [[nodiscard]] const GraphSchema& schema() const override { return schema_; }
   [[nodiscard]] VectorPtr read_column(TypeId, TableId, ColumnId, const ElementRows&) const override { refuse(); }
-  [[nodiscard]] Adjacency pin_adjacency(TableId, Direction, AdjacencyPart, const ElementRows&) const override { refuse(); }
+  [[nodiscard]] Adjacency pin_adjacency(TableId, Direction, AdjacencyPart, const ElementRows&) const override {
+    refuse();
+  }
   void read_end_points(TableId, const ElementRows&, Row*, Row*) const override { refuse(); }
   void find_keys(TableId, std::span<const VectorPtr>, const Selection&, Row*) const override { refuse(); }
 
@@ -40,7 +42,8 @@ std::vector<Tuple> flat_rows(const Batch& batch, std::span<const Slot> slots) {
   const auto choose = [&](this const auto& self, LevelId id, Weight weight) -> void {
     if (id == batch.levels.size()) {
       Tuple tuple;
-      for (const Slot slot : slots) tuple.push_back(value_at(*batch.columns[slot].vector, chosen[batch.columns[slot].level]));
+      for (const Slot slot : slots)
+        tuple.push_back(value_at(*batch.columns[slot].vector, chosen[batch.columns[slot].level]));
       rows.insert(rows.end(), weight, tuple);
       return;
     }
@@ -79,10 +82,14 @@ struct Source {
     for (LevelId id = 1; id < parents.size(); ++id) {
       Array<Row> above;
       const Row most_children = parents.size() <= 3 && random.one_in(3) ? 24 : 4;
-      for (Row row = 0; row < batch.levels[parents[id]].size; ++row) above.insert(above.end(), random.below(most_children), row);
+      for (Row row = 0; row < batch.levels[parents[id]].size; ++row)
+        above.insert(above.end(), random.below(most_children), row);
       if (above.empty()) above.push_back(0);
       const auto size = static_cast<Row>(above.size());
-      batch.levels.push_back({.size = size, .active = Selection::all(size), .parent = parents[id], .parents = Buffer::adopt(std::move(above))});
+      batch.levels.push_back({.size = size,
+                              .active = Selection::all(size),
+                              .parent = parents[id],
+                              .parents = Buffer::adopt(std::move(above))});
     }
     for (LevelId id = 0; id < parents.size(); ++id) {
       Level& level = batch.levels[id];
@@ -92,7 +99,8 @@ struct Source {
       std::generate_n(level.weights.as<Weight>(), level.size, [&] { return 1 + random.below(3); });
     }
     for (const Slot slot : slots) {
-      batch.columns[slot] = {.vector = columns[slot].next(batch.levels[column_levels[slot]].size), .level = column_levels[slot]};
+      batch.columns[slot] = {.vector = columns[slot].next(batch.levels[column_levels[slot]].size),
+                             .level = column_levels[slot]};
     }
     return batch;
   }
@@ -133,7 +141,8 @@ struct Source {
 class Relational : public ::testing::Test {
  protected:
   /// Deals each batch, as a morsel, to one of the lanes, through `filter` if there is one.
-  void fill(const SinkPlan& plan, std::vector<Batch> batches, Row lane_count = 1, const OperatorPlan* filter = nullptr) {
+  void fill(const SinkPlan& plan, std::vector<Batch> batches, Row lane_count = 1,
+            const OperatorPlan* filter = nullptr) {
     execution_.bridges = {plan.prepare(execution_)};
     std::deque<Lane> lanes;
     std::vector<std::unique_ptr<Sink>> sinks;
@@ -149,7 +158,8 @@ class Relational : public ::testing::Test {
     execution_.bridges[0] = plan.finish(execution_, 0, sinks);
   }
 
-  std::vector<Tuple> run(const SinkPlanPtr& plan, std::vector<Batch> batches, Row lanes = 1, const OperatorPlan* filter = nullptr) {
+  std::vector<Tuple> run(const SinkPlanPtr& plan, std::vector<Batch> batches, Row lanes = 1,
+                         const OperatorPlan* filter = nullptr) {
     fill(*plan, std::move(batches), lanes, filter);
     std::vector<Tuple> rows;
     for (const Chunk& chunk : execution_.bridge<RowsBridge>(0).chunks) {
@@ -176,7 +186,8 @@ class Relational : public ::testing::Test {
   }
 
   /// One ungrouped call over weighted values, one in each batch: its result, or the GQLSTATUS of its error.
-  Value fold(AggregateKind kind, const Type& type, const std::vector<std::pair<Value, Weight>>& values, bool distinct = false) {
+  Value fold(AggregateKind kind, const Type& type, const std::vector<std::pair<Value, Weight>>& values,
+             bool distinct = false) {
     std::vector<Batch> batches;
     for (const auto& [value, weight] : values) {
       Batch& batch = batches.emplace_back(Batch::of_rows(1, slot_count));
@@ -184,7 +195,9 @@ class Relational : public ::testing::Test {
       batch.levels[root_level].weights = Buffer::adopt(Array<Weight>{weight});
     }
     try {
-      return run(make_aggregate({}, {{.kind = kind, .distinct = distinct, .input = {.type = type}}}), batches, 2).at(0).at(0);
+      return run(make_aggregate({}, {{.kind = kind, .distinct = distinct, .input = {.type = type}}}), batches, 2)
+          .at(0)
+          .at(0);
     } catch (const Error& error) {
       return error.gqlstatus();
     }
@@ -237,7 +250,8 @@ AggregateSpec random_call(Source& source, LevelId key_level) {
   const LevelId level = source.pick_level(
       [&](LevelId id) { return !on_path || source.is_above(id, key_level) || source.is_above(key_level, id); });
   if (call.kind == AggregateKind::Sum || call.kind == AggregateKind::Avg) {
-    const TypeId type = random.pick(std::array{TypeId::Int64, TypeId::Int64, TypeId::Float64, TypeId::Any, TypeId::Null});
+    const TypeId type =
+        random.pick(std::array{TypeId::Int64, TypeId::Int64, TypeId::Float64, TypeId::Any, TypeId::Null});
     call.input = source.add_column(type, level, RandomColumn::Numbers::Summable);
   } else {
     call.input = source.add_column(random_type(random), level);
@@ -265,7 +279,8 @@ TEST_F(Relational, AggregatesMatchThoseOfTheFlatRows) {
     std::vector<AggregateSpec> calls(random.below(5));
     for (AggregateSpec& call : calls) call = random_call(source, key_level);
 
-    std::vector<Tuple> got = run(make_aggregate(keys, calls), source.batches(source.parents.size() == 1 ? 60 : 5, true), 1 + random.below(3));
+    std::vector<Tuple> got = run(make_aggregate(keys, calls), source.batches(source.parents.size() == 1 ? 60 : 5, true),
+                                 1 + random.below(3));
     std::map<Tuple, std::vector<Tuple>, TupleLess> groups;
     if (keys.empty()) groups[{}];
     for (const Tuple& row : source.rows) groups[Tuple(row.begin(), row.begin() + std::ssize(keys))].push_back(row);
@@ -291,7 +306,8 @@ TEST_F(Relational, CollectListKeepsTheOrderOfOneLane) {
   Source source(random);
   const TypedSlot key = source.add_column(TypeId::Bool);
   const TypedSlot value = source.add_column(TypeId::String);
-  const auto got = run(make_aggregate({{.input = key}}, {{.kind = AggregateKind::CollectList, .input = value}}), source.batches(50));
+  const auto got =
+      run(make_aggregate({{.input = key}}, {{.kind = AggregateKind::CollectList, .input = value}}), source.batches(50));
   ASSERT_FALSE(got.empty());
   for (const Tuple& group : got) {
     List expected;

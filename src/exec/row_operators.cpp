@@ -11,7 +11,8 @@ namespace {
 
 class Filter final : public Transform {
  public:
-  Filter(const FilterSpec& spec, Lane& lane) : level_(spec.level), execution_(lane.execution), predicate_(*spec.predicate) {}
+  Filter(const FilterSpec& spec, Lane& lane)
+      : level_(spec.level), execution_(lane.execution), predicate_(*spec.predicate) {}
 
  private:
   void apply(Batch& batch) override {

@@ -176,7 +176,8 @@ class ThresholdFilter final : public Transform {
  public:
   ThresholdFilter(const ThresholdSpec& spec, const Lane& lane)
       : slot_(spec.key.input.slot),
-        threshold_(lane.execution.bridge<SortBridge>(spec.sort), {.descending = spec.key.descending, .nulls_first = spec.key.nulls_first}) {}
+        threshold_(lane.execution.bridge<SortBridge>(spec.sort),
+                   {.descending = spec.key.descending, .nulls_first = spec.key.nulls_first}) {}
 
  private:
   void apply(Batch& batch) override {

@@ -14,7 +14,8 @@ class SubplanOperator : public Operator {
     const Level& level = input_.levels[subplan_.level];
     Batch inner = Batch::of_rows(level.size, lane_.execution.slot_count);
     inner.levels[0].active = level.active;
-    for (const Slot slot : subplan_.imports) inner.columns[slot].vector = input_.column_at(slot, subplan_.level, level.active);
+    for (const Slot slot : subplan_.imports)
+      inner.columns[slot].vector = input_.column_at(slot, subplan_.level, level.active);
     auto numbers = make_flat(TypeId::Int64, level.size);
     level.active.for_each([out = numbers->data<std::size_t>()](std::size_t row) { out[row] = row; });
     inner.columns[subplan_.row_number].vector = std::move(numbers);

@@ -305,9 +305,4 @@ std::vector<ast::Statement> parse(std::string_view text) {
   }
 }
 
-std::optional<std::string> graph_used(const ast::Statement& statement) {
-  if (!statement.use) return std::nullopt;
-  return statement.use->graph ? statement.use->graph->text : std::string();
-}
-
 }  // namespace sheaf::gql

@@ -1,0 +1,109 @@
+#include "plan/context.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace sheaf::planner {
+
+Effects& Effects::operator|=(const Effects& other) {
+  fallible |= other.fallible;
+  random |= other.random;
+  subquery |= other.subquery;
+  return *this;
+}
+
+Context::Context(logical::Query logical_query, const GraphSchema& graph_schema, const Settings& session,
+                 PlanMode plan_mode)
+    : query(std::move(logical_query)),
+      schema(graph_schema),
+      settings(session),
+      mode(plan_mode),
+      subquery_effects_(query.subqueries.size()) {
+  for (const logical::SlotInfo& slot : std::exchange(query.slots, {})) add_slot(slot.name, slot.type);
+}
+
+Slot Context::add_slot(std::string name, const Type& type) {
+  query.slots.push_back({.name = std::move(name), .type = type});
+  facts.push_back({.tables = type.is_element() ? schema.all_tables(type.id()) : TableSet()});
+  return static_cast<Slot>(facts.size() - 1);
+}
+
+void Context::decline(std::string reason) {
+  if (!std::ranges::contains(plan.declined, reason)) plan.declined.push_back(std::move(reason));
+}
+
+ExprPtr Context::column(Slot slot) const { return make_column(slot, query.slots[slot].type, name_of(slot)); }
+
+std::string Context::name_of(Slot slot) const {
+  const std::string& name = query.slots[slot].name;
+  return name.empty() ? fmt::format("_{}", slot) : name;
+}
+
+std::string Context::names_of(std::span<const Slot> slots) const {
+  std::vector<std::string> names;
+  for (const Slot slot : slots) names.push_back(name_of(slot));
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+Effects Context::effects(const Expr& expr) {
+  Effects found{.fallible = is_fallible(expr), .random = !is_deterministic(expr)};
+  walk(expr, [&](const Expr& part) {
+    if (part.kind != ExprKind::Exists) return;
+    if (!subquery_effects_[part.index]) {
+      Effects body{.subquery = true};
+      for (const logical::Clause& clause : query.subqueries[part.index]) body |= effects(clause);
+      subquery_effects_[part.index] = body;
+    }
+    found |= *subquery_effects_[part.index];
+  });
+  return found;
+}
+
+Effects Context::effects(const logical::Clause& clause) {
+  Effects found;
+  for_each_expression(clause, [&](const ExprPtr& expr) { found |= effects(*expr); });
+  return found;
+}
+
+void add_reads(const Expr& expr, SlotSet& slots) {
+  for (const Slot slot : slots_read(expr)) slots.insert(slot);
+}
+
+void add_reads(const logical::Clause& clause, SlotSet& slots) {
+  if (const auto* optional = std::get_if<logical::Optional>(&clause)) {
+    for (const logical::Clause& inner : optional->body) add_reads(inner, slots);
+    return;
+  }
+  for_each_expression(clause, [&](const ExprPtr& expr) { add_reads(*expr, slots); });
+  if (const auto* match = std::get_if<logical::Match>(&clause)) {
+    for (const logical::PatternNode& node : match->nodes) slots.insert(node.slot);
+  }
+}
+
+void add_bound(const logical::Clause& clause, SlotSet& slots) {
+  std::visit(Overloaded{[&](const logical::Match& match) {
+                          for (const auto& node : match.nodes) slots.insert(node.slot);
+                          for (const auto& edge : match.edges) slots.insert(edge.slot);
+                        },
+                        [&](const logical::Optional& optional) {
+                          for (const logical::Clause& inner : optional.body) add_bound(inner, slots);
+                        },
+                        [&](const logical::Let& let) { slots.insert(let.slot); },
+                        [&](const logical::For& loop) {
+                          slots.insert(loop.element);
+                          if (loop.position) slots.insert(*loop.position);
+                        },
+                        [](const auto&) {}},
+             clause);
+}
+
+std::optional<Slot> property_owner(const Expr& expr) {
+  if (expr.kind != ExprKind::Property) return std::nullopt;
+  const Expr& element = *expr.arguments[0];
+  return element.kind == ExprKind::Column && element.type.is_element() ? std::optional(element.index) : std::nullopt;
+}
+
+bool is_call(const Expr& expr, std::string_view name) { return expr.kind == ExprKind::Call && expr.name == name; }
+
+}  // namespace sheaf::planner

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "plan/lower_clauses.h"
+
+namespace sheaf::planner {
+
+/// A set of a pattern's nodes.
+using Mask = std::uint64_t;
+constexpr Mask bit(std::size_t node) { return Mask{1} << node; }
+constexpr bool includes(Mask all, Mask some) { return (some & ~all) == 0; }
+constexpr std::size_t first_of(Mask nodes) { return static_cast<std::size_t>(std::countr_zero(nodes)); }
+
+/// One way to follow an edge of a pattern, with its statistics.
+struct Way {
+  Traversal traversal;
+  double fan_out = 0;
+  /// The fan-out of a node that was itself reached along these edges, which favours hubs.
+  double hub_fan_out = 0;
+  double hops_per_node = 0;
+  bool to_one = false;       ///< No node has two edges in one hop.
+  bool at_most_one = false;  ///< Nor in all hops together.
+  bool exactly_one = false;  ///< And every node of `from` has one.
+
+  Way() = default;
+  Way(const logical::PatternEdge& edge, bool from_source, const TableSet& from, const TableSet& to,
+      const GraphSchema& schema);
+};
+
+/// A Match, analysed for the search. Nodes, edges and predicates are numbered by their positions.
+struct Pattern {
+  static constexpr std::size_t most_nodes = 60;
+
+  /// Predicates that give a node's whole key.
+  struct KeyAccess {
+    TableSet tables;
+    std::vector<std::size_t> predicates;
+    std::vector<ExprPtr> values;
+    bool is_list = false;  ///< The one value is a list of keys.
+    Mask reads = 0;
+  };
+
+  struct Node {
+    Slot slot = 0;
+    TableSet tables;
+    double rows = 0;
+    Mask neighbors = 0;
+    std::vector<std::size_t> edges;
+    std::optional<KeyAccess> key;
+  };
+
+  struct Edge {
+    Slot slot = 0;
+    std::array<std::size_t, 2> ends{};
+    std::array<Way, 2> ways;  ///< From each end.
+    double rows = 0;
+    bool needed = false;  ///< After the match.
+    bool read = false;    ///< After the match or by a predicate.
+
+    [[nodiscard]] Mask nodes() const { return bit(ends[0]) | bit(ends[1]); }
+    [[nodiscard]] std::size_t other_end(std::size_t node) const { return ends[ends[0] == node ? 1 : 0]; }
+    [[nodiscard]] const Way& way_from(std::size_t node) const { return ways[ends[0] == node ? 0 : 1]; }
+  };
+
+  struct Predicate {
+    ExprPtr expr;
+    std::vector<Slot> slots;
+    Mask nodes = 0;  ///< Those that it reads, and the ends of the edges that it reads.
+    bool reads_outside = false;
+    bool has_subquery = false;
+    /// It says only that its two nodes differ.
+    bool separates = false;
+    /// It says only that there is no such edge between its two nodes.
+    std::optional<Edge> absent;
+  };
+
+  /// Slots that are read together.
+  struct Tie {
+    Mask nodes = 0;
+    std::vector<Slot> slots;
+  };
+
+  Pattern(const logical::Match& match, const Stream& stream, const Demand& demand);
+
+  /// The nodes within `among` that are connected to `node` through such nodes.
+  [[nodiscard]] Mask component(std::size_t node, Mask among) const;
+  [[nodiscard]] Mask neighbors_of(Mask some) const;
+  /// The nodes that a slot is, or joins.
+  [[nodiscard]] Mask nodes_of(Slot slot) const;
+
+  std::vector<Node> nodes;
+  std::vector<Edge> edges;
+  /// In the order in which to test those that are ready at the same time.
+  std::vector<Predicate> predicates;
+  /// One for each edge, one for each predicate, and then those of the demand.
+  std::vector<Tie> ties;
+  Mask all = 0;
+  Mask given = 0;   ///< Bound before the match.
+  Mask needed = 0;  ///< Read after it.
+  bool counts_matter = true;
+
+ private:
+  [[nodiscard]] std::size_t index_of(Slot node) const;
+  [[nodiscard]] Edge make_edge(const logical::PatternEdge& edge, const GraphSchema& schema) const;
+  void add_predicates(const std::vector<ExprPtr>& exprs, Context& context);
+  void recognize_absent_edge(Predicate& predicate, const Context& context) const;
+  void find_key(std::size_t index, Context& context);
+};
+
+template <class Visit>
+void for_each_node(Mask nodes, Visit visit) {
+  for (; nodes != 0; nodes &= nodes - 1) visit(first_of(nodes));
+}
+
+}  // namespace sheaf::planner

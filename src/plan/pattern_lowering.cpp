@@ -1,0 +1,570 @@
+#include "plan/pattern_lowering.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/element_functions.h"
+#include "plan/estimate.h"
+#include "plan/lower_expression.h"
+#include "plan/pattern_moves.h"
+
+namespace sheaf::planner {
+namespace {
+
+/// Of running a pipeline at all.
+constexpr double pipeline_cost = 2000;
+/// A node that stays for this many rows has its neighbours marked in an array, which makes a probe one load.
+constexpr double worth_marking = 3;
+
+template <class Indexes>
+void remove(Indexes& indexes, std::size_t index) {
+  indexes.erase(std::ranges::find(indexes, index));
+}
+
+double search_cost(const Way& way) { return way.hops_per_node * (3 + std::log2(1 + way.fan_out)); }
+
+}  // namespace
+
+bool is_unweighted_scan(const Stream& stream, Slot root) { return stream.only_scan == root && !stream.weighted; }
+
+void PatternLowering::begin() {
+  progress_.bound = progress_.done = pattern_.given;
+  for_each_node(pattern_.given, [&](std::size_t index) {
+    // An edge checks the tables of its ends, and that they are not null.
+    const Pattern::Node& node = pattern_.nodes[index];
+    const SlotFacts& facts = context_.facts[node.slot];
+    if (!node.edges.empty() || (facts.never_null && std::ranges::includes(node.tables, facts.tables))) return;
+    lower_filter(stream_, make_in_tables(context_.column(node.slot), node.tables, context_.schema));
+  });
+  for (std::size_t i = 0; i < pattern_.edges.size(); ++i) {
+    if (includes(pattern_.given, pattern_.edges[i].nodes())) pending_edges_.push_back(i);
+  }
+  for (std::size_t i = 0; i < pattern_.predicates.size(); ++i) {
+    if (includes(pattern_.given, pattern_.predicates[i].nodes)) pending_predicates_.push_back(i);
+  }
+  settle();
+}
+
+void PatternLowering::apply(const Move& move) {
+  const Mask done = progress_.done | move.nodes;
+  const auto is_due = [&](Mask nodes) { return (nodes & move.nodes) != 0 && includes(done, nodes); };
+  // What lies within a part that another stream matches is that stream's business.
+  Goal inner{.kind = Goal::Kind::Join, .scope = 0};
+  if (move.kind == Move::Kind::Count || move.kind == Move::Kind::Join) inner.scope = move.nodes;
+  if (move.kind == Move::Kind::Weigh) inner.scope = move.nodes | bit(move.node);
+  for (std::size_t i = 0; i < pattern_.edges.size(); ++i) {
+    const Mask nodes = pattern_.edges[i].nodes();
+    if (is_due(nodes) && goal_.covers(nodes) && !inner.covers(nodes)) pending_edges_.push_back(i);
+  }
+  for (std::size_t i = 0; i < pattern_.predicates.size(); ++i) {
+    const Pattern::Predicate& predicate = pattern_.predicates[i];
+    if (is_due(predicate.nodes) && goal_.covers(predicate.nodes, predicate.reads_outside) &&
+        !inner.covers(predicate.nodes, predicate.reads_outside)) {
+      pending_predicates_.push_back(i);
+    }
+  }
+
+  switch (move.kind) {
+    case Move::Kind::Scan:
+      scan(move.node);
+      break;
+    case Move::Kind::Lookup:
+      look_up(move.node);
+      break;
+    case Move::Kind::Expand:
+      expand(move.node, move.edge);
+      break;
+    case Move::Kind::Intersect:
+      intersect(move.node);
+      break;
+    case Move::Kind::Count:
+      count(move.node, move.nodes);
+      break;
+    case Move::Kind::Weigh:
+      weigh(move.node, move.nodes);
+      break;
+    case Move::Kind::Join:
+      join(move.nodes);
+      break;
+  }
+  progress_.done = done;
+  if (move.kind != Move::Kind::Count && move.kind != Move::Kind::Weigh) progress_.bound |= move.nodes;
+  settle();
+}
+
+void PatternLowering::settle() {
+  offer_threshold(stream_);
+  test_ready_predicates(false);
+  for (const std::size_t edge : std::exchange(pending_edges_, {})) {
+    close(pattern_.edges[edge]);
+    test_ready_predicates(false);
+  }
+  test_ready_predicates(true);
+  check(pending_predicates_.empty(), "a predicate of a pattern was left out");
+  if (!context_.allows(Switch::Factorize)) stream_.flatten(true);
+}
+
+void PatternLowering::test_ready_predicates(bool subqueries_too) {
+  for (const std::size_t index : Indexes(pending_predicates_)) {
+    const Pattern::Predicate& predicate = pattern_.predicates[index];
+    if ((predicate.has_subquery && !subqueries_too) ||
+        !std::ranges::all_of(predicate.slots, [&](Slot slot) { return stream_.is_bound(slot); })) {
+      continue;
+    }
+    remove(pending_predicates_, index);
+    lower_filter(stream_, predicate.expr);
+  }
+}
+
+std::string PatternLowering::describe(const Traversal& traversal, Slot to) const {
+  boost::container::flat_set<std::string> labels;
+  boost::container::flat_set<Direction> directions;
+  for (const Hop& hop : traversal.hops) {
+    labels.insert(context_.schema.edges[hop.edges].name());
+    directions.insert(hop.direction);
+  }
+  const auto only = [&](Direction way) { return directions.size() == 1 && directions.contains(way); };
+  return fmt::format("({}){}-[:{}]-{}({})", context_.name_of(traversal.from), only(Direction::Backward) ? "<" : "",
+                     fmt::join(labels, "|"), only(Direction::Forward) ? ">" : "", context_.name_of(to));
+}
+
+/// A new level goes under those that will be read together with it, or with what is reached through it.
+LevelId PatternLowering::level_to_grow(std::size_t node, LevelId level) const {
+  const Mask ahead = pattern_.component(node, goal_.scope & ~progress_.done);
+  for (const Pattern::Tie& tie : pattern_.ties) {
+    if ((tie.nodes & ahead) == 0) continue;
+    for (const Slot slot : tie.slots) {
+      const Stream::Binding* binding = stream_.find(slot);
+      if (binding != nullptr && stream_.is_above(level, binding->level)) level = binding->level;
+    }
+  }
+  return stream_.cheapest_under(level);
+}
+
+double PatternLowering::fan_out(const Pattern::Edge& edge, std::size_t from) const {
+  const Way& way = edge.way_from(from);
+  for (const std::size_t index : pattern_.nodes[from].edges) {
+    const Pattern::Edge& earlier = pattern_.edges[index];
+    if (&earlier == &edge || !includes(progress_.bound, earlier.nodes())) continue;
+    const auto same_lists = [](const Hop& left, const Hop& right) {
+      return left.edges == right.edges && left.direction == right.direction;
+    };
+    const std::vector<Hop>& hops = earlier.way_from(from).traversal.hops;
+    if (std::ranges::find_first_of(hops, way.traversal.hops, same_lists) != hops.end()) return way.hub_fan_out;
+  }
+  return way.fan_out;
+}
+
+CountUse PatternLowering::use_for(bool at_most_one) const {
+  return {.kind = pattern_.counts_matter && !at_most_one ? CountUse::Kind::Weight : CountUse::Kind::Semi};
+}
+
+void PatternLowering::scan(std::size_t index) {
+  constexpr double batch_cost = 400;
+  const Pattern::Node& node = pattern_.nodes[index];
+  stream_.flatten(false);
+  const double inputs = stream_.rows(root_level);
+  stream_.become_scan(node.slot, node.rows);
+  stream_.emit(root_level, (inputs * batch_cost) + (stream_.rows(root_level) * 0.2), [&] {
+    std::vector<std::string> names;
+    for (const TableId table : node.tables) names.push_back(context_.schema.nodes[table].name());
+    return Stage{.name = "Scan",
+                 .detail = fmt::format("({}:{})", context_.name_of(node.slot), fmt::join(names, "|")),
+                 .source = [spec = ScanSpec{.node = node.slot, .tables = node.tables}](Row morsel_rows) mutable {
+                   spec.morsel_rows = morsel_rows;
+                   return make_operator(spec);
+                 }};
+  });
+}
+
+void PatternLowering::look_up(std::size_t index) {
+  const Pattern::Node& node = pattern_.nodes[index];
+  const Pattern::KeyAccess& access = *node.key;
+  std::vector<Slot> key;
+  if (access.is_list) {
+    key.push_back(stream_.new_slot(access.values[0]->type.element(), [] { return "key"; }));
+    lower_unnest(stream_, {.list = access.values[0], .element = key[0], .distinct = true});
+  } else {
+    for (const ExprPtr& value : access.values) key.push_back(lower_value(stream_, value));
+  }
+  for (const std::size_t predicate : access.predicates) remove(pending_predicates_, predicate);
+  const LevelId level = stream_.unite(key);
+  stream_.bind({.slot = node.slot, .level = level});
+  stream_.weighted |= access.tables.size() > 1;
+  stream_.emit(
+      level, stream_.rows(level) * static_cast<double>(access.tables.size()) * (8 + miss_cost(node.rows)), [&] {
+        return Stage{.name = "KeyLookup",
+                     .detail = fmt::format("({}) by {}", context_.name_of(node.slot), context_.names_of(key)),
+                     .plan = make_operator(
+                         KeyLookupSpec{.level = level, .node = node.slot, .tables = access.tables, .key = key})};
+      });
+}
+
+void PatternLowering::expand(std::size_t index, std::size_t edge_index) {
+  remove(pending_edges_, edge_index);
+  const Pattern::Edge& edge = pattern_.edges[edge_index];
+  const std::size_t from = edge.other_end(index);
+  const Way& way = edge.way_from(from);
+  const Slot node = pattern_.nodes[index].slot;
+  const bool to_one = way.to_one && context_.allows(Switch::ToOne);
+  LevelId parent = stream_.cheapest_under(stream_.find(way.traversal.from)->level);
+  if (!to_one) parent = level_to_grow(index, parent);
+
+  const double access = stream_.access_cost(way.traversal.from, parent);
+  const double parents = stream_.rows(parent) * way.hops_per_node;
+  double cost = 0;
+  LevelId level = parent;
+  if (to_one) {
+    cost = parents * (way.exactly_one ? 0.5 + access : 1.2 + (2 * access));
+    stream_.narrow(level, way.fan_out);
+    stream_.weighted |= !way.at_most_one;
+  } else {
+    level = stream_.add_level(parent, fan_out(edge, from));
+    cost = (parents * (2.5 + (3 * access))) + (stream_.rows(level) * (edge.read ? 1.4 : 0.7));
+  }
+  stream_.bind({.slot = node, .level = level, .repeats = to_one ? stream_.repeats(way.traversal.from, level) : 1});
+  if (edge.read) {
+    // Edges are stored in the order of their sources.
+    const bool in_order =
+        stream_.find(way.traversal.from)->in_order &&
+        std::ranges::all_of(way.traversal.hops, [](const Hop& hop) { return hop.direction == Direction::Forward; });
+    stream_.bind({.slot = edge.slot, .level = level, .in_order = in_order});
+  }
+  stream_.emit(level, cost, [&] {
+    return Stage{.name = to_one ? "Follow" : "Expand",
+                 .detail = describe(way.traversal, node),
+                 .plan = make_operator(ExpandSpec{.level = parent,
+                                                  .traversal = way.traversal,
+                                                  .node = node,
+                                                  .edge = edge.read ? std::optional(edge.slot) : std::nullopt,
+                                                  .to_one = to_one}),
+                 .adds_level = !to_one};
+  });
+}
+
+void PatternLowering::close(const Pattern::Edge& edge) {
+  const std::array ends{pattern_.nodes[edge.ends[0]].slot, pattern_.nodes[edge.ends[1]].slot};
+  const LevelId parent = stream_.unite(ends);
+  const bool lists = edge.read || !context_.allows(Switch::FoldCounts);
+  const auto is_to_one = [&](std::size_t side) {
+    return edge.ways[side].to_one && context_.allows(Switch::ToOne) && (lists || !stream_.is_subplan());
+  };
+  const auto repeats = [&](std::size_t side) { return stream_.repeats(ends[side], parent); };
+  const auto cost_from = [&](std::size_t side) {
+    const Way& way = edge.ways[side];
+    const double access = stream_.access_cost(ends[side], parent);
+    if (is_to_one(side)) return way.hops_per_node * (1.5 + access);
+    const double searching = search_cost(way) + (3 * access * way.hops_per_node);
+    const bool marks = !lists && repeats(side) >= worth_marking;
+    return marks ? std::min(searching, 2 + ((20 + way.fan_out) / repeats(side))) : searching;
+  };
+  const std::size_t side = cost_from(1) < cost_from(0) ? 1 : 0;
+  const Way& way = edge.ways[side];
+  const Slot into = ends[1 - side];
+  const double cost = stream_.rows(parent) * cost_from(side);
+  // Nodes that a pattern has joined already are likelier than any two to have an edge.
+  const double by_chance = way.fan_out / std::max(pattern_.nodes[edge.ends[1 - side]].rows, 1.0);
+  const double matches = std::max(by_chance, std::min(way.fan_out, 1.0) * 0.01);
+
+  if (!lists && !is_to_one(side)) {
+    const CountUse use = use_for(way.at_most_one);
+    const bool from_repeats = repeats(side) >= worth_marking;
+    expect_count(stream_, parent, use, matches);
+    return stream_.emit(parent, cost, [&] {
+      return Stage{.name = "CountEdges",
+                   .detail = describe(way.traversal, into),
+                   .count =
+                       [traversal = way.traversal, into, from_repeats](LevelId level, CountUse final_use) {
+                         return make_operator(CountEdgesSpec{level, traversal, into, from_repeats, final_use});
+                       },
+                   .use = use};
+    });
+  }
+  const bool to_one = is_to_one(side);
+  const LevelId level = to_one ? parent : stream_.add_level(parent, 1);
+  stream_.narrow(level, matches);
+  stream_.weighted |= to_one && !way.at_most_one;
+  if (edge.read) stream_.bind({.slot = edge.slot, .level = level});
+  stream_.emit(level, cost, [&] {
+    return Stage{.name = to_one ? "FollowInto" : "ExpandInto",
+                 .detail = describe(way.traversal, into),
+                 .plan = make_operator(ExpandSpec{.level = parent,
+                                                  .traversal = way.traversal,
+                                                  .edge = edge.read ? std::optional(edge.slot) : std::nullopt,
+                                                  .into = into,
+                                                  .to_one = to_one})};
+  });
+}
+
+/// The neighbour lists that meet in one node.
+struct PatternLowering::Intersecting {
+  struct List {
+    const Way* way;
+    double length;
+  };
+  boost::container::small_vector<List, 3> required;
+  boost::container::small_vector<List, 1> forbidden;
+  Slots excluded;
+  Slots read;
+  std::size_t node = 0;
+  double matches = 1;
+
+  [[nodiscard]] bool is_degree() const { return required.size() == 1 && forbidden.empty(); }
+
+  [[nodiscard]] double cost_per_row(const Stream& stream, LevelId level) const {
+    double seeking = 0;
+    double probing = 0;
+    const auto probe_cost = [&](const List& list) {
+      const double repeats = stream.repeats(list.way->traversal.from, level);
+      return repeats >= worth_marking ? 0.6 : search_cost(*list.way);
+    };
+    for (const auto& lists :
+         {std::span(required.data(), required.size()), std::span(forbidden.data(), forbidden.size())}) {
+      for (const List& list : lists) {
+        seeking += 15 + (4 * stream.access_cost(list.way->traversal.from, level));
+        probing += probe_cost(list);
+      }
+    }
+    double streaming = 1e30;
+    for (const List& list : required) streaming = std::min(streaming, list.length * (probing - probe_cost(list)));
+    return seeking + streaming;
+  }
+
+  [[nodiscard]] Intersection spec(const TableSet& tables) const {
+    Intersection made{.excluded = {excluded.begin(), excluded.end()}, .tables = tables};
+    for (const List& list : required) made.required.push_back(list.way->traversal);
+    for (const List& list : forbidden) made.forbidden.push_back(list.way->traversal);
+    return made;
+  }
+
+  [[nodiscard]] std::string describe(const PatternLowering& lowering) const {
+    const Slot slot = lowering.pattern_.nodes[node].slot;
+    std::vector<std::string> parts;
+    for (const List& list : required) parts.push_back(lowering.describe(list.way->traversal, slot));
+    for (const List& list : forbidden) parts.push_back("not " + lowering.describe(list.way->traversal, slot));
+    if (!excluded.empty()) parts.push_back("other than " + lowering.context_.names_of(view(excluded)));
+    return fmt::to_string(fmt::join(parts, ", "));
+  }
+};
+
+PatternLowering::Intersecting PatternLowering::plan_intersection(std::size_t node) {
+  Intersecting found{.node = node};
+  const double rows = std::max(pattern_.nodes[node].rows, 1.0);
+  for (const std::size_t index : Indexes(pending_edges_)) {
+    const Pattern::Edge& edge = pattern_.edges[index];
+    if (edge.nodes() == bit(node)) continue;
+    remove(pending_edges_, index);
+    const std::size_t from = edge.other_end(node);
+    const double length = fan_out(edge, from);
+    found.matches *= found.required.empty() ? length : std::max(length / rows, std::min(length, 1.0) * 0.01);
+    found.required.push_back({.way = &edge.way_from(from), .length = length});
+    found.read.push_back(pattern_.nodes[from].slot);
+  }
+  for (const std::size_t index : Indexes(pending_predicates_)) {
+    const Pattern::Predicate& predicate = pattern_.predicates[index];
+    if (!is_absorbable(predicate, goal_, node, progress_.bound)) continue;
+    remove(pending_predicates_, index);
+    const std::size_t other = first_of(predicate.nodes & ~bit(node));
+    found.read.push_back(pattern_.nodes[other].slot);
+    if (predicate.absent) {
+      const Way& way = predicate.absent->way_from(other);
+      found.forbidden.push_back({.way = &way, .length = way.fan_out});
+    } else {
+      found.excluded.push_back(pattern_.nodes[other].slot);
+    }
+  }
+  return found;
+}
+
+void PatternLowering::intersect(std::size_t index) {
+  const Pattern::Node& node = pattern_.nodes[index];
+  const Intersecting lists = plan_intersection(index);
+  const LevelId parent = level_to_grow(index, stream_.unite(view(lists.read)));
+  const double cost = stream_.rows(parent) * ((2.5 * lists.cost_per_row(stream_, parent)) + (2 * lists.matches));
+  const LevelId level = stream_.add_level(parent, lists.matches);
+  stream_.weighted = true;
+  stream_.bind({.slot = node.slot, .level = level});
+  stream_.emit(level, cost, [&] {
+    IntersectSpec spec{.intersection = lists.spec(node.tables), .node = node.slot};
+    spec.intersection.level = parent;
+    return Stage{.name = "Intersect", .detail = lists.describe(*this), .plan = make_operator(spec), .adds_level = true};
+  });
+}
+
+void PatternLowering::count(std::size_t index, Mask part) {
+  const Pattern::Node& node = pattern_.nodes[index];
+  const Goal inner{.kind = Goal::Kind::Reached, .scope = part, .root = index};
+  const Route* route = needs_weights(pattern_, inner) ? &finder_.route_to(inner) : nullptr;
+  if (route != nullptr && route->exactly_one) route = nullptr;
+  const Intersecting lists = plan_intersection(index);
+  const Way& way = *lists.required[0].way;
+  const Slot from = way.traversal.from;
+  const bool is_plain = lists.is_degree() && lists.excluded.empty() && route == nullptr;
+  // A node that an earlier clause bound may be null, or in a table that the edge would rule out.
+  const SlotFacts& facts = context_.facts[from];
+  const std::size_t from_node = first_of(pattern_.nodes_of(from));
+  const bool from_fits = (pattern_.given & bit(from_node)) == 0 ||
+                         (facts.never_null && std::ranges::includes(pattern_.nodes[from_node].tables, facts.tables));
+  if (is_plain && way.exactly_one && from_fits) return;
+
+  const LevelId level = stream_.unite(view(lists.read));
+  double cost = 0;
+  if (lists.is_degree()) {
+    const double access = stream_.access_cost(from, level);
+    cost =
+        0.7 + (way.hops_per_node * access) + (static_cast<double>(lists.excluded.size()) * (search_cost(way) + access));
+    if (route != nullptr) {
+      const double each =
+          (lists.excluded.empty() ? 0.4 : 1.5) + miss_cost(route->at_most_one ? node.rows / 8 : node.rows);
+      cost += (way.to_one ? 0 : way.hops_per_node * 10 * access) + (lists.required[0].length * each);
+    }
+  } else {
+    cost = lists.cost_per_row(stream_, level) * (route != nullptr ? 2.5 : 1);
+  }
+  cost = (cost * stream_.rows(level)) + (route != nullptr ? route->cost + pipeline_cost : 0);
+
+  const CountUse use = use_for(lists.is_degree() && way.at_most_one && (route == nullptr || route->at_most_one));
+  expect_count(stream_, level, use,
+               lists.matches * (route != nullptr ? route->flat_rows / std::max(node.rows, 1.0) : 1));
+  stream_.emit(level, cost, [&] {
+    CountNodesSpec spec{.intersection = lists.spec(node.tables)};
+    if (route != nullptr) spec.weights = build_weights(inner);
+    return Stage{.name = lists.is_degree() ? "Degree" : "CountIntersection",
+                 .detail = lists.describe(*this) + (route != nullptr ? ", weighed" : ""),
+                 .count =
+                     [spec](LevelId final_level, CountUse final_use) mutable {
+                       spec.intersection.level = final_level;
+                       spec.use = final_use;
+                       return make_operator(spec);
+                     },
+                 .use = use};
+  });
+}
+
+void PatternLowering::weigh(std::size_t anchor, Mask part) {
+  const Pattern::Node& node = pattern_.nodes[anchor];
+  const Goal inner{.kind = Goal::Kind::HangsFrom, .scope = part | bit(anchor), .root = anchor};
+  const Route& route = finder_.route_to(inner);
+  const LevelId level = stream_.cheapest_under(stream_.find(node.slot)->level);
+  const double cost = route.cost + pipeline_cost + (stream_.rows(level) * (1 + stream_.access_cost(node.slot, level)));
+  const CountUse use = use_for(route.at_most_one);
+  expect_count(stream_, level, use, route.flat_rows / std::max(node.rows, 1.0));
+  stream_.emit(level, cost, [&] {
+    return Stage{.name = "Weigh",
+                 .detail = fmt::format("({})", context_.name_of(node.slot)),
+                 .count =
+                     [slot = node.slot, weights = build_weights(inner)](LevelId final_level, CountUse final_use) {
+                       return make_operator(WeighSpec{final_level, slot, weights, final_use});
+                     },
+                 .use = use};
+  });
+}
+
+Progress PatternLowering::follow(const Goal& goal) {
+  Progress progress{.stream = Stream(context_)};
+  for (const Move& move : finder_.route_to(goal).moves) PatternLowering(finder_, goal, progress).apply(move);
+  return progress;
+}
+
+BridgeId PatternLowering::build_weights(const Goal& goal) {
+  const Pattern::Node& root = pattern_.nodes[goal.root];
+  Stream stream = follow(goal).stream;
+  const bool exclusive = stream.only_scan == root.slot;
+  const BridgeId bridge = context_.add_bridge();
+  const double rows = stream.rows(stream.find(root.slot)->level);
+  stream.finish(
+      bridge,
+      make_sink(NodeWeightsSpec{.node = root.slot,
+                                .tables = root.tables,
+                                .exclusive = exclusive,
+                                .unweighted = exclusive && (!stream.weighted || !pattern_.counts_matter)}),
+      {.name = "NodeWeights", .detail = fmt::format("({})", context_.name_of(root.slot)), .estimated_rows = root.rows},
+      rows);
+  return bridge;
+}
+
+void PatternLowering::join(Mask part) {
+  const Goal inner{.kind = Goal::Kind::Join, .scope = part};
+  const Route& route = finder_.route_to(inner);
+  const auto is_inside = [&](Slot slot) { return (pattern_.nodes_of(slot) & part) != 0; };
+
+  std::vector<ExprPtr> build_keys;
+  std::vector<Slot> probe_keys;
+  double matches = route.flat_rows;
+  for (const std::size_t index : Indexes(pending_predicates_)) {
+    const Pattern::Predicate& predicate = pattern_.predicates[index];
+    if (!is_call(*predicate.expr, "=") || predicate.has_subquery) continue;
+    ExprPtr build = predicate.expr->arguments[0];
+    ExprPtr probe = predicate.expr->arguments[1];
+    if (std::ranges::any_of(slots_read(*probe), is_inside)) std::swap(build, probe);
+    if (build->type != probe->type || build->type.is_nested() || build->type.id() == TypeId::Null ||
+        !std::ranges::all_of(slots_read(*build), is_inside) || std::ranges::any_of(slots_read(*probe), is_inside)) {
+      continue;
+    }
+    remove(pending_predicates_, index);
+    matches *= selectivity(context_, *predicate.expr);
+    build_keys.push_back(build);
+    probe_keys.push_back(lower_value(stream_, probe));
+  }
+
+  // Whatever the build side could count away, nothing outside it reads.
+  SlotSet carried;
+  for_each_node(pattern_.needed & part, [&](std::size_t node) { carried.insert(pattern_.nodes[node].slot); });
+  for (const Pattern::Edge& edge : pattern_.edges) {
+    if (edge.needed && includes(part, edge.nodes())) carried.insert(edge.slot);
+  }
+  for (const Pattern::Predicate& predicate : pattern_.predicates) {
+    if (inner.covers(predicate.nodes, predicate.reads_outside)) continue;
+    std::ranges::copy_if(predicate.slots, std::inserter(carried, carried.end()), is_inside);
+  }
+
+  const LevelId parent = level_to_grow(first_of(part), stream_.unite(probe_keys));
+  const LevelId level = stream_.add_level(parent, matches);
+  for (const Slot slot : carried) stream_.bind({.slot = slot, .level = level});
+  const double cost = route.cost + pipeline_cost + (route.flat_rows * 12) +
+                      (stream_.rows(parent) * (4 + miss_cost(route.flat_rows))) + (stream_.rows(level) * 2);
+  stream_.emit(level, cost, [&] {
+    Stream build = follow(inner).stream;
+    SlotSet kept = carried;
+    std::vector<TypedSlot> keys;
+    for (const ExprPtr& key : build_keys) kept.insert(keys.emplace_back(context_.typed(lower_value(build, key))).slot);
+    build.flatten(std::vector(kept.begin(), kept.end()), false);
+    const std::vector<Slot> payload(carried.begin(), carried.end());
+    std::vector<TypedSlot> columns;
+    for (const Slot slot : payload) columns.push_back(context_.typed(slot));
+    const BridgeId bridge = context_.add_bridge();
+    build.finish(bridge, make_join_build(std::move(keys), std::move(columns)),
+                 {.name = "HashTable", .detail = context_.names_of(payload), .estimated_rows = route.flat_rows},
+                 route.flat_rows * 4);
+    return Stage{.name = "HashJoin",
+                 .detail = probe_keys.empty() ? "every row" : "on " + context_.names_of(probe_keys),
+                 .plan = make_join_probe(bridge, parent, probe_keys, payload),
+                 .adds_level = true};
+  });
+}
+
+void PatternLowering::charge_for_reading() {
+  for (LevelId level = 0; stream_.level_count() > 1 && level < stream_.level_count(); ++level) {
+    stream_.charge(stream_.rows(level) * 0.5);
+  }
+  if (goal_.has_root()) {
+    const Pattern::Node& root = pattern_.nodes[goal_.root];
+    const LevelId level = stream_.find(root.slot)->level;
+    const double zeroing = is_unweighted_scan(stream_, root.slot) ? 0.1 : (stream_.only_scan == root.slot ? 0.7 : 2.5);
+    stream_.charge((stream_.rows(level) * (0.7 + stream_.access_cost(root.slot, level))) + (root.rows * zeroing));
+  }
+  if (goal_.kind != Goal::Kind::Whole) return;
+  for (const Pattern::Tie& tie : std::span(pattern_.ties).subspan(pattern_.edges.size() + pattern_.predicates.size())) {
+    Slots bound;
+    std::ranges::copy_if(tie.slots, std::back_inserter(bound), [&](Slot slot) { return stream_.is_bound(slot); });
+    stream_.charge(stream_.rows(stream_.unite(view(bound))) * 1.5 * static_cast<double>(bound.size()));
+    for (const Slot slot : bound) {
+      const LevelId level = stream_.cheapest_under(stream_.find(slot)->level);
+      if (pattern_.nodes_of(slot) != 0) stream_.charge(stream_.rows(level) * stream_.access_cost(slot, level));
+    }
+  }
+}
+
+}  // namespace sheaf::planner

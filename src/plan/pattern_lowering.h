@@ -1,0 +1,65 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+
+#include "plan/pattern_search.h"
+
+namespace sheaf::planner {
+
+/// Carries out moves towards one goal, on a stream or a sketch.
+class PatternLowering {
+ public:
+  PatternLowering(RouteFinder& finder, const Goal& goal, Progress& progress)
+      : finder_(finder),
+        pattern_(finder.pattern()),
+        goal_(goal),
+        progress_(progress),
+        stream_(progress.stream),
+        context_(progress.stream.context()) {}
+
+  /// Deals with what concerns only the nodes that were bound before the match.
+  void begin();
+  void apply(const Move& move);
+  /// Adds to a sketch what its shape will cost whoever reads it.
+  void charge_for_reading();
+
+ private:
+  using Indexes = boost::container::small_vector<std::size_t, 8>;
+
+  void scan(std::size_t node);
+  void look_up(std::size_t node);
+  void expand(std::size_t node, std::size_t edge);
+  void intersect(std::size_t node);
+  void count(std::size_t node, Mask part);
+  void weigh(std::size_t anchor, Mask part);
+  void join(Mask part);
+  void close(const Pattern::Edge& edge);
+
+  /// Tests the pending predicates and closes the pending edges.
+  void settle();
+  void test_ready_predicates(bool subqueries_too);
+
+  struct Intersecting;
+  Intersecting plan_intersection(std::size_t node);
+  Progress follow(const Goal& goal);
+  BridgeId build_weights(const Goal& goal);
+
+  [[nodiscard]] LevelId level_to_grow(std::size_t node, LevelId level) const;
+  [[nodiscard]] double fan_out(const Pattern::Edge& edge, std::size_t from) const;
+  [[nodiscard]] CountUse use_for(bool at_most_one) const;
+  [[nodiscard]] std::string describe(const Traversal& traversal, Slot to) const;
+
+  RouteFinder& finder_;
+  const Pattern& pattern_;
+  const Goal& goal_;
+  Progress& progress_;
+  Stream& stream_;
+  Context& context_;
+  Indexes pending_edges_;
+  Indexes pending_predicates_;
+};
+
+/// Whether a stream for a goal with a root gives no node twice.
+bool is_unweighted_scan(const Stream& stream, Slot root);
+
+}  // namespace sheaf::planner

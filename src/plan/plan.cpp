@@ -1,0 +1,45 @@
+#include "plan/plan.h"
+
+#include <algorithm>
+
+#include "plan/lower_clauses.h"
+#include "plan/rewrite.h"
+
+namespace sheaf {
+
+Plan plan_query(logical::Query query, const GraphSchema& schema, const Settings& settings, PlanMode mode) {
+  planner::Context context(std::move(query), schema, settings, mode);
+  planner::rewrite_query(context);
+  planner::lower_query(context);
+  Plan plan = std::move(context.plan);
+  plan.slot_count = context.query.slots.size();
+  plan.batch_size = settings.batch_size;
+  plan.threads = settings.threads;
+  return plan;
+}
+
+std::vector<Chunk> run_plan(const Plan& plan, const GraphSnapshot& graph, std::span<const Value> parameters,
+                            const WorkContext& work) {
+  Execution execution{.work = work,
+                      .graph = graph,
+                      .parameters = parameters,
+                      .batch_size = plan.batch_size,
+                      .slot_count = plan.slot_count,
+                      .bridges = std::vector<std::shared_ptr<Bridge>>(plan.bridge_count)};
+  for (const Pipeline& pipeline : plan.pipelines) {
+    run_pipeline(pipeline, execution, std::min(plan.threads, work.threads()));
+  }
+  auto& rows = execution.bridge<RowsBridge>(plan.result);
+  if (rows.slots == plan.result_slots) return std::move(rows.chunks);
+  for (Chunk& chunk : rows.chunks) {
+    std::vector<VectorPtr> columns;
+    columns.reserve(plan.result_slots.size());
+    for (const Slot slot : plan.result_slots) {
+      columns.push_back(chunk.columns[std::ranges::find(rows.slots, slot) - rows.slots.begin()]);
+    }
+    chunk.columns = std::move(columns);
+  }
+  return std::move(rows.chunks);
+}
+
+}  // namespace sheaf

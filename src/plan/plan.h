@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "exec/pipeline.h"
+#include "exec/profile.h"
+#include "plan/logical.h"
+#include "plan/settings.h"
+
+namespace sheaf {
+
+/// An operator or a sink, as EXPLAIN and PROFILE show it.
+struct PlanLine {
+  std::size_t pipeline = 0;
+  unsigned depth = 0;  ///< Of subplans.
+  std::string name;
+  std::string detail;
+  double estimated_rows = 0;
+  std::shared_ptr<Counters> counters;  ///< Only in a plan for PROFILE.
+};
+
+/// How to answer one query on one snapshot. Immutable, so any number of executions may share it.
+struct Plan {
+  std::vector<Pipeline> pipelines;  ///< In the order in which they run.
+  std::size_t slot_count = 0;
+  BridgeId bridge_count = 0;
+  BridgeId result = 0;
+  std::vector<Slot> result_slots;
+  std::vector<Field> fields;
+  Row batch_size = 0;
+  unsigned threads = 1;
+
+  /// It may evaluate an expression on rows that do not reach it as written. Its answers hold, but after a data
+  /// exception the cautious plan must decide.
+  bool speculative = false;
+
+  std::vector<PlanLine> lines;
+  std::vector<std::string> declined;  ///< Why fast paths were not taken.
+};
+
+struct PlanMode {
+  bool cautious = false;
+  bool profile = false;
+};
+
+Plan plan_query(logical::Query query, const GraphSchema& schema, const Settings& settings, PlanMode mode = {});
+
+/// Chunks with a column for each of `plan.fields`. They may borrow from `graph`.
+std::vector<Chunk> run_plan(const Plan& plan, const GraphSnapshot& graph, std::span<const Value> parameters,
+                            const WorkContext& work);
+
+}  // namespace sheaf

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "session/result_data.h"
+#include "sheaf/database.h"
+#include "store/store.h"
+
+namespace sheaf {
+
+/// What the handles and sessions of one open database share.
+struct Instance {
+  Instance(const std::string& path, const Options& options);
+
+  /// Keeps the store open for one statement, and lets `close` cancel it.
+  class Use {
+   public:
+    Use(Instance& instance, Cancellation& cancellation);
+    ~Use();
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+
+    [[nodiscard]] Store& store() const { return *instance_.store_; }
+
+   private:
+    Instance& instance_;
+    Cancellation& cancellation_;
+  };
+
+  void close();
+
+  const std::shared_ptr<Resources> resources;
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable idle_;
+  std::vector<Cancellation*> running_;
+  bool closed_ = false;
+  std::unique_ptr<Store> store_;
+};
+
+}  // namespace sheaf

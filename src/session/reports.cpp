@@ -1,0 +1,121 @@
+#include "session/reports.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "function/registry.h"
+#include "session/result_data.h"
+
+namespace sheaf {
+namespace {
+
+using Rows = std::vector<std::vector<Value>>;
+
+Value count(std::uint64_t number) { return static_cast<std::int64_t>(number); }
+
+std::string pattern_of(const NodeTable& table) {
+  return fmt::format("({}{})", table.labels.empty() ? "" : ":", table.name());
+}
+
+std::string pattern_of(const EdgeTable& table, const GraphSchema& schema) {
+  return fmt::format("{}-[{}{}]->{}", pattern_of(schema.nodes[table.source]), table.labels.empty() ? "" : ":",
+                     table.name(), pattern_of(schema.nodes[table.destination]));
+}
+
+template <class Tables>
+Value total_rows(const Tables& tables) {
+  std::uint64_t rows = 0;
+  for (const ElementTable& table : tables) rows += table.rows;
+  return count(rows);
+}
+
+}  // namespace
+
+Result report_plan(const Plan& plan) {
+  std::vector<Field> fields{{"pipeline", TypeId::Int64},
+                            {"operator", TypeId::String},
+                            {"detail", TypeId::String},
+                            {"estimated_rows", TypeId::Int64}};
+  if (plan.lines.front().counters) fields.insert(fields.end(), {{"rows", TypeId::Int64}, {"ms", TypeId::Float64}});
+  Rows rows;
+  for (const PlanLine& line : plan.lines) {
+    rows.push_back({count(line.pipeline), std::string(std::size_t{2} * line.depth, ' ') + line.name, line.detail,
+                    static_cast<std::int64_t>(std::min(std::round(line.estimated_rows), 1e18))});
+    if (!line.counters) continue;
+    rows.back().push_back(count(line.counters->rows));
+    rows.back().emplace_back(std::round(static_cast<double>(line.counters->nanoseconds) / 1e3) / 1e3);
+  }
+  for (const std::string& reason : plan.declined) {
+    rows.push_back({Value(), "Declined", reason});
+    rows.back().resize(fields.size());
+  }
+  return make_table(std::move(fields), rows);
+}
+
+Result report_graphs(const Catalog& catalog) {
+  Rows rows;
+  for (const auto& [name, graph] : catalog.graphs) {
+    const GraphSchema& schema = graph->schema();
+    rows.push_back({name, schema.closed ? "closed" : "open", total_rows(schema.nodes), total_rows(schema.edges)});
+  }
+  return make_table(
+      {{"name", TypeId::String}, {"kind", TypeId::String}, {"nodes", TypeId::Int64}, {"edges", TypeId::Int64}}, rows);
+}
+
+Result report_graph_types(const Catalog& catalog) {
+  Rows rows;
+  for (const auto& [name, type] : catalog.graph_types) {
+    rows.push_back({name, count(type->nodes.size()), count(type->edges.size())});
+  }
+  return make_table({{"name", TypeId::String}, {"node_types", TypeId::Int64}, {"edge_types", TypeId::Int64}}, rows);
+}
+
+Result report_tables(const GraphSchema& schema) {
+  Rows rows;
+  for (const NodeTable& table : schema.nodes) rows.push_back({"node", pattern_of(table), count(table.rows)});
+  for (const EdgeTable& table : schema.edges) rows.push_back({"edge", pattern_of(table, schema), count(table.rows)});
+  return make_table({{"kind", TypeId::String}, {"pattern", TypeId::String}, {"rows", TypeId::Int64}}, rows);
+}
+
+Result report_properties(const GraphSchema& schema, const std::optional<std::string>& label) {
+  Rows rows;
+  std::vector<std::string> labels;
+  const auto add = [&](const ElementTable& table, const std::string& pattern, const std::vector<ColumnId>& key) {
+    labels.insert(labels.end(), table.labels.begin(), table.labels.end());
+    if (label && !table.has_label(*label)) return;
+    for (ColumnId id = 0; id < table.columns.size(); ++id) {
+      rows.push_back(
+          {pattern, table.columns[id].name, table.columns[id].type.to_string(), std::ranges::contains(key, id)});
+    }
+    if (table.columns.empty()) rows.push_back({pattern, Value(), Value(), Value()});
+  };
+  for (const NodeTable& table : schema.nodes) add(table, pattern_of(table), table.key);
+  for (const EdgeTable& table : schema.edges) add(table, pattern_of(table, schema), {});
+  if (label && rows.empty()) {
+    throw Error(status::invalid_reference, fmt::format("this graph has no label '{}'", *label), std::nullopt,
+                suggest_nearest(*label, labels));
+  }
+  return make_table(
+      {{"pattern", TypeId::String}, {"property", TypeId::String}, {"type", TypeId::String}, {"key", TypeId::Bool}},
+      rows);
+}
+
+Result report_functions() {
+  Rows rows;
+  for (const FunctionInfo& function : list_functions()) {
+    rows.push_back({function.name, function.signature, function.description});
+  }
+  return make_table({{"name", TypeId::String}, {"signature", TypeId::String}, {"description", TypeId::String}}, rows);
+}
+
+Result report_options(const Settings& settings) {
+  Rows rows;
+  for (const Settings::Option& option : settings.list()) {
+    rows.push_back({option.name, option.value.to_string(), option.description});
+  }
+  return make_table({{"name", TypeId::String}, {"value", TypeId::String}, {"description", TypeId::String}}, rows);
+}
+
+}  // namespace sheaf

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/scheduler.h"
+#include "sheaf/result.h"
+#include "vector/vector.h"
+
+namespace sheaf {
+
+/// The threads and the memory of a database. Results hold on to them, since exporting is work too.
+struct Resources {
+  Resources(unsigned threads, std::size_t memory_limit)
+      : budget(MemoryBudget::create(memory_limit)), scheduler(threads) {}
+
+  std::shared_ptr<MemoryBudget> budget;
+  Scheduler scheduler;
+};
+
+struct ResultData {
+  /// What the chunks borrow from. It goes last.
+  std::shared_ptr<const void> lender;
+  std::shared_ptr<Resources> resources;  ///< May be null.
+  std::shared_ptr<const std::vector<Field>> fields = std::make_shared<std::vector<Field>>();
+  std::vector<Chunk> chunks;
+};
+
+/// A small table of values that fit their fields.
+Result make_table(std::vector<Field> fields, const std::vector<std::vector<Value>>& rows);
+
+}  // namespace sheaf

@@ -1,0 +1,43 @@
+#include "session/session.h"
+
+#include <boost/scope/scope_exit.hpp>
+
+#include "session/statement_runner.h"
+
+namespace sheaf {
+
+Session::Session(std::shared_ptr<Instance> instance) : instance_(std::move(instance)) {
+  state_.settings.threads = instance_->resources->scheduler.threads();
+}
+
+std::unique_lock<std::mutex> Session::take_turn() {
+  if (running_on_.load(std::memory_order_relaxed) == std::this_thread::get_id()) {
+    throw Error(status::locked, "this connection is in the middle of a statement", std::nullopt,
+                "use another connection from within a monitor, a signal handler or a stream");
+  }
+  return std::unique_lock(mutex_);
+}
+
+void Session::set_monitor(Monitor monitor) {
+  const auto turn = take_turn();
+  monitor_ = std::move(monitor);
+}
+
+Result Session::execute(std::string_view text, const Parameters& parameters) {
+  const auto turn = take_turn();
+  running_on_.store(std::this_thread::get_id(), std::memory_order_relaxed);
+  const boost::scope::scope_exit idle([&] { running_on_.store({}, std::memory_order_relaxed); });
+  cancellation_.start(&monitor_);
+  const Instance::Use use(*instance_, cancellation_);
+  const BudgetScope scope(instance_->resources->budget.get());
+  try {
+    return StatementRunner(state_, use.store(), instance_->resources, cancellation_, parameters).run(text);
+  } catch (Error& error) {
+    error.quote(text);
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw Error(status::out_of_memory, "the machine is out of memory");
+  }
+}
+
+}  // namespace sheaf
