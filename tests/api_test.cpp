@@ -35,7 +35,8 @@ std::string outcome(Connection& connection, const std::string& statement) {
 Connection connect_to_one_loop(const Database& database) {
   write_file("loop.csv", "id,name\n1,a name too long to be inline\n");
   Connection connection = database.connect();
-  connection.execute("COPY NODES N FROM 'loop.csv' KEY id; COPY EDGES E FROM 'loop.csv' SOURCE N(id) DESTINATION N(id)");
+  connection.execute(
+      "COPY NODES N FROM 'loop.csv' KEY id; COPY EDGES E FROM 'loop.csv' SOURCE N(id) DESTINATION N(id)");
   return connection;
 }
 

@@ -69,11 +69,12 @@ void MemoryBudget::charge(std::size_t bytes) {
   if (before + bytes <= limit_) return;
   held_.fetch_sub(bytes, std::memory_order_relaxed);
   constexpr double megabyte = 1e6;
-  throw Error(status::out_of_memory,
-              fmt::format("the memory limit of {:.1f} MB is reached: {:.1f} MB are in use and {:.1f} MB more are needed",
-                          static_cast<double>(limit_) / megabyte, static_cast<double>(before) / megabyte,
-                          static_cast<double>(bytes) / megabyte),
-              std::nullopt, "raise the memory limit, or let go of earlier results");
+  throw Error(
+      status::out_of_memory,
+      fmt::format("the memory limit of {:.1f} MB is reached: {:.1f} MB are in use and {:.1f} MB more are needed",
+                  static_cast<double>(limit_) / megabyte, static_cast<double>(before) / megabyte,
+                  static_cast<double>(bytes) / megabyte),
+      std::nullopt, "raise the memory limit, or let go of earlier results");
 }
 
 void MemoryBudget::refund(std::size_t bytes) noexcept {

@@ -79,7 +79,8 @@ TEST(GroupTable, FailsAtTheMemoryLimitAndGivesEverythingBack) {
   try {
     const BudgetScope scope(budget.get());
     GroupTable table(std::array{KeyShape{.type = TypeId::Int64}});
-    for_each_part(Selection::all(keys[0]->size), [&](const Selection& part) { table.insert(keys, part, groups.data()); });
+    for_each_part(Selection::all(keys[0]->size),
+                  [&](const Selection& part) { table.insert(keys, part, groups.data()); });
     FAIL();
   } catch (const Error& error) {
     EXPECT_EQ(error.gqlstatus(), status::out_of_memory);
@@ -153,7 +154,8 @@ TEST(SortedRows, AgreesWithAStableSort) {
     ASSERT_EQ(sorted_rows(rows, order, 0, rows.size, workers.work), expected);
     const Row begin = random.below(rows.size);
     const Row end = begin + random.below(rows.size - begin + 1);
-    ASSERT_EQ(sorted_rows(rows, order, begin, end, workers.work), Array<Row>(expected.begin() + begin, expected.begin() + end));
+    ASSERT_EQ(sorted_rows(rows, order, begin, end, workers.work),
+              Array<Row>(expected.begin() + begin, expected.begin() + end));
   }
 }
 

@@ -62,7 +62,8 @@ class GraphSnapshot {
 
   /// Sets `found[r]`, for each r in `rows`, to the node with that key or to `no_row`. `key` has a vector of the
   /// column's type for each key column, not null at `rows`.
-  virtual void find_keys(TableId node_table, std::span<const VectorPtr> key, const Selection& rows, Row* found) const = 0;
+  virtual void find_keys(TableId node_table, std::span<const VectorPtr> key, const Selection& rows,
+                         Row* found) const = 0;
 };
 
 }  // namespace sheaf

@@ -34,7 +34,8 @@ TableGroups group_by_table(const VectorPtr& flat, const Selection& rows) {
       groups.push_back({.table = table, .rows = std::move(rest), .consecutive = consecutive});
       break;
     }
-    groups.push_back({.table = table, .rows = rest.filter([=](std::size_t row) { return table_of(ids[row]) == table; })});
+    groups.push_back(
+        {.table = table, .rows = rest.filter([=](std::size_t row) { return table_of(ids[row]) == table; })});
     rest = rest.filter([=](std::size_t row) { return table_of(ids[row]) != table; });
   }
   return groups;

@@ -267,7 +267,8 @@ VectorPtr assemble(const Type& type, Row size, std::span<const Piece> pieces) {
     builder.append_nulls(covered < size ? 1 : 0);
     const Buffer indices = Buffer::of_zeros<Row>(size);
     for (const Piece& piece : pieces) {
-      piece.rows.for_each([out = indices.as<Row>(), next = builder.size()](std::size_t row) mutable { out[row] = next++; });
+      piece.rows.for_each(
+          [out = indices.as<Row>(), next = builder.size()](std::size_t row) mutable { out[row] = next++; });
       builder.append(piece.vector, piece.rows);
     }
     return gather(builder.finish(), {indices.as<Row>(), size});

@@ -75,11 +75,10 @@ int compare_values(const Value& left, const Value& right) {
     case TypeId::List:
       return compare_sequences(left.as<List>(), right.as<List>(), compare_values);
     case TypeId::Record:
-      return compare_sequences(sorted_by_name(left.as<Record>()), sorted_by_name(right.as<Record>()),
-                               [](const auto& a, const auto& b) {
-                                 return a.first != b.first ? three_way(a.first, b.first)
-                                                           : compare_values(a.second, b.second);
-                               });
+      return compare_sequences(
+          sorted_by_name(left.as<Record>()), sorted_by_name(right.as<Record>()), [](const auto& a, const auto& b) {
+            return a.first != b.first ? three_way(a.first, b.first) : compare_values(a.second, b.second);
+          });
     case TypeId::Node:
     case TypeId::Edge:
       return three_way(left.as<Element>().id, right.as<Element>().id);

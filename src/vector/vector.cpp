@@ -256,7 +256,8 @@ Decoded decode(const VectorPtr& vector, const Selection& rows) {
       return resolve(vector->children[0], vector->values, vector->size, rows);
     case Encoding::Slice: {
       const VectorPtr& base = vector->children[0];
-      if (base->encoding == Encoding::Flat) return {.base = slice_flat(*base, vector->offset, vector->size), .indices = {}};
+      if (base->encoding == Encoding::Flat)
+        return {.base = slice_flat(*base, vector->offset, vector->size), .indices = {}};
       return resolve(base, Selection::range(vector->offset, vector->offset + vector->size).to_buffer(), vector->size,
                      rows);
     }
@@ -298,7 +299,8 @@ VectorPtr compact(const VectorPtr& vector, const Selection& rows) {
   Buffer indices = decoded.indices;
   if (!whole) {
     indices = Buffer::of<Row>(rows.size());
-    rows.for_each([out = indices.as<Row>(), in = decoded.indices.as<Row>()](std::size_t row) mutable { *out++ = in[row]; });
+    rows.for_each(
+        [out = indices.as<Row>(), in = decoded.indices.as<Row>()](std::size_t row) mutable { *out++ = in[row]; });
   }
   if (decoded.base->recurring) return make_dictionary(decoded.base, std::move(indices), rows.size());
   return gather_flat(*decoded.base, {indices.as<Row>(), rows.size()});
@@ -313,7 +315,8 @@ Selection not_null(const VectorPtr& vector, const Selection& rows) {
   if (decoded.constant) return decoded.is_null(0) ? Selection() : rows;
   const std::uint64_t* bits = decoded.base->valid_bits();
   if (decoded.is_flat()) return rows.filter([bits](std::size_t row) { return test_bit(bits, row); });
-  return rows.filter([bits, indices = decoded.indices.as<Row>()](std::size_t row) { return test_bit(bits, indices[row]); });
+  return rows.filter(
+      [bits, indices = decoded.indices.as<Row>()](std::size_t row) { return test_bit(bits, indices[row]); });
 }
 
 Value value_at(const Vector& vector, Row row) {

@@ -33,7 +33,9 @@ struct AnyRef {
 
 /// Validity bitmaps have Arrow's layout: a set bit is a value, a clear bit is null.
 constexpr std::size_t bitmap_words(std::size_t bits) { return (bits + 63) / 64; }
-constexpr bool test_bit(const std::uint64_t* bits, std::size_t index) { return (bits[index / 64] >> (index % 64)) & 1U; }
+constexpr bool test_bit(const std::uint64_t* bits, std::size_t index) {
+  return (bits[index / 64] >> (index % 64)) & 1U;
+}
 constexpr void set_bit(std::uint64_t* bits, std::size_t index) { bits[index / 64] |= std::uint64_t{1} << (index % 64); }
 constexpr void clear_bit(std::uint64_t* bits, std::size_t index) {
   bits[index / 64] &= ~(std::uint64_t{1} << (index % 64));

@@ -77,7 +77,7 @@ std::optional<std::string> explain(Connection& connection, const GeneratedQuery&
   try {
     std::string plan;
     for (const auto& row : connection.execute("EXPLAIN " + text_of(query), parameters_of(query)).rows()) {
-      plan += row.at(0).to_string() + "\n";
+      plan += fmt::format("{} {} {}\n", row.at(0).to_string(), row.at(1).to_string(), row.at(2).to_string());
     }
     return plan;
   } catch (const Error&) {
@@ -125,6 +125,7 @@ class Trial {
     settings.parallel = settings_random_.percent(40);
     settings.batch_size = settings_random_.pick<std::optional<int>>({std::nullopt, 2, 3, 7});
     settings.optimize = settings_random_.percent(80);
+    if (settings_random_.percent(70)) settings.plan_seed = ++plan_seeds_;
     const auto off_percent = settings_random_.pick<std::size_t>({0, 15, 50});
     for (const std::string& name : *switches_) {
       if (settings_random_.percent(off_percent)) settings.switches_off.push_back(name);
@@ -184,6 +185,7 @@ class Trial {
   std::uint64_t seed_;
   Random random_;
   Random settings_random_{~seed_};
+  std::size_t plan_seeds_ = seed_ % 1'000'000 * 1000;
   GeneratedGraph generated_;
   const std::vector<std::string>* switches_;
   Tally* tally_;

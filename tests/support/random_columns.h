@@ -17,8 +17,8 @@ using Tuple = std::vector<Value>;
 
 struct TupleLess {
   bool operator()(const Tuple& left, const Tuple& right) const {
-    return std::ranges::lexicographical_compare(left, right,
-                                                [](const Value& a, const Value& b) { return compare_values(a, b) < 0; });
+    return std::ranges::lexicographical_compare(
+        left, right, [](const Value& a, const Value& b) { return compare_values(a, b) < 0; });
   }
 };
 
@@ -88,7 +88,9 @@ class RandomColumn {
 
   [[nodiscard]] const Type& type() const { return type_; }
   /// Of a column of nodes.
-  [[nodiscard]] std::vector<TableId> node_tables() const { return style_ < 2 ? std::vector<TableId>{1} : std::vector<TableId>{0, 2}; }
+  [[nodiscard]] std::vector<TableId> node_tables() const {
+    return style_ < 2 ? std::vector<TableId>{1} : std::vector<TableId>{0, 2};
+  }
   void share_values_with(const RandomColumn& other) {
     pool_ = other.pool_;
     bases_ = other.bases_;
@@ -121,7 +123,8 @@ class RandomColumn {
       }
       case TypeId::String: {
         std::string text(random_.pick(std::array<std::size_t, 6>{0, 0, 5, 11, 13, 30}), 'p');
-        for (Row left = random_.below(9); left != 0; --left) text += random_.pick(std::array<std::string, 4>{"a", "p", "é", {'\0'}});
+        for (Row left = random_.below(9); left != 0; --left)
+          text += random_.pick(std::array<std::string, 4>{"a", "p", "é", {'\0'}});
         return text;
       }
       case TypeId::Date:
@@ -132,11 +135,14 @@ class RandomColumn {
         return Element{.id = element_id(random_.pick(node_tables()), random_.below(random_table_rows))};
       case TypeId::List: {
         List list;
-        for (Row left = random_.below(3); left != 0; --left) list.push_back(random_.one_in(8) ? Value() : Value(small % 3));
+        for (Row left = random_.below(3); left != 0; --left)
+          list.push_back(random_.one_in(8) ? Value() : Value(small % 3));
         return list;
       }
       case TypeId::Any:
-        return make_value(std::array{TypeId::Int64, TypeId::Float64, TypeId::String, TypeId::List}[random_.below(extreme ? 4 : 2)], spread);
+        return make_value(
+            std::array{TypeId::Int64, TypeId::Float64, TypeId::String, TypeId::List}[random_.below(extreme ? 4 : 2)],
+            spread);
       default:
         return {};
     }

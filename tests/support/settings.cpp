@@ -14,6 +14,7 @@ std::string Settings::script() const {
   set("threads", parallel ? several_threads : 1);
   if (parallel) set("eager_parallelism", true);
   if (!optimize) set("optimize", false);
+  if (plan_seed != 0) set("plan_seed", plan_seed);
   if (batch_size) set("batch_size", *batch_size);
   for (const std::string& name : switches_off) set(name, false);
   return text;

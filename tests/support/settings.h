@@ -17,6 +17,8 @@ struct Settings {
   bool parallel = false;
   std::optional<int> batch_size;
   std::vector<std::string> switches_off;
+  /// On small graphs the cheapest plan is mostly the plainest. A seed other than 0 brings out the others.
+  std::size_t plan_seed = 0;
 
   /// The statements that set them.
   [[nodiscard]] std::string script() const;
