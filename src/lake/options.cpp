@@ -12,7 +12,7 @@ namespace {
 
 /// Each format takes the first few.
 constexpr auto option_names = std::to_array<std::string_view>(
-    {"types", "format", "delimiter", "quote", "header", "columns", "null", "list_delimiter"});
+    {"types", "format", "delimiter", "quote", "skip", "header", "columns", "null", "list_delimiter"});
 
 void check_name(std::string_view name, InputFormat format) {
   std::span<const std::string_view> known = option_names;
@@ -46,6 +46,13 @@ char character(std::string_view name, const Value& value) {
   const auto code = static_cast<unsigned char>(text[0]);
   if (code == 0 || code >= 0x80 || code == '\n' || code == '\r') reject(name, value, wanted);
   return text[0];
+}
+
+std::size_t line_count(std::string_view name, const Value& value) {
+  constexpr std::string_view wanted = "a number of lines";
+  const auto count = expect<std::int64_t>(name, value, TypeId::Int64, wanted);
+  if (count < 0) reject(name, value, wanted);
+  return static_cast<std::size_t>(count);
 }
 
 std::vector<Field> column_types(const Value& value) {
@@ -83,6 +90,7 @@ ReadOptions parse_read_options(const Record& options, InputFormat format) {
     if (name == "types") result.types = column_types(value);
     if (name == "delimiter") result.delimiter = character(name, value);
     if (name == "quote") result.quote = value == Value("") ? std::nullopt : std::optional(character(name, value));
+    if (name == "skip") result.skip = line_count(name, value);
     if (name == "header") result.header = expect<bool>(name, value, TypeId::Bool, "TRUE or FALSE");
     if (name == "columns") result.columns = column_names(value);
     if (name == "null") result.null = expect<std::string>(name, value, TypeId::String, "a string");

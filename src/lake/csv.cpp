@@ -1,0 +1,277 @@
+#include "lake/csv.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <map>
+#include <mutex>
+
+#include "lake/csv_blocks.h"
+#include "lake/csv_column.h"
+#include "vector/builder.h"
+
+namespace sheaf {
+namespace csv {
+namespace {
+
+/// Files whose columns are matched by name.
+struct Table {
+  ReadOptions options;
+  std::size_t block_bytes = 0;
+  std::vector<Layout> files;
+  std::vector<HeaderCell> columns;
+  /// For each file, the field that holds each of the table's columns that it has.
+  std::vector<std::map<std::size_t, std::size_t>> fields;
+};
+
+std::size_t available_memory() {
+  const MemoryBudget* budget = MemoryBudget::current();
+  return budget == nullptr ? SIZE_MAX : budget->available();
+}
+
+/// Types must be known before the first part goes out, so inference takes a pass of its own. That pass converts each
+/// block by the best guess so far and keeps the result while memory is plentiful. The second pass then reads again
+/// only the blocks that were not kept or were guessed wrong.
+class Scan final : public TableScan {
+ public:
+  Scan(std::shared_ptr<const Table> table, std::span<const ColumnRequest> requests, const WorkContext& work)
+      : table_(std::move(table)), cancellation_(work.cancellation), columns_(requests.size()) {
+    constexpr std::size_t kilobyte = 1024;
+    // A block's field positions and vectors can take 14 times as much as its text.
+    block_bytes_ = std::min(table_->block_bytes, std::max(available_memory() / 128 / work.threads(), 4 * kilobyte));
+    longest_row_ = std::clamp(available_memory() / 32, 64 * kilobyte, 256 * kilobyte * kilobyte);
+    for (const Layout& file : table_->files) stored_bytes_ += file.version.size;
+    for (std::size_t i = 0; i < requests.size(); ++i) plan(requests[i], columns_[i]);
+    reader_ = new_reader();
+    if (std::ranges::any_of(columns_, [](const Column& column) { return !column.type; })) infer_types(work);
+    for (const Column& column : columns_) types_.push_back(column.as_any ? TypeId::Any : *column.type);
+  }
+
+  [[nodiscard]] std::span<const Type> types() const override { return types_; }
+
+  std::optional<Part> next() override {
+    cancellation_.check();
+    std::unique_lock lock(mutex_);
+    const std::size_t number = next_part_;
+    std::optional<Chunk> chunk;
+    std::optional<Block> block;
+    if (!inferred_) {
+      block = next_block();
+      if (!block) return std::nullopt;
+    } else {
+      if (number == parts_.size()) return std::nullopt;
+      chunk = std::exchange(parts_[number].kept, std::nullopt);
+      if (!chunk || !has_final_types(*chunk)) block = reader_->read(parts_[number].place);
+      cancellation_.report_progress(parts_.size() + number, 2 * parts_.size());
+    }
+    ++next_part_;
+    lock.unlock();
+
+    if (block) chunk = convert(*block, true);
+    for (std::size_t i = 0; i < types_.size(); ++i) {
+      VectorPtr& vector = chunk->columns[i];
+      if (vector->type == types_[i]) continue;
+      const bool all_null = vector->type.id() == TypeId::Null;
+      vector = all_null ? null_column(types_[i], chunk->size)
+                        : flatten(widen(vector, Selection::all(chunk->size), types_[i]));
+    }
+    return Part{.number = number, .chunk = std::move(*chunk)};
+  }
+
+  [[nodiscard]] std::string locate(std::size_t part, Row row) const override {
+    std::unique_lock lock(mutex_);
+    const BlockPlace place = parts_.at(part).place;
+    lock.unlock();
+    const Block block = new_reader()->read(place);
+    const Fields fields = split(block);
+    return table_->files[place.file].locate(place.position + (row < fields.rows() ? fields.column(0).offset(row) : 0));
+  }
+
+ private:
+  struct Column {
+    std::size_t index = 0;
+    std::optional<Type> type;  // Absent until it is inferred.
+    bool declared = false;
+    bool as_any = false;
+    std::atomic<Candidates> candidates{all_candidates};
+  };
+  struct KnownPart {
+    BlockPlace place;
+    std::optional<Chunk> kept;
+  };
+
+  void plan(const ColumnRequest& request, Column& column) const {
+    const std::optional<Type>& declared = table_->columns.at(request.column).type;
+    const TypeId requested = request.type ? request.type->id() : TypeId::Null;
+    column.index = request.column;
+    column.as_any = requested == TypeId::Any;
+    column.type = column.as_any || requested == TypeId::Null ? declared : request.type;
+    column.declared = declared && declared == column.type;
+  }
+
+  [[nodiscard]] std::unique_ptr<BlockReader> new_reader() const {
+    return std::make_unique<BlockReader>(table_->files, block_bytes_, longest_row_);
+  }
+
+  /// Needs the lock.
+  std::optional<Block> next_block(std::uint64_t passes = 1) {
+    if (read_failure_) std::rethrow_exception(read_failure_);
+    try {
+      std::optional<Block> block = reader_->next();
+      if (block) parts_.push_back({.place = block->place});
+      cancellation_.report_progress(reader_->stored_bytes_read(), passes * stored_bytes_);
+      return block;
+    } catch (...) {
+      read_failure_ = std::current_exception();  // The reader has lost its place, so no other thread may go on.
+      throw;
+    }
+  }
+
+  void infer_types(const WorkContext& work) {
+    const std::size_t reserve = available_memory() / 4 * 3;
+    std::map<std::size_t, std::exception_ptr> failures;  // By part, so that the first bad row is the one reported.
+    work.parallel_for(work.threads(), [&](std::size_t /*index*/, unsigned /*lane*/) {
+      std::unique_lock lock(mutex_, std::defer_lock);
+      while (true) {
+        cancellation_.check();
+        lock.lock();
+        const std::size_t number = parts_.size();
+        try {
+          const std::optional<Block> block = failures.empty() ? next_block(2) : std::nullopt;
+          if (!block) return;
+          lock.unlock();
+          const bool keep = available_memory() > reserve;
+          Chunk chunk = convert(*block, keep);
+          lock.lock();
+          if (keep) parts_[number].kept = std::move(chunk);
+          lock.unlock();
+        } catch (...) {
+          if (!lock) lock.lock();
+          failures.emplace(number, std::current_exception());
+          return;
+        }
+      }
+    });
+    if (!failures.empty()) std::rethrow_exception(failures.begin()->second);
+    for (Column& column : columns_) column.type = column.type.value_or(inferred_type(column.candidates));
+    reader_ = new_reader();
+    inferred_ = true;
+  }
+
+  [[nodiscard]] bool has_final_types(const Chunk& chunk) const {
+    return std::ranges::equal(chunk.columns, columns_, [](const VectorPtr& vector, const Column& column) {
+      return vector->type == column.type || vector->type.id() == TypeId::Null;
+    });
+  }
+
+  [[nodiscard]] Fields split(const Block& block) const {
+    const Layout& file = table_->files[block.place.file];
+    try {
+      return {block.text, file.dialect, file.columns.size()};
+    } catch (const Fault& fault) {
+      file.fail(fault, block.place.position);
+    }
+  }
+
+  /// Unless `all_columns`, reads only those whose type is still open, for what they tell about it.
+  Chunk convert(const Block& block, bool all_columns) {
+    const Fields fields = split(block);
+    const auto& field_of = table_->fields[block.place.file];
+    Chunk chunk{.size = fields.rows()};
+    for (Column& column : columns_) {
+      if (!all_columns && (column.type || !is_open(column.candidates))) continue;
+      const auto field = field_of.find(column.index);
+      try {
+        chunk.columns.push_back(field == field_of.end() ? null_column(TypeId::Null, chunk.size)
+                                                        : convert(fields.column(field->second), column));
+      } catch (const Fault& fault) {
+        table_->files[block.place.file].fail(fault, block.place.position, table_->columns[column.index].column.name);
+      }
+    }
+    return chunk;
+  }
+
+  VectorPtr convert(const Cells& cells, Column& column) const {
+    if (column.type) return read_column(cells, *column.type, column.declared, table_->options);
+    Candidates candidates = column.candidates;
+    VectorPtr vector = infer_column(cells, candidates, table_->options);
+    column.candidates &= candidates;
+    return vector;
+  }
+
+  std::shared_ptr<const Table> table_;
+  Cancellation& cancellation_;
+  std::vector<Column> columns_;
+  std::vector<Type> types_;
+  std::size_t block_bytes_ = 0;
+  std::size_t longest_row_ = 0;
+  std::uint64_t stored_bytes_ = 0;
+  bool inferred_ = false;  // If so, `parts_` is complete.
+
+  mutable std::mutex mutex_;  // Guards what follows.
+  std::unique_ptr<BlockReader> reader_;
+  std::exception_ptr read_failure_;
+  std::vector<KnownPart> parts_;
+  std::size_t next_part_ = 0;
+};
+
+class Source final : public TableSource {
+ public:
+  Source(std::span<const std::string> paths, const Record& options, std::size_t block_bytes)
+      : name_(paths.size() == 1 ? fmt::format("'{}'", paths.front())
+                                : fmt::format("'{}' (and {} more)", paths.front(), paths.size() - 1)) {
+    table_->options = parse_read_options(options, InputFormat::Csv);
+    table_->block_bytes = block_bytes;
+    std::map<std::string, std::size_t> column_by_name;
+    for (const std::string& path : paths) {
+      Layout layout = read_layout(path, table_->options);
+      if (!layout.columns.empty()) add_file(std::move(layout), column_by_name);
+    }
+    if (table_->files.empty()) {
+      throw Error(status::data_exception, fmt::format("{} has no header and no rows", name_));
+    }
+    apply_types_option(table_->options, table_->columns, name_);
+    for (const HeaderCell& cell : table_->columns) columns_.push_back(cell.column);
+  }
+
+  [[nodiscard]] std::string name() const override { return name_; }
+  [[nodiscard]] std::span<const SourceColumn> columns() const override { return columns_; }
+  std::unique_ptr<TableScan> scan(std::span<const ColumnRequest> requests, const WorkContext& work) override {
+    return std::make_unique<Scan>(table_, requests, work);
+  }
+
+ private:
+  void add_file(Layout layout, std::map<std::string, std::size_t>& column_by_name) {
+    auto& fields = table_->fields.emplace_back();
+    for (const HeaderCell& cell : layout.columns) {
+      const auto [entry, is_new] = column_by_name.emplace(cell.column.name, table_->columns.size());
+      if (is_new) table_->columns.push_back(cell);
+      HeaderCell& known = table_->columns[entry->second];
+      const bool overridden = std::ranges::contains(table_->options.types, cell.column.name, &Field::name);
+      if (known.column.role != cell.column.role || known.column.id_space != cell.column.id_space ||
+          (known.type && cell.type && known.type != cell.type && !overridden)) {
+        throw Error(status::data_exception, fmt::format("'{}' declares column '{}' differently from an earlier file",
+                                                        layout.path, cell.column.name));
+      }
+      if (cell.type) known.type = cell.type;
+      fields.emplace(entry->second, fields.size());
+    }
+    table_->files.push_back(std::move(layout));
+  }
+
+  std::string name_;
+  std::shared_ptr<Table> table_ = std::make_shared<Table>();
+  std::vector<SourceColumn> columns_;
+};
+
+}  // namespace
+}  // namespace csv
+
+std::unique_ptr<TableSource> open_csv(std::span<const std::string> paths, const Record& options,
+                                      std::size_t block_bytes) {
+  return std::make_unique<csv::Source>(paths, options, block_bytes);
+}
+
+}  // namespace sheaf

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "graph/table_source.h"
+#include "sheaf/value.h"
+
+namespace sheaf {
+
+/// Small enough that a block's text and field positions stay in a core's cache while its columns are converted.
+inline constexpr std::size_t csv_block_bytes = std::size_t{512} << 10U;
+
+/// Delimited text files, gzipped or not, as one table. A part is made from about `block_bytes` of text, or from less
+/// under a small memory budget.
+std::unique_ptr<TableSource> open_csv(std::span<const std::string> paths, const Record& options,
+                                      std::size_t block_bytes = csv_block_bytes);
+
+}  // namespace sheaf

@@ -1,0 +1,338 @@
+#include "lake/csv_column.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <ranges>
+
+#include "lake/csv_number.h"
+#include "vector/builder.h"
+#include "vector/scalar_text.h"
+
+namespace sheaf::csv {
+namespace {
+
+/// In the order of their bits in Candidates.
+constexpr auto inferred_types = std::to_array({TypeId::Null, TypeId::Int64, TypeId::Float64, TypeId::Bool, TypeId::Date,
+                                               TypeId::LocalDateTime, TypeId::ZonedDateTime, TypeId::String});
+constexpr Candidates candidate(TypeId id) {
+  return 1U << (std::ranges::find(inferred_types, id) - inferred_types.begin());
+}
+
+/// Stays set while every value is in quotes, which is how writers mark text that looks like something else.
+constexpr Candidates only_quoted = 1U << inferred_types.size();
+
+TypeId narrowest(Candidates candidates) { return inferred_types[std::countr_zero(candidates)]; }
+
+enum class Strictness : std::uint8_t { Inferred, Requested, Declared };
+
+template <class Parsed, class T>
+SHEAF_INLINE bool store(const std::optional<Parsed>& parsed, T& value) {
+  if (parsed) value = std::bit_cast<T>(*parsed);
+  return parsed.has_value();
+}
+
+// For each type: `exact` reads the spellings that inference accepts, and `loose` the others that a given type does.
+
+struct Integers {
+  using Flat = std::int64_t;
+  SHEAF_INLINE static bool exact(std::string_view text, Flat& value) { return read_exact_integer(text, value); }
+  static bool loose(std::string_view text, bool declared, Flat& value) {
+    const std::size_t point = text.find('.');
+    if (point != std::string_view::npos && text.find_first_not_of('0', point + 1) == std::string_view::npos) {
+      text = text.substr(0, point);
+    }
+    return declared ? store(parse_integer(text), value) : exact(text, value);
+  }
+};
+
+struct Floats {
+  using Flat = double;
+  static bool exact(std::string_view text, Flat& value) { return read_exact_float(text, value); }
+  static bool loose(std::string_view text, bool declared, Flat& value) {
+    return declared && store(parse_float(text), value);
+  }
+};
+
+/// Needs no proof that the digits survive.
+struct DeclaredFloats : Floats {
+  static bool exact(std::string_view text, Flat& value) { return store(parse_float(text), value); }
+};
+
+struct Bools {
+  using Flat = std::uint8_t;
+  static bool exact(std::string_view text, Flat& value) { return store(parse_bool(text), value); }
+  static bool loose(std::string_view text, bool declared, Flat& value) {
+    value = text == "1" ? 1 : 0;
+    return declared && (text == "1" || text == "0");
+  }
+};
+
+struct Dates {
+  using Flat = std::int32_t;
+  static bool exact(std::string_view text, Flat& value) { return store(parse_date(text), value); }
+  static bool loose(std::string_view /*text*/, bool /*declared*/, Flat& /*value*/) { return false; }
+};
+
+struct LocalDateTimes {
+  using Flat = std::int64_t;
+  static bool exact(std::string_view text, Flat& value) {
+    return text.size() > std::string_view("YYYY-MM-DD").size() && store(parse_local_datetime(text), value);
+  }
+  static bool loose(std::string_view text, bool /*declared*/, Flat& value) {
+    return store(parse_local_datetime(text), value);
+  }
+};
+
+struct ZonedDateTimes {
+  using Flat = std::int64_t;
+  static bool exact(std::string_view text, Flat& value) { return store(parse_zoned_datetime(text), value); }
+  static bool loose(std::string_view text, bool declared, Flat& value) {
+    return declared && store(parse_local_datetime(text), value);
+  }
+};
+
+/// Fills `out`, and gives the first row that does not convert, or the number of rows.
+template <class Reader>
+SHEAF_INLINE Row convert(const Cells cells, Strictness strictness, std::string_view null, Vector& out) {
+  auto* __restrict values = out.data<typename Reader::Flat>();
+  for (Row row = 0; row < cells.rows; ++row) {
+    const std::string_view cell = cells[row];
+    if (!cell.empty() && cell != null) [[likely]] {
+      if (Reader::exact(cell, values[row])) [[likely]]
+        continue;
+      std::string_view text = cells.without_quotes(cell);
+      if (strictness != Strictness::Inferred) text = trim(text);
+      if (text.size() != cell.size() && Reader::exact(text, values[row])) continue;
+      if (strictness == Strictness::Inferred) return row;
+      if (Reader::loose(text, strictness == Strictness::Declared, values[row])) continue;
+      if (!text.empty() && text != null) return row;
+    }
+    values[row] = {};
+    out.set_null(row);
+  }
+  return cells.rows;
+}
+
+Row convert(const Cells& cells, Strictness strictness, std::string_view null, Vector& out) {
+  switch (out.type.id()) {
+    case TypeId::Int64:
+      return convert<Integers>(cells, strictness, null, out);
+    case TypeId::Float64:
+      return strictness == Strictness::Declared ? convert<DeclaredFloats>(cells, strictness, null, out)
+                                                : convert<Floats>(cells, strictness, null, out);
+    case TypeId::Bool:
+      return convert<Bools>(cells, strictness, null, out);
+    case TypeId::Date:
+      return convert<Dates>(cells, strictness, null, out);
+    case TypeId::LocalDateTime:
+      return convert<LocalDateTimes>(cells, strictness, null, out);
+    case TypeId::ZonedDateTime:
+      return convert<ZonedDateTimes>(cells, strictness, null, out);
+    default:
+      fail_internally("not a type that is parsed from text");
+  }
+}
+
+/// As `StringView(text)`, without a branch on the size. Reads 12 bytes whatever the size.
+SHEAF_INLINE StringView view_of_padded(const char* text, std::size_t size) {
+  static constexpr auto keep_first = [] {
+    std::array<std::uint8_t, 2 * StringView::inline_capacity> bytes{};
+    std::fill_n(bytes.begin(), StringView::inline_capacity, 0xFF);
+    return bytes;
+  }();
+  const std::uint8_t* keep = &keep_first[StringView::inline_capacity - std::min<std::size_t>(size, 12)];
+  const auto load = []<class T>(T word, const void* from) {
+    std::memcpy(&word, from, sizeof word);
+    return word;
+  };
+  const std::uint64_t prefix = load(std::uint32_t{}, text) & load(std::uint32_t{}, keep);
+  const std::uint64_t rest = load(std::uint64_t{}, text + 4) & load(std::uint64_t{}, keep + 4);
+  const std::uint64_t is_long = size > StringView::inline_capacity ? ~std::uint64_t{0} : 0;
+  return std::bit_cast<StringView>(
+      std::array{size | (prefix << 32U), (rest & ~is_long) | (std::bit_cast<std::uint64_t>(text) & is_long)});
+}
+
+void check_utf8(const Cells& cells, Vector& strings) {
+  strings.ascii = true;
+  if (cells.ascii) return;
+  for (Row row = 0; row < cells.rows; ++row) {
+    const std::string_view text = strings.data<StringView>()[row].view();
+    if (is_ascii(text)) continue;
+    strings.ascii = false;
+    if (is_utf8(text)) continue;
+    throw Fault{.offset = cells.offset(row),
+                .message = fmt::format("{} is not valid UTF-8", excerpt(text)),
+                .hint = "save the file as UTF-8"};
+  }
+}
+
+/// Moves the long strings out of the block's text, which can then be reused while it is still in the cache.
+void copy_long_strings(Vector& strings, std::size_t bytes) {
+  if (bytes == 0) return;
+  char* next = strings.heap.emplace_back(Buffer::of_bytes(bytes)).as<char>();
+  for (StringView& value : std::span(strings.data<StringView>(), strings.size)) {
+    if (value.is_inline()) continue;
+    const char* from = value.data();
+    constexpr std::size_t step = 32;  // Both sides are padded, and most strings take one or two steps.
+    for (std::size_t at = 0; at < value.size(); at += step) std::memcpy(next + at, from + at, step);
+    value = StringView({next, value.size()});
+    next += value.size();
+  }
+}
+
+VectorPtr read_strings(const Cells cells, std::string_view null) {
+  const MutableVectorPtr out = make_flat(TypeId::String, cells.rows);
+  auto* __restrict values = out->data<StringView>();
+  StringHeap unescaped;
+  std::size_t long_bytes = 0;
+  Array<std::uint64_t> valid(bitmap_words(cells.rows), ~std::uint64_t{0});
+  std::uint64_t any_null = 0;
+  for (Row row = 0; row < cells.rows; ++row) {
+    const std::string_view cell = cells[row];
+    const std::uint64_t is_null = static_cast<std::uint64_t>(cell.empty()) | (!null.empty() && cell == null);
+    // An empty cell is followed by a separator, which `is_null` masks.
+    const std::size_t quoted = static_cast<std::size_t>(*cell.data() == cells.quote) & ~is_null;
+    std::string_view text(cell.data() + quoted, (cell.size() - 2 * quoted) & (is_null - 1));
+    if (cells.has_doubled_quotes && quoted != 0 && text.contains(cells.quote)) {
+      char* copy = unescaped.allocate(cell.size() + Buffer::padding);
+      text = {copy, cells.unescape(cell, copy)};
+    }
+    values[row] = view_of_padded(text.data(), text.size());
+    long_bytes += text.size() > StringView::inline_capacity ? text.size() : 0;
+    valid[row / 64] ^= is_null << (row % 64);
+    any_null |= is_null;
+  }
+  if (any_null != 0) std::ranges::copy(valid, out->mutable_valid_bits());
+  copy_long_strings(*out, long_bytes);
+  check_utf8(cells, *out);
+  return out;
+}
+
+Row first_value(const Cells& cells, std::string_view null) {
+  Row row = 0;
+  while (row < cells.rows && (cells[row].empty() || cells[row] == null)) ++row;
+  return row;
+}
+
+bool has_unquoted_value(const Cells& cells, std::string_view null) {
+  return std::ranges::any_of(std::views::iota(Row{0}, cells.rows), [&](Row row) {
+    return !cells[row].empty() && cells[row] != null && !cells.is_quoted(cells[row]);
+  });
+}
+
+[[noreturn]] void reject(const Cells& cells, Row row, const Type& type, bool declared) {
+  const std::string name = type.to_string();
+  Fault fault{.offset = cells.offset(row),
+              .message = fmt::format("{} is not a valid {}", excerpt(cells.value(row)), name)};
+  const bool converts_if_declared =
+      type.is_numeric() && (type.id() == TypeId::Int64 ? parse_integer(trim(cells.value(row))).has_value()
+                                                       : parse_float(trim(cells.value(row))).has_value());
+  if (converts_if_declared || (!declared && parse_type_name(name) && type.id() == TypeId::List)) {
+    fault.message = fmt::format("{} would change if it were read as {}", excerpt(cells.value(row)), name);
+    fault.hint = fmt::format("to convert it all the same, give the column the type '{}' in the option 'types'", name);
+  } else if (!declared) {
+    fault.hint = fmt::format("the graph already holds this column as {}", name);
+  }
+  throw fault;  // NOLINT(misc-throw-by-value-catch-by-reference)
+}
+
+/// Writes the elements out as a column of their own, so that they are converted as any other.
+VectorPtr read_lists(const Cells& cells, const Type& type, const ReadOptions& options) {
+  const VectorPtr strings = read_strings(cells, options.null);
+  const std::span values(strings->data<StringView>(), cells.rows);
+  const MutableVectorPtr out = make_flat(type, cells.rows);
+  out->validity = strings->validity;
+  std::size_t bytes = 0;
+  for (const StringView& value : values) bytes += value.size() + 1;
+  PaddedText text(bytes);
+  text.resize(bytes);
+  Array<std::int32_t> separators(1, -1);
+  Array<Row> owners;
+  for (Row row = 0; row < cells.rows; ++row) {
+    const auto first = static_cast<Row>(owners.size());
+    for (const auto element : std::views::split(values[row].view(), options.list_delimiter)) {
+      char* end = std::ranges::copy(element, text.data() + separators.back() + 1).out;
+      *end = '\0';
+      separators.push_back(static_cast<std::int32_t>(end - text.data()));
+      owners.push_back(row);
+    }
+    out->data<ListRef>()[row] = {.offset = first, .size = static_cast<Row>(owners.size()) - first};
+  }
+  const Cells elements{.text = text.data(),
+                       .before = separators.data(),
+                       .after = separators.data() + 1,
+                       .stride = 1,
+                       .rows = static_cast<Row>(owners.size()),
+                       .ends_line = false,
+                       .quote = options.list_delimiter,  // No element holds it.
+                       .quotes_all = false,
+                       .has_doubled_quotes = false,
+                       .ascii = strings->ascii};
+  try {
+    out->children = {read_column(elements, type.element(), true, options)};
+  } catch (Fault& fault) {
+    const auto element = std::ranges::find(separators, static_cast<std::int32_t>(fault.offset) - 1);
+    fault.offset = cells.offset(owners[element - separators.begin()]);
+    throw;
+  }
+  return out;
+}
+
+SHEAF_VECTORIZED bool fits_floats(std::span<const std::int64_t> integers) {
+  std::uint64_t largest = 0;
+  for (const std::int64_t value : integers) {
+    largest = std::max(largest, static_cast<std::uint64_t>(value) + largest_float_integer);
+  }
+  return largest <= 2 * largest_float_integer;
+}
+
+}  // namespace
+
+VectorPtr read_column(const Cells& cells, const Type& type, bool declared, const ReadOptions& options) {
+  if (type.id() == TypeId::String) return read_strings(cells, options.null);
+  if (type.id() == TypeId::List && declared) return read_lists(cells, type, options);
+  if (type.id() == TypeId::Null || !std::ranges::contains(inferred_types, type.id())) {
+    const Row row = first_value(cells, options.null);
+    if (row < cells.rows) reject(cells, row, type, declared);
+    return null_column(type, cells.rows);
+  }
+  const MutableVectorPtr out = make_flat(type, cells.rows);
+  const Row row = convert(cells, declared ? Strictness::Declared : Strictness::Requested, options.null, *out);
+  if (row < cells.rows) reject(cells, row, type, declared);
+  return out;
+}
+
+TypeId inferred_type(Candidates candidates) {
+  const TypeId id = narrowest(candidates);
+  return id != TypeId::Null && (candidates & only_quoted) != 0 ? TypeId::String : id;
+}
+
+bool is_open(Candidates candidates) { return narrowest(candidates) != TypeId::String; }
+
+VectorPtr infer_column(const Cells& cells, Candidates& candidates, const ReadOptions& options) {
+  if (first_value(cells, options.null) == cells.rows) return null_column(TypeId::Null, cells.rows);
+  candidates &= ~candidate(TypeId::Null);
+  for (TypeId id{}; (id = narrowest(candidates)) != TypeId::String; candidates &= ~candidate(id)) {
+    const MutableVectorPtr out = make_flat(id, cells.rows);
+    if (convert(cells, Strictness::Inferred, options.null, *out) < cells.rows) continue;
+    // Apart from text, only integers and floats have spellings in common.
+    const bool also_floats = id == TypeId::Int64 && fits_floats({out->data<std::int64_t>(), out->size});
+    if (cells.quotes_all || has_unquoted_value(cells, options.null)) candidates &= ~only_quoted;
+    candidates &=
+        candidate(id) | candidate(TypeId::String) | only_quoted | (also_floats ? candidate(TypeId::Float64) : 0);
+    return out;
+  }
+  return read_strings(cells, options.null);
+}
+
+VectorPtr null_column(const Type& type, Row rows) {
+  VectorBuilder builder(type);
+  builder.append_nulls(rows);
+  return builder.finish();
+}
+
+}  // namespace sheaf::csv

@@ -1,0 +1,271 @@
+#include "lake/csv_layout.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "lake/csv_number.h"
+#include "vector/scalar_text.h"
+
+namespace sheaf::csv {
+namespace {
+
+using Names = std::vector<std::string>;
+constexpr std::size_t npos = std::string_view::npos;
+
+bool is_number(std::string_view text) {
+  return !text.empty() && text.back() >= '0' && text.back() <= '9' && parse_float(text).has_value();
+}
+
+PaddedText copy_line(std::string_view line, char newline) {
+  PaddedText text(line.size());
+  std::ranges::copy(line, text.data());
+  text.resize(line.size());
+  text.end_line(newline);
+  return text;
+}
+
+Names split_row(std::string_view row, const Dialect& dialect) {
+  const PaddedText text = copy_line(row, dialect.newline);
+  const Fields fields(text, dialect, std::nullopt);
+  Names cells;
+  for (std::size_t i = 0; i < fields.columns(); ++i) cells.emplace_back(trim(fields.column(i).value(0)));
+  return cells;
+}
+
+/// Nothing if the row does not make sense in this dialect.
+Names try_split_row(std::string_view row, const Dialect& dialect) {
+  try {
+    return split_row(row, dialect);
+  } catch (const Fault&) {
+    return {};
+  }
+}
+
+bool has_only_quoted_values(std::string_view row, const Dialect& dialect) {
+  const PaddedText text = copy_line(row, dialect.newline);
+  try {
+    const Fields fields(text, dialect, std::nullopt);
+    return std::ranges::all_of(std::views::iota(std::size_t{0}, fields.columns()), [&](std::size_t index) {
+      const Cells cells = fields.column(index);
+      return cells[0].empty() || cells.is_quoted(cells[0]);
+    });
+  } catch (const Fault&) {
+    return false;  // The scan reports it.
+  }
+}
+
+/// Walks over the lines at the top of a file, reading more of it as needed.
+class Top {
+ public:
+  explicit Top(Layout& layout) : layout_(layout), file_(layout.path) {
+    layout.version = file_.version();
+    read_more();
+    if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF") || text_.substr(0, 4).contains('\0')) {
+      throw Fault{.message = "the file is not UTF-8 text; it may be UTF-16", .hint = "save it as UTF-8"};
+    }
+    if (text_.starts_with("PAR1\x15")) {
+      throw Fault{.message = "the file is Parquet, not CSV", .hint = "add WITH {format: 'parquet'}"};
+    }
+    if (text_.starts_with("\xEF\xBB\xBF")) position_ = 3;
+    layout.dialect.newline = find_newline();
+  }
+
+  [[nodiscard]] std::size_t position() const { return position_; }
+  [[nodiscard]] bool at_end() { return position_ == text_.size() && !read_more(); }
+  void skip(std::string_view text) { position_ += text.size(); }
+
+  /// The line that starts `ahead` bytes on, with its line end.
+  std::string line(std::size_t ahead = 0) {
+    const std::size_t start = position_ + ahead;
+    std::size_t end = npos;
+    while ((end = text_.find(layout_.dialect.newline, start)) == npos && read_more()) {
+    }
+    return text_.substr(start, end == npos ? npos : end + 1 - start);
+  }
+
+  /// The same for a row, which goes on for as long as a quote is open.
+  std::string row(const Dialect& dialect, std::size_t ahead = 0) {
+    constexpr int most_lines = 100;
+    std::string text = line(ahead);
+    for (int i = 0; i < most_lines && whole_rows_size(copy_line(text, dialect.newline), dialect) == 0; ++i) {
+      text += line(ahead + text.size());
+    }
+    return text;
+  }
+
+ private:
+  /// The first line break outside quotes decides.
+  char find_newline() {
+    bool quoted = false;
+    for (std::size_t at = 0; at < text_.size(); ++at) {
+      if (text_[at] == layout_.dialect.quote) quoted = !quoted;
+      if (text_[at] == '\n') break;
+      if (text_[at] != '\r' || quoted) continue;
+      const std::size_t next = text_.find_first_not_of('\r', at);
+      if (next == npos ? text_.size() < first_read : text_[next] != '\n') return '\r';
+    }
+    return '\n';
+  }
+
+  bool read_more() {
+    constexpr std::size_t longest = std::size_t{32} << 20U;
+    if (text_.size() >= longest) {
+      throw Fault{.offset = position_, .message = "the header and first rows take more than 32 MB"};
+    }
+    const std::size_t size = text_.size();
+    text_.resize(std::max(first_read, 2 * size));
+    text_.resize(size + file_.read(text_.data() + size, text_.size() - size));
+    return text_.size() > size;
+  }
+
+  static constexpr std::size_t first_read = std::size_t{16} << 10U;
+  Layout& layout_;
+  TextFile file_;
+  std::string text_;
+  std::size_t position_ = 0;
+};
+
+/// The delimiter that splits the first row into most fields, preferring one that splits the second row alike.
+char find_delimiter(Top& top, Dialect dialect) {
+  char best = ',';
+  std::pair<bool, std::size_t> best_score{false, 1};
+  for (const char candidate : {',', '\t', '|', ';'}) {
+    dialect.delimiter = candidate;
+    const std::string first = top.row(dialect);
+    const std::size_t width = try_split_row(first, dialect).size();
+    if (width < 2) continue;
+    const std::pair score{try_split_row(top.row(dialect, first.size()), dialect).size() == width, width};
+    if (score <= best_score) continue;
+    best = candidate;
+    best_score = score;
+  }
+  if (best_score.second > 1) return best;
+  // Spaces are common inside names and values, so they count only between numbers.
+  dialect.delimiter = ' ';
+  const std::string first = top.line();
+  const Names cells = try_split_row(first, dialect);
+  const Names second = try_split_row(top.line(first.size()), dialect);
+  const bool numbers = std::ranges::all_of(cells, is_number) ||
+                       (second.size() == cells.size() && std::ranges::all_of(second, is_number));
+  return cells.size() > 1 && numbers ? ' ' : ',';
+}
+
+/// Moves past blank lines and comments, and gives the last comment.
+std::string skip_comments(Top& top) {
+  std::string comment;
+  while (!top.at_end()) {
+    const std::string line = top.line();
+    const bool is_comment = line.starts_with('#');
+    if (!is_comment && line.find_first_not_of(" \t\r\n") != npos) break;
+    if (is_comment) comment = line;
+    top.skip(line);
+  }
+  return comment;
+}
+
+/// The names in a comment, if it is the header of `first_row`.
+Names names_in_comment(std::string_view comment, const Names& first_row, Dialect dialect) {
+  if (comment.size() < 2) return {};
+  const bool is_prose = comment[1] == ' ' && dialect.delimiter != '\t';
+  const bool has_number = std::ranges::any_of(first_row, is_number);
+  if (!has_number && (is_prose || first_row.size() == 1)) return {};
+  Names names = try_split_row(comment.substr(1), dialect);
+  if (names.size() != first_row.size() && has_number) {
+    dialect.delimiter = dialect.delimiter == ' ' ? '\t' : ' ';
+    names = try_split_row(comment.substr(1), dialect);
+  }
+  return names.size() == first_row.size() ? names : Names{};
+}
+
+/// Leaves `top` at the first row of data.
+Names read_names(Top& top, Dialect& dialect, const ReadOptions& options) {
+  for (std::size_t i = 0; i < options.skip && !top.at_end(); ++i) top.skip(top.line());
+  std::optional<char> delimiter = options.delimiter;
+  if (const std::string line = top.line(); line.starts_with("sep=") && line.find_first_of("\r\n") == 5) {
+    delimiter = delimiter.value_or(line[4]);  // Excel's way to name it.
+    top.skip(line);
+  }
+  // When the options say what the first line is, it is that even if it starts with `#`.
+  const std::string comment = options.header ? "" : skip_comments(top);
+  if (top.at_end()) return options.columns;
+  dialect.delimiter = delimiter ? *delimiter : find_delimiter(top, dialect);
+
+  const std::string row = top.row(dialect);
+  Names first;
+  try {
+    first = split_row(row, dialect);
+  } catch (Fault& fault) {
+    fault.offset += top.position();
+    throw;
+  }
+  if (first.empty()) throw Fault{.offset = top.position(), .message = "the first line is blank", .hint = "set 'skip'"};
+  const bool all_numbers = std::ranges::all_of(first, is_number);
+  dialect.comments = all_numbers && !comment.empty();
+  Names names = names_in_comment(comment, first, dialect);
+  if (!std::ranges::all_of(names, is_utf8)) names.assign(names.size(), "");
+  dialect.quotes_all =
+      has_only_quoted_values(row, dialect) && has_only_quoted_values(top.row(dialect, row.size()), dialect);
+  if (options.header.value_or(names.empty() && !all_numbers)) {
+    names = first;
+    if (!is_utf8(row)) {
+      throw Fault{.offset = top.position(), .message = "the header is not valid UTF-8", .hint = "save it as UTF-8"};
+    }
+    top.skip(row);
+  }
+  names.resize(first.size());
+  return options.columns.empty() ? names : options.columns;
+}
+
+std::vector<HeaderCell> describe_columns(const Names& names, const std::string& path) {
+  std::vector<HeaderCell> columns;
+  for (const std::string& name : names) {
+    columns.push_back(parse_header_cell(name.empty() ? fmt::format("column{}", columns.size() + 1) : name));
+  }
+  const auto name_of = [](const HeaderCell& cell) -> const std::string& { return cell.column.name; };
+  std::set<std::string> seen;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    SourceColumn& column = columns[i].column;
+    // Columns that are named by their role give way: `~id` beside `id`, or a second `:LABEL`.
+    const bool named_by_role = column.role != ColumnRole::Property && (names[i][0] == ':' || names[i][0] == '~');
+    if (named_by_role && std::ranges::count(columns, column.name, name_of) > 1) {
+      column.name = column.role == ColumnRole::Id ? names[i] : fmt::format("column{}", i + 1);
+    }
+    if (!seen.insert(column.name).second) {
+      throw Error(status::data_exception, fmt::format("'{}' has two columns named '{}'", path, column.name),
+                  std::nullopt, "name the columns yourself, as in WITH {columns: ['src', 'dst']}");
+    }
+  }
+  return columns;
+}
+
+}  // namespace
+
+std::string Layout::locate(std::uint64_t position) const {
+  return fmt::format("'{}' line {}", path, line_number(path, position, dialect.newline));
+}
+
+void Layout::fail(const Fault& fault, std::uint64_t position, std::string_view column) const {
+  const std::string in_column = column.empty() ? "" : fmt::format(", column '{}'", column);
+  throw Error(status::data_exception,
+              fmt::format("{}{}: {}", locate(position + fault.offset), in_column, fault.message), std::nullopt,
+              fault.hint);
+}
+
+Layout read_layout(const std::string& path, const ReadOptions& options) {
+  Layout layout{.path = path, .dialect = {.quote = options.quote}};
+  try {
+    Top top(layout);
+    layout.columns = describe_columns(read_names(top, layout.dialect, options), path);
+    layout.dialect.blank_rows =
+        layout.columns.size() == 1 && !layout.dialect.comments && layout.dialect.delimiter != ' ';
+    layout.rows_start = top.position();
+  } catch (const Fault& fault) {
+    layout.fail(fault, 0);
+  }
+  return layout;
+}
+
+}  // namespace sheaf::csv

@@ -1,0 +1,89 @@
+#include "lake/text_file.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+#include <vector>
+
+#include "sheaf/error.h"
+
+namespace sheaf {
+namespace {
+
+/// zlib reads straight into the caller's memory when asked for twice this.
+constexpr unsigned buffer_bytes = 32U << 10U;
+
+[[noreturn]] void cannot_read(const std::string& path, int error) {
+  throw Error(status::io_error, fmt::format("cannot read '{}': {}", path, std::generic_category().message(error)));
+}
+
+}  // namespace
+
+TextFile::TextFile(std::string path)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC)), stream_(nullptr, gzclose) {
+  if (descriptor_ < 0) cannot_read(path_, errno);
+  stream_.reset(gzdopen(descriptor_, "rb"));
+  if (!stream_) {
+    ::close(descriptor_);
+    cannot_read(path_, ENOMEM);
+  }
+  gzbuffer(stream_.get(), buffer_bytes);
+  gzdirect(stream_.get());  // Once zlib knows that a file is plain, it seeks in it without reading.
+}
+
+TextFile::Version TextFile::version() const {
+  struct stat about{};
+  if (::fstat(descriptor_, &about) != 0) cannot_read(path_, errno);
+  constexpr std::int64_t nanoseconds = 1'000'000'000;
+  return {.size = static_cast<std::uint64_t>(about.st_size),
+          .inode = about.st_ino,
+          .modified = (about.st_mtim.tv_sec % nanoseconds * nanoseconds) + about.st_mtim.tv_nsec};
+}
+
+void TextFile::check_version(const Version& expected) const {
+  if (version() != expected) throw Error(status::io_error, fmt::format("'{}' changed while it was being read", path_));
+}
+
+std::size_t TextFile::read(char* out, std::size_t bytes) {
+  const int count = gzread(stream_.get(), out, static_cast<unsigned>(bytes));
+  check_stream();
+  return static_cast<std::size_t>(count);
+}
+
+void TextFile::seek(std::uint64_t position) {
+  if (gzseek(stream_.get(), static_cast<z_off_t>(position), SEEK_SET) >= 0) return;
+  check_stream();
+  cannot_read(path_, errno);
+}
+
+std::uint64_t TextFile::stored_position() const {
+  return static_cast<std::uint64_t>(std::max<z_off_t>(gzoffset(stream_.get()), 0));
+}
+
+void TextFile::check_stream() const {
+  int code = Z_OK;
+  gzerror(stream_.get(), &code);
+  if (code == Z_OK) return;
+  if (code == Z_ERRNO || code == Z_MEM_ERROR) cannot_read(path_, errno);
+  throw Error(status::data_exception, fmt::format("cannot read '{}': its gzip data is {}", path_,
+                                                  code == Z_BUF_ERROR ? "cut short" : "damaged"));
+}
+
+std::uint64_t line_number(const std::string& path, std::uint64_t position, char newline) {
+  TextFile file(path);
+  std::vector<char> text(4 * std::size_t{buffer_bytes});
+  std::uint64_t line = 1;
+  while (const std::size_t count = file.read(text.data(), std::min<std::uint64_t>(text.size(), position))) {
+    line += static_cast<std::uint64_t>(std::count(text.data(), text.data() + count, newline));
+    position -= count;
+  }
+  return line;
+}
+
+}  // namespace sheaf

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+struct gzFile_s;
+
+namespace sheaf {
+
+/// Reads a file forwards, inflating it if it is gzipped. Positions count inflated bytes.
+class TextFile {
+ public:
+  /// Tells whether a file has changed between two readings.
+  struct Version {
+    std::uint64_t size = 0;
+    std::uint64_t inode = 0;
+    std::int64_t modified = 0;
+    bool operator==(const Version&) const = default;
+  };
+
+  explicit TextFile(std::string path);
+
+  [[nodiscard]] Version version() const;
+  /// Throws `status::io_error` if the file is no longer at `expected`.
+  void check_version(const Version& expected) const;
+  /// Gives fewer bytes, which are below 2 GB, only at the end.
+  std::size_t read(char* out, std::size_t bytes);
+  void seek(std::uint64_t position);
+  /// How much of the file, as it is stored, has been read.
+  [[nodiscard]] std::uint64_t stored_position() const;
+
+ private:
+  void check_stream() const;
+
+  std::string path_;
+  int descriptor_;  // Owned by `stream_`.
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> stream_;
+};
+
+/// The number, from 1, of the line that holds `position`. Reads the file up to there.
+std::uint64_t line_number(const std::string& path, std::uint64_t position, char newline);
+
+}  // namespace sheaf
