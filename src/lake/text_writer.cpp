@@ -87,7 +87,7 @@ class CsvEncoder final : public TableEncoder {
       start_cell(out, column);
       // Readers guess the delimiter from the header, and drop a byte order mark.
       const std::string& name = fields_[column].name;
-      text(out, name, name.find_first_of(",;|\t ") != std::string::npos || name.starts_with("\xEF\xBB\xBF"));
+      text(out, name, name.find_first_of(",;|\t") != std::string::npos || name.starts_with("\xEF\xBB\xBF"));
     }
     end(out);
     file.write(out);

@@ -17,6 +17,7 @@ enum class AnyLayout : std::uint8_t { Union, JsonText };
 /// The batches own or share all that they point to, and also hold `owner`. `scheduler` may be null, and is used only
 /// during the call.
 void export_arrow(std::span<const Field> fields, std::span<const Chunk> chunks, Scheduler* scheduler,
-                  const std::shared_ptr<const void>& owner, ArrowArrayStream* out, AnyLayout any_layout = AnyLayout::Union);
+                  const std::shared_ptr<const void>& owner, ArrowArrayStream* out,
+                  AnyLayout any_layout = AnyLayout::Union);
 
 }  // namespace sheaf

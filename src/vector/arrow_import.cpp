@@ -248,12 +248,11 @@ class DictionaryImporter final : public ArrowImporter {
 };
 
 [[noreturn]] void fail_unsupported(std::string_view format) {
-  if (format == "z" || format == "Z" || format == "vz") {
+  if (format == "z" || format == "Z" || format == "vz" || format.starts_with("w:")) {
     throw Error(status::not_supported, "the type binary is not supported", std::nullopt,
                 "if it holds UTF-8, read it with the option types: {name: 'STRING'}; or leave it out with PROPERTIES");
   }
   std::string name = fmt::format("with the Arrow format '{}'", format);
-  if (format.starts_with("w:")) name = "fixed-size binary";
   if (format.starts_with("tt")) name = "time of day";
   if (format.starts_with("tD")) name = "duration";
   if (format.starts_with("ti")) name = "interval";
@@ -290,12 +289,12 @@ ImporterPtr make_importer(const ArrowSchema& schema, bool as_text, int depth) {
   if (depth > deepest) throw Error(status::limit_exceeded, fmt::format("its type nests more than {} deep", deepest));
   const std::string_view format = schema.format;
   if (schema.dictionary != nullptr) {
-    ImporterPtr indices = make_scalar_importer(format, false);
+    ImporterPtr indices = make_scalar_importer(schema, false);
     if (!indices || indices->type() != TypeId::Int64) fail_unsupported(format);
     return std::make_unique<DictionaryImporter>(std::move(indices),
                                                 make_importer(*schema.dictionary, as_text, depth + 1));
   }
-  if (ImporterPtr scalar = make_scalar_importer(format, as_text)) return scalar;
+  if (ImporterPtr scalar = make_scalar_importer(schema, as_text)) return scalar;
   if (format == "+m" && schema.n_children == 1) {
     const ArrowSchema& entry = *schema.children[0];
     return std::make_unique<ListImporter>(format,

@@ -68,6 +68,17 @@ std::unique_ptr<ArrowImporter> converted(TypeId type, Convert convert) {
   });
 }
 
+/// `make(rows, row)` gives a std::string that is ASCII.
+template <class Make>
+std::unique_ptr<ArrowImporter> formatted(Make make) {
+  return importer(TypeId::String, [make](const ArrowRows& rows, Vector& out) {
+    StringHeap heap;
+    fill_values<StringView>(out, [&](Row row) { return heap.add(make(rows, row)); });
+    out.heap = heap.blocks();
+    out.ascii = true;
+  });
+}
+
 double half_to_double(std::uint16_t bits, Row /*row*/) {
   const auto exponent = static_cast<int>((bits >> 10U) & 31U);
   const auto fraction = static_cast<int>(bits & 1023U);
@@ -86,16 +97,29 @@ std::int32_t milliseconds_to_days(std::int64_t milliseconds, Row row) {
   return static_cast<std::int32_t>(milliseconds / day);
 }
 
+std::string nanoseconds_text(std::int64_t nanoseconds, TypeId type) {
+  constexpr std::int64_t second = 1'000'000'000;
+  const std::int64_t rest = nanoseconds % second;
+  std::string text;
+  append_text(text, LocalDateTime{((nanoseconds / second) - (rest < 0 ? 1 : 0)) * 1'000'000});
+  return fmt::format("{}.{:09}{}", text, rest < 0 ? rest + second : rest, type == TypeId::ZonedDateTime ? "Z" : "");
+}
+
 /// `format` is `ts`, a unit, a colon and the time zone if there is one.
-std::unique_ptr<ArrowImporter> timestamps(std::string_view format) {
+std::unique_ptr<ArrowImporter> timestamps(std::string_view format, bool as_text) {
   const TypeId type = format.size() > 4 ? TypeId::ZonedDateTime : TypeId::LocalDateTime;
   if (format[2] == 'u') return numbers<std::int64_t, std::int64_t>(type);
+  if (format[2] == 'n' && as_text) {
+    return formatted([type](const ArrowRows& rows, Row row) {
+      return nanoseconds_text(arrow_value<std::int64_t>(rows, 1, row), type);
+    });
+  }
   if (format[2] == 'n') {
-    return converted<std::int64_t, std::int64_t>(type, [](std::int64_t nanoseconds, Row row) {
+    return converted<std::int64_t, std::int64_t>(type, [type](std::int64_t nanoseconds, Row row) {
       if (nanoseconds % 1000 == 0) return nanoseconds / 1000;
       throw BadValue{row, status::datetime_overflow,
-                     fmt::format("{} ns since 1970 has digits past microseconds", nanoseconds),
-                     "round the column to microseconds first"};
+                     fmt::format("{} has digits past microseconds", nanoseconds_text(nanoseconds, type)),
+                     fmt::format("round it to microseconds first, or {}", read_as_text)};
     });
   }
   const std::int64_t factor = format[2] == 's' ? 1'000'000 : 1000;
@@ -147,11 +171,7 @@ bool fits_int64(Int128 value) { return static_cast<std::int64_t>(value) == value
 
 std::unique_ptr<ArrowImporter> decimals(DecimalLayout layout, bool as_text) {
   if (as_text) {
-    return importer(TypeId::String, [layout](const ArrowRows& rows, Vector& out) {
-      StringHeap heap;
-      fill_values<StringView>(out, [&](Row row) { return heap.add(layout.text(layout.digits(rows, row))); });
-      out.heap = heap.blocks();
-    });
+    return formatted([layout](const ArrowRows& rows, Row row) { return layout.text(layout.digits(rows, row)); });
   }
   if (layout.scale == 0) {
     return importer(TypeId::Int64, [layout](const ArrowRows& rows, Vector& out) {
@@ -219,6 +239,47 @@ void fill_string_views(const ArrowRows& rows, Vector& out) {
   });
 }
 
+std::unique_ptr<ArrowImporter> fixed_size_strings(std::int64_t width) {
+  return importer(TypeId::String, [width](const ArrowRows& rows, Vector& out) {
+    const auto* bytes = static_cast<const char*>(rows.array.buffers[1]);
+    fill_strings(rows, out, false, [&](Row row) {
+      return std::string_view(bytes + ((rows.array.offset + rows.begin + row) * width),
+                              static_cast<std::size_t>(width));
+    });
+  });
+}
+
+std::string uuid_text(const ArrowRows& rows, Row row) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (const std::uint8_t byte : arrow_value<std::array<std::uint8_t, 16>>(rows, 1, row)) {
+    if (text.size() == 8 || text.size() == 13 || text.size() == 18 || text.size() == 23) text += '-';
+    text += digits[byte >> 4U];
+    text += digits[byte & 15U];
+  }
+  return text;
+}
+
+/// Metadata is a count of pairs, then each key and value after its length.
+std::string_view extension_name(const ArrowSchema& schema) {
+  const char* next = schema.metadata;
+  const auto number = [&] {
+    std::uint32_t value = 0;
+    std::memcpy(&value, std::exchange(next, next + sizeof value), sizeof value);
+    return value;
+  };
+  const auto text = [&] {
+    const std::uint32_t size = number();
+    return std::string_view(std::exchange(next, next + size), size);
+  };
+  for (std::uint32_t pairs = next == nullptr ? 0 : number(); pairs != 0; --pairs) {
+    const std::string_view key = text();
+    const std::string_view value = text();
+    if (key == "ARROW:extension:name") return value;
+  }
+  return {};
+}
+
 void fill_bools(const ArrowRows& rows, Vector& out) {
   const auto* bits = static_cast<const std::uint8_t*>(rows.array.buffers[1]);
   const auto first = static_cast<std::size_t>(rows.array.offset + rows.begin);
@@ -248,7 +309,8 @@ MutableVectorPtr start_import(const Type& type, const ArrowRows& rows) {
   return out;
 }
 
-std::unique_ptr<ArrowImporter> make_scalar_importer(std::string_view format, bool as_text) {
+std::unique_ptr<ArrowImporter> make_scalar_importer(const ArrowSchema& schema, bool as_text) {
+  const std::string_view format = schema.format;
   if (format == "n") return importer(TypeId::Null, [](const ArrowRows&, Vector&) {});
   if (format == "b") return importer(TypeId::Bool, fill_bools);
   if (format == "c") return numbers<std::int8_t, std::int64_t>(TypeId::Int64);
@@ -265,9 +327,11 @@ std::unique_ptr<ArrowImporter> make_scalar_importer(std::string_view format, boo
   if (format == "u" || (as_text && format == "z")) return strings<std::int32_t>();
   if (format == "U" || (as_text && format == "Z")) return strings<std::int64_t>();
   if (format == "vu" || (as_text && format == "vz")) return importer(TypeId::String, fill_string_views);
+  if (format == "w:16" && extension_name(schema) == "arrow.uuid") return formatted(uuid_text);
+  if (as_text && format.starts_with("w:")) return fixed_size_strings(parse_integer(format.substr(2)).value_or(0));
   if (format == "tdD") return numbers<std::int32_t, std::int32_t>(TypeId::Date);
   if (format == "tdm") return converted<std::int64_t, std::int32_t>(TypeId::Date, milliseconds_to_days);
-  if (format.starts_with("ts") && format.size() >= 4) return timestamps(format);
+  if (format.starts_with("ts") && format.size() >= 4) return timestamps(format, as_text);
   if (format.starts_with("d:")) return decimals(DecimalLayout::parse(format), as_text);
   return nullptr;
 }

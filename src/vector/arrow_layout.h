@@ -24,6 +24,6 @@ Buffer import_validity(const ArrowRows& rows);
 MutableVectorPtr start_import(const Type& type, const ArrowRows& rows);
 
 /// Null if the format is not that of a scalar type with a counterpart.
-std::unique_ptr<ArrowImporter> make_scalar_importer(std::string_view format, bool as_text);
+std::unique_ptr<ArrowImporter> make_scalar_importer(const ArrowSchema& schema, bool as_text);
 
 }  // namespace sheaf
