@@ -183,7 +183,8 @@ Buffer File::map_for_writing(std::size_t bytes) const {
 }
 
 OutputFile::OutputFile(std::string path)
-    : path_(std::move(path)), file_(File::create(fmt::format("{}{}{:016x}", path_, unfinished_mark, random_file_id()))) {}
+    : path_(std::move(path)),
+      file_(File::create(fmt::format("{}{}{:016x}", path_, unfinished_mark, random_file_id()))) {}
 
 OutputFile::~OutputFile() {
   if (!in_place_) try_remove_file(file_.path());

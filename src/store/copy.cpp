@@ -1,0 +1,257 @@
+#include "store/copy.h"
+
+#include <fmt/ranges.h>
+
+#include <atomic>
+#include <map>
+#include <ranges>
+#include <unordered_map>
+
+#include "store/copy_target.h"
+
+// A COPY has two phases. First threads read parts of the input, find the end points and the table of each row, and
+// stage the rows. Then each table is written in turn, by all threads.
+
+namespace sheaf {
+namespace {
+
+/// The nodes at one end of a part's edges, by row of the part.
+struct FoundNodes {
+  Array<Row> rows;
+  Array<std::uint32_t> tables;  ///< Places among the plan's tables. Empty if there is only one.
+
+  [[nodiscard]] std::uint32_t table(std::size_t row) const { return tables.empty() ? 0 : tables[row]; }
+};
+
+/// Numbers the distinct sets of labels in a label column.
+class LabelSets {
+ public:
+  explicit LabelSets(const std::vector<std::string>& shared) : shared_(shared) {}
+
+  /// `text` must outlive this object.
+  std::size_t number(std::string_view text) {
+    const auto [entry, is_new] = by_text_.try_emplace(text);
+    if (!is_new) return entry->second;
+    std::vector<std::string> labels = shared_;
+    for (const auto label : std::views::split(text, ';')) {
+      if (!label.empty()) labels.emplace_back(label.begin(), label.end());
+    }
+    std::ranges::sort(labels);
+    labels.erase(std::ranges::unique(labels).begin(), labels.end());
+    entry->second = std::ranges::find(sets_, labels) - sets_.begin();
+    if (entry->second == sets_.size()) sets_.push_back(std::move(labels));
+    return entry->second;
+  }
+  const std::vector<std::string>& operator[](std::size_t number) const { return sets_[number]; }
+
+ private:
+  const std::vector<std::string>& shared_;
+  std::unordered_map<std::string_view, std::size_t> by_text_;
+  std::vector<std::vector<std::string>> sets_;
+};
+
+class Copy {
+ public:
+  Copy(GraphData& graph, const CopySpec& spec, TableSource& source, const std::string& directory,
+       const WorkContext& work)
+      : graph_(graph),
+        directory_(directory),
+        scratch_(directory),
+        load_{.work = work, .scratch = scratch_},
+        plan_(plan_copy(graph, spec, source)),
+        scan_(source.scan(plan_.requests, work)) {}
+
+  CopyCounts run() {
+    // Made before any row is read, so that an empty input also creates its table, or is refused.
+    if (!plan_.routes_rows()) target(name_of(plan_.labels, 0, 0));
+    load_.work.parallel_for(load_.work.threads(), [&](std::size_t /*index*/, unsigned /*lane*/) { read_parts(); });
+    if (failure_) std::rethrow_exception(failure_);
+
+    // Tables are numbered in the order of the input, whatever the threads did.
+    std::vector<CopyTarget*> targets;
+    for (auto& entry : targets_) targets.push_back(&entry.second);
+    std::ranges::sort(targets, {}, &CopyTarget::first_row);
+    CopyCounts counts{.skipped = skipped_};
+    for (CopyTarget* target : targets) counts.loaded += target->write(directory_);
+    return counts;
+  }
+
+ private:
+  /// Parts are handed out in order and none is abandoned, so the failure that is kept is the earliest.
+  void read_parts() {
+    std::size_t number = 0;
+    try {
+      while (!failed_) {
+        number = SIZE_MAX;
+        load_.work.cancellation.check();
+        const std::optional<TableScan::Part> part = scan_->next();
+        if (!part) return;
+        number = part->number;
+        read_part(*part);
+      }
+    } catch (...) {
+      const std::scoped_lock lock(mutex_);
+      failed_ = true;
+      if (!failure_ || number < failed_part_) {
+        failure_ = std::current_exception();
+        failed_part_ = number;
+      }
+    }
+  }
+
+  void read_part(const TableScan::Part& part) {
+    Selection rows = Selection::all(part.chunk.size);
+    std::array<FoundNodes, 2> ends;
+    if (plan_.edges && !rows.empty()) {
+      for (const PlannedEndPoint& end : plan_.ends) {
+        for (const InputColumn& column : end.columns) rows = not_null(part.chunk.columns[column.request], rows);
+      }
+      skipped_ += part.chunk.size - rows.size();
+      ends = {find_nodes(plan_.ends[0], part, rows), find_nodes(plan_.ends[1], part, rows)};
+    }
+    if (rows.empty()) return;
+    if (plan_.routes_rows()) return route(part, rows, ends);
+    stage(target(name_of(plan_.labels, 0, 0)), part, rows, ends);
+  }
+
+  /// Sets `found` at all of `rows`.
+  void find_in_table(const PlannedEndPoint& end, TableId table, const Chunk& chunk, const Selection& rows,
+                     Row* found) const {
+    const NodeTable& nodes = graph_.schema.nodes[table];
+    std::vector<VectorPtr> key;
+    Selection convertible = rows;
+    for (const InputColumn& column : end.columns) {
+      key.push_back(column.read_as(chunk, convertible, nodes.columns[nodes.key[key.size()]].type));
+      if (key.back() != chunk.columns[column.request]) convertible = not_null(key.back(), convertible);
+    }
+    if (convertible.size() < rows.size()) rows.for_each([found](std::size_t row) { found[row] = no_row; });
+    graph_.nodes[table].index.find(graph_.nodes[table].columns, nodes.key, key, convertible, found);
+  }
+
+  [[noreturn]] void refuse_key(const PlannedEndPoint& end, const TableScan::Part& part, Row row,
+                               std::string_view problem, std::string hint = {}) const {
+    std::vector<std::string> values;
+    for (const InputColumn& column : end.columns) values.push_back(column.show(part.chunk, row));
+    throw Error(
+        status::key_violation,
+        fmt::format("{}: {} is the key of {}", scan_->locate(part.number, row), fmt::join(values, ", "), problem),
+        std::nullopt, std::move(hint));
+  }
+
+  [[nodiscard]] FoundNodes find_nodes(const PlannedEndPoint& end, const TableScan::Part& part,
+                                      const Selection& rows) const {
+    FoundNodes found{.rows = Array<Row>(part.chunk.size)};
+    find_in_table(end, end.tables[0], part.chunk, rows, found.rows.data());
+    if (end.tables.size() > 1) found.tables.resize(part.chunk.size, 0);
+    Array<Row> others(found.tables.size());
+    for (std::uint32_t table = 1; table < end.tables.size(); ++table) {
+      find_in_table(end, end.tables[table], part.chunk, rows, others.data());
+      rows.filter([&](std::size_t row) { return others[row] != no_row; }).for_each([&](std::size_t row) {
+        if (found.rows[row] != no_row) {
+          const auto& nodes = graph_.schema.nodes;
+          refuse_key(end, part, static_cast<Row>(row),
+                     fmt::format("both a {} node and a {} node", nodes[end.tables[found.tables[row]]].name(),
+                                 nodes[end.tables[table]].name()),
+                     "name labels that only one of them has in SOURCE or DESTINATION");
+        }
+        found.rows[row] = others[row];
+        found.tables[row] = table;
+      });
+    }
+    Row largest = 0;
+    rows.for_each([&, nodes = found.rows.data()](std::size_t row) { largest = std::max(largest, nodes[row]); });
+    if (largest == no_row) {
+      refuse_key(end, part, rows.filter([&](std::size_t row) { return found.rows[row] == no_row; })[0],
+                 "no " + end.nodes);
+    }
+    return found;
+  }
+
+  /// `source` and `destination` are places among the plan's tables.
+  [[nodiscard]] TableName name_of(const std::vector<std::string>& labels, std::size_t source,
+                                  std::size_t destination) const {
+    if (!plan_.edges) return {.labels = labels};
+    return {.labels = labels, .source = plan_.ends[0].tables[source], .destination = plan_.ends[1].tables[destination]};
+  }
+
+  CopyTarget& target(const TableName& name) {
+    const std::scoped_lock lock(mutex_);
+    return targets_.try_emplace(name, name, graph_, plan_, *scan_, load_).first->second;
+  }
+
+  void route(const TableScan::Part& part, const Selection& rows, const std::array<FoundNodes, 2>& ends) {
+    const Decoded texts =
+        plan_.label_column ? decode(part.chunk.columns[plan_.label_column->request], rows) : Decoded();
+    LabelSets labels(plan_.labels);
+    const std::size_t no_text = labels.number("");
+
+    struct Group {
+      TableName name;
+      Array<Row> rows;
+    };
+    std::vector<Group> groups;
+    std::unordered_map<std::uint64_t, std::size_t> group_by_code;
+    rows.for_each([&](std::size_t row) {
+      const std::size_t set =
+          texts.base && !texts.is_null(row) ? labels.number(texts.at<StringView>(row).view()) : no_text;
+      const std::size_t source = ends[0].table(row);
+      const std::size_t destination = ends[1].table(row);
+      const std::size_t tables = std::max<std::size_t>(1, graph_.nodes.size());
+      const auto [entry, is_new] =
+          group_by_code.try_emplace((((set * tables) + source) * tables) + destination, groups.size());
+      if (is_new) groups.push_back({.name = name_of(labels[set], source, destination)});
+      groups[entry->second].rows.push_back(static_cast<Row>(row));
+    });
+
+    for (Group& group : groups) {
+      const auto count = static_cast<Row>(group.rows.size());
+      const Selection own = Selection::of(Buffer::adopt(std::move(group.rows)), count);
+      stage(routed_target(group.name, part, own[0]), part, own, ends);
+    }
+  }
+
+  CopyTarget& routed_target(const TableName& name, const TableScan::Part& part, Row row) {
+    try {
+      if (plan_.edges && name.labels.empty()) throw Error(status::null_not_allowed, "the edge's label is empty");
+      return target(name);
+    } catch (const Error& error) {
+      throw Error(error.gqlstatus(), fmt::format("{}: {}", scan_->locate(part.number, row), error.message()),
+                  std::nullopt, error.hint());
+    }
+  }
+
+  void stage(CopyTarget& target, const TableScan::Part& part, const Selection& rows,
+             const std::array<FoundNodes, 2>& ends) {
+    StagedRows staged = target.stage(part, rows);
+    if (plan_.edges) {
+      staged.links = {.links = scratch_.allocate<Link>(rows.size()), .count = rows.size()};
+      rows.for_each([out = staged.links.links.as<Link>(), from = ends[0].rows.data(), to = ends[1].rows.data()](
+                        std::size_t row) mutable { *out++ = {.from = from[row], .to = to[row], .edge = 0}; });
+    }
+    const std::scoped_lock lock(mutex_);
+    target.add(std::move(staged));
+  }
+
+  GraphData& graph_;
+  const std::string& directory_;
+  Scratch scratch_;
+  LoadContext load_;
+  CopyPlan plan_;
+  std::unique_ptr<TableScan> scan_;
+  std::atomic<std::uint64_t> skipped_{0};
+  std::atomic<bool> failed_{false};
+
+  std::mutex mutex_;
+  std::map<TableName, CopyTarget> targets_;
+  std::exception_ptr failure_;
+  std::size_t failed_part_ = 0;
+};
+
+}  // namespace
+
+CopyCounts copy_into(GraphData& graph, const CopySpec& spec, TableSource& source, const std::string& directory,
+                     const WorkContext& work) {
+  return Copy(graph, spec, source, directory, work).run();
+}
+
+}  // namespace sheaf

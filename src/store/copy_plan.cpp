@@ -1,0 +1,309 @@
+#include "store/copy_plan.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "vector/builder.h"
+#include "vector/exact_number.h"
+#include "vector/scalar_text.h"
+
+namespace sheaf {
+namespace {
+
+template <class T>
+Value or_null(const std::optional<T>& value) {
+  return value ? Value(*value) : Value();
+}
+
+Value parse_unchanged(const std::string& text, TypeId type) {
+  switch (type) {
+    case TypeId::Bool:
+      return or_null(parse_bool(text));
+    case TypeId::Int64: {
+      const Value number = or_null(parse_integer(text));
+      return number.to_string() == text ? number : Value();
+    }
+    case TypeId::Float64:
+      return or_null(exact_float(text));
+    case TypeId::Date:
+      return or_null(parse_date(text));
+    case TypeId::LocalDateTime:
+      return or_null(parse_local_datetime(text));
+    case TypeId::ZonedDateTime:
+      return or_null(parse_zoned_datetime(text));
+    default:
+      return {};
+  }
+}
+
+/// Null if the value would change.
+Value convert_unchanged(const Value& value, const Type& type) {
+  const TypeId from = value.type_id();
+  if (common_type(type, value.type()) == type) return value;
+  if (from == TypeId::String) return parse_unchanged(value.as<std::string>(), type.id());
+  if (from == TypeId::Int64 && type.id() == TypeId::Float64) return or_null(exact_float(value.as<std::int64_t>()));
+  if (from == TypeId::Float64 && type.id() == TypeId::Int64) return or_null(exact_integer(value.as<double>()));
+  if (from == TypeId::Date && type.id() == TypeId::LocalDateTime)
+    return or_null(parse_local_datetime(value.to_string()));
+  return {};
+}
+
+bool has_labels(const ElementTable& table, const std::vector<std::string>& labels) {
+  return std::ranges::includes(table.labels, labels);
+}
+
+class Planner {
+ public:
+  Planner(const GraphData& graph, const CopySpec& spec, const TableSource& source)
+      : graph_(graph), spec_(spec), source_(source), columns_(source.columns()), is_property_(columns_.size()) {
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      is_property_[column] = columns_[column].role == ColumnRole::Property || columns_[column].role == ColumnRole::Id;
+    }
+  }
+
+  CopyPlan plan() {
+    plan_.edges = spec_.edges;
+    plan_labels();
+    if (spec_.edges) {
+      if (!spec_.key.empty()) throw Error(status::not_supported, "KEY for edges is not built yet");
+      plan_.ends = {plan_end_point(spec_.source, ColumnRole::Source, "SOURCE"),
+                    plan_end_point(spec_.destination, ColumnRole::Destination, "DESTINATION")};
+    }
+    find_tables();
+    if (spec_.properties) {
+      for (const PropertySpec& property : *spec_.properties)
+        add_property(find_column(property.column), property.property);
+    } else {
+      for (std::size_t column = 0; column < columns_.size(); ++column) {
+        if (is_property_[column]) add_property(column, columns_[column].name);
+      }
+    }
+    if (!spec_.edges) plan_key();
+    return std::move(plan_);
+  }
+
+ private:
+  [[nodiscard]] std::size_t find_column(const std::string& name) const {
+    std::vector<std::string> names;
+    for (const SourceColumn& column : columns_) names.push_back(column.name);
+    const auto found = std::ranges::find(names, name);
+    if (found != names.end()) return found - names.begin();
+    const std::string hint = suggest_nearest(name, names);
+    throw Error(status::invalid_reference, fmt::format("{} has no column '{}'", source_.name(), name), std::nullopt,
+                hint.empty() ? fmt::format("its columns are {}", fmt::join(names, ", ")) : hint);
+  }
+
+  /// The columns with these names, or if there are none, with this role.
+  [[nodiscard]] std::vector<std::size_t> find_columns(const std::vector<std::string>& names, ColumnRole role) const {
+    std::vector<std::size_t> found;
+    for (const std::string& name : names) {
+      if (std::ranges::count(names, name) > 1) {
+        throw Error(status::semantic_error, fmt::format("the column '{}' is named twice in one key", name));
+      }
+      found.push_back(find_column(name));
+    }
+    for (std::size_t column = 0; names.empty() && column < columns_.size(); ++column) {
+      if (columns_[column].role == role) found.push_back(column);
+    }
+    return found;
+  }
+
+  /// `wanted` has the type of each table that the values may be for; Null for one that takes any.
+  InputColumn request(std::size_t column, const std::vector<Type>& wanted) {
+    const bool agreed =
+        !wanted.empty() && is_settled(wanted[0]) && std::ranges::count(wanted, wanted[0]) == std::ssize(wanted);
+    const std::string& name = columns_[column].name;
+    InputColumn input{.name = name.empty() ? fmt::format("column {}", column + 1) : name,
+                      .request = plan_.requests.size()};
+    plan_.requests.push_back({.column = column, .type = agreed ? std::optional(wanted[0]) : std::nullopt});
+    if (!agreed && std::ranges::contains(wanted, Type(TypeId::String))) {
+      input.text_request = plan_.requests.size();
+      plan_.requests.push_back({.column = column, .type = TypeId::String});
+    }
+    return input;
+  }
+
+  void plan_labels() {
+    plan_.labels = spec_.labels;
+    const std::vector<std::size_t> columns = find_columns({}, ColumnRole::Label);
+    if (columns.size() > 1) throw Error(status::semantic_error, source_.name() + " has more than one label column");
+    if (!columns.empty()) {
+      plan_.label_column = request(columns[0], {TypeId::String});
+    } else if (spec_.labels.empty()) {
+      throw Error(status::semantic_error, source_.name() + " has no label column, so COPY must name a label",
+                  std::nullopt, spec_.edges ? "write COPY EDGES KNOWS FROM ..." : "write COPY NODES Person FROM ...");
+    }
+  }
+
+  template <class Predicate>
+  [[nodiscard]] TableSet node_tables(Predicate keep) const {
+    TableSet tables = graph_.schema.all_tables(TypeId::Node);
+    std::erase_if(tables, [&](TableId table) { return !keep(graph_.schema.nodes[table], graph_.nodes[table]); });
+    return tables;
+  }
+
+  /// An id space stands for the tables loaded with it, and for those with such a label that were loaded with none.
+  [[nodiscard]] TableSet tables_of_id_space(const std::string& space) const {
+    return node_tables([&](const NodeTable& table, const StoredNodes& stored) {
+      return stored.id_space.empty() ? table.has_label(space) : stored.id_space == space;
+    });
+  }
+
+  PlannedEndPoint plan_end_point(const std::optional<EndPointSpec>& spec, ColumnRole role, std::string_view clause) {
+    const std::vector<std::size_t> columns = find_columns(spec ? spec->columns : std::vector<std::string>(), role);
+    if (columns.empty()) {
+      throw Error(
+          status::semantic_error,
+          fmt::format("the header of {} does not mark the end points, so COPY needs {}", source_.name(), clause),
+          std::nullopt, "write SOURCE Person(src) DESTINATION Person(dst)");
+    }
+    for (const std::size_t column : columns) is_property_[column] = false;
+
+    const std::string& space = columns_[columns[0]].id_space;
+    std::vector<std::string> labels;
+    PlannedEndPoint end;
+    if (spec) {
+      labels = spec->labels;
+      std::ranges::sort(labels);
+    } else if (!space.empty()) {
+      labels = {space};
+      end.tables = tables_of_id_space(space);
+    }
+    end.nodes = labels.empty() ? "node" : fmt::format("{} node", fmt::join(labels, "&"));
+    if (end.tables.empty()) {
+      end.tables = node_tables([&](const NodeTable& table, const StoredNodes&) { return has_labels(table, labels); });
+    }
+    if (end.tables.empty()) {
+      std::vector<std::string> known;
+      for (const NodeTable& table : graph_.schema.nodes) known.append_range(table.labels);
+      const std::string hint = labels.size() == 1 ? suggest_nearest(labels[0], known) : "";
+      throw Error(status::invalid_reference, fmt::format("the graph has no {}s for {}", end.nodes, clause),
+                  std::nullopt, hint.empty() ? "load nodes before their edges" : hint);
+    }
+
+    const auto& nodes = graph_.schema.nodes;
+    std::erase_if(end.tables, [&](TableId table) { return nodes[table].key.size() != columns.size(); });
+    if (end.tables.empty()) {
+      throw Error(status::semantic_error,
+                  fmt::format("no {} has a key of {} {}, as {} needs", end.nodes, columns.size(),
+                              columns.size() == 1 ? "property" : "properties", clause),
+                  std::nullopt, "give one column for each property in the KEY that the nodes were loaded with");
+    }
+    const auto is_empty = [&](TableId table) { return nodes[table].rows == 0; };
+    if (!std::ranges::all_of(end.tables, is_empty)) std::erase_if(end.tables, is_empty);
+    for (std::size_t part = 0; part < columns.size(); ++part) {
+      std::vector<Type> wanted;
+      for (const TableId table : end.tables) wanted.push_back(nodes[table].columns[nodes[table].key[part]].type);
+      end.columns.push_back(request(columns[part], wanted));
+    }
+    return end;
+  }
+
+  void find_tables() {
+    const auto fits = [&](const ElementTable& table) {
+      return plan_.label_column ? has_labels(table, spec_.labels) : table.labels == spec_.labels;
+    };
+    const auto& [source, destination] = plan_.ends;
+    for (const NodeTable& table : graph_.schema.nodes) {
+      if (!spec_.edges && fits(table)) tables_.push_back(&table);
+    }
+    for (const EdgeTable& table : graph_.schema.edges) {
+      if (fits(table) && contains(source.tables, table.source) && contains(destination.tables, table.destination)) {
+        tables_.push_back(&table);
+      }
+    }
+    may_add_table_ =
+        plan_.label_column || tables_.size() < (spec_.edges ? source.tables.size() * destination.tables.size() : 1);
+  }
+
+  void add_property(std::size_t column, const std::string& name) {
+    if (name.empty()) {
+      throw Error(status::semantic_error, fmt::format("column {} of {} has no name", column + 1, source_.name()),
+                  std::nullopt, "list the columns to load with PROPERTIES (...)");
+    }
+    if (std::ranges::contains(plan_.properties, name, &PlannedProperty::name)) {
+      throw Error(status::semantic_error, fmt::format("two columns would become the property '{}'", name), std::nullopt,
+                  "rename one with PROPERTIES (column AS name)");
+    }
+    std::vector<Type> wanted;
+    bool may_be_new = may_add_table_;
+    for (const ElementTable* table : tables_) {
+      const std::optional<ColumnId> stored = table->find_column(name);
+      if (stored) wanted.push_back(table->columns[*stored].type);
+      may_be_new = may_be_new || !stored;
+    }
+    if (may_be_new && !graph_.schema.closed) wanted.emplace_back(TypeId::Null);
+    plan_.properties.push_back({.name = name, .input = request(column, wanted)});
+  }
+
+  void plan_key() {
+    for (const std::size_t column : find_columns(spec_.key, ColumnRole::Id)) {
+      const auto reads_column = [&](const PlannedProperty& property) {
+        return plan_.requests[property.input.request].column == column;
+      };
+      if (std::ranges::none_of(plan_.properties, reads_column)) add_property(column, columns_[column].name);
+      plan_.key.push_back(std::ranges::find_if(plan_.properties, reads_column)->name);
+      if (plan_.id_space.empty()) plan_.id_space = columns_[column].id_space;
+    }
+    if (!plan_.key.empty()) return;
+    // The tables say what the key is, and it is kept even if PROPERTIES leaves it out.
+    for (const ElementTable* table : tables_) {
+      for (const ColumnId key : static_cast<const NodeTable*>(table)->key) {
+        const std::string& name = table->columns[key].name;
+        if (std::ranges::contains(columns_, name, &SourceColumn::name) &&
+            !std::ranges::contains(plan_.properties, name, &PlannedProperty::name)) {
+          add_property(find_column(name), name);
+        }
+      }
+    }
+  }
+
+  const GraphData& graph_;
+  const CopySpec& spec_;
+  const TableSource& source_;
+  std::span<const SourceColumn> columns_;
+  std::vector<bool> is_property_;            // Unless PROPERTIES says otherwise.
+  std::vector<const ElementTable*> tables_;  // The existing ones that may get rows.
+  bool may_add_table_ = false;
+  CopyPlan plan_;
+};
+
+}  // namespace
+
+VectorPtr InputColumn::read_as(const Chunk& chunk, const Selection& rows, const Type& type) const {
+  const VectorPtr& values = chunk.columns[type.id() == TypeId::String ? text_request.value_or(request) : request];
+  if (common_type(type, values->type) == type) return widen(values, rows, type);
+  VectorBuilder builder(type);
+  rows.for_each([&](std::size_t row) {
+    builder.append_nulls(static_cast<Row>(row) - builder.size());
+    builder.append(convert_unchanged(value_at(*values, static_cast<Row>(row)), type));
+  });
+  builder.append_nulls(chunk.size - builder.size());
+  return builder.finish();
+}
+
+std::string InputColumn::show(const Chunk& chunk, Row row) const {
+  return fmt::format("{} = {}", name, show_value(value_at(*chunk.columns[request], row)));
+}
+
+CopyPlan plan_copy(const GraphData& graph, const CopySpec& spec, const TableSource& source) {
+  return Planner(graph, spec, source).plan();
+}
+
+bool is_settled(const Type& type) {
+  if (type.id() == TypeId::List) return is_settled(type.element());
+  return type.id() != TypeId::Null && type.id() != TypeId::Any &&
+         std::ranges::all_of(type.fields(), is_settled, &Field::type);
+}
+
+std::string show_value(const Value& value) {
+  std::string text = value.to_string();
+  if (std::size_t limit = 200; text.size() > limit) {
+    while ((text[limit] & 0xC0) == 0x80) --limit;  // Not inside a code point.
+    text.replace(limit, std::string::npos, "...");
+  }
+  return value.type_id() == TypeId::String ? fmt::format("'{}'", text) : text;
+}
+
+}  // namespace sheaf

@@ -1,0 +1,212 @@
+#include "store/manifest.h"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <bit>
+#include <cstring>
+
+// docs/storage.md describes the format. Each structure lists its fields once, in a `fields` function that both the
+// encoder and the decoder run.
+
+namespace sheaf {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+constexpr std::string_view magic = "SHEAFDB\n";
+
+template <class T>
+concept Number = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+
+/// `T` is `Structure`, const for the encoder.
+template <class T, class Structure>
+concept Is = std::same_as<std::remove_const_t<T>, Structure>;
+
+// clang-format off
+void fields(auto& io, Is<Field> auto& x) { io(x.name, x.type); }
+void fields(auto& io, Is<PropertyType> auto& x) { io(x.name, x.type, x.not_null); }
+void fields(auto& io, Is<NodeType> auto& x) { io(x.labels, x.properties, x.primary_key); }
+void fields(auto& io, Is<EdgeType> auto& x) { io(x.labels, x.properties, x.source, x.destination); }
+void fields(auto& io, Is<GraphType> auto& x) { io(x.nodes, x.edges); }
+
+void fields(auto& io, Is<ColumnStatistics> auto& x) { io(x.nulls, x.distinct, x.min, x.max); }
+void fields(auto& io, Is<DegreeStatistics> auto& x) { io(x.connected, x.max, x.sum_of_squares); }
+void fields(auto& io, Is<PropertyColumn> auto& x) { io(x.name, x.type, x.statistics); }
+void fields(auto& io, Is<NodeTable> auto& x) { io(x.labels, x.columns, x.rows, x.key); }
+void fields(auto& io, Is<EdgeTable> auto& x) {
+  io(x.labels, x.columns, x.rows, x.source, x.destination, x.self_loops, x.out_degrees, x.in_degrees);
+}
+void fields(auto& io, Is<GraphSchema> auto& x) { io(x.closed, x.nodes, x.edges); }
+
+void fields(auto& io, Is<PackedIntegers> auto& x) { io(x.base, x.width, x.data); }
+void fields(auto& io, Is<StoredColumn> auto& x) {
+  io(x.type, x.layout, x.ascii, x.rows, x.validity, x.values, x.text, x.children);
+}
+void fields(auto& io, Is<KeyIndex> auto& x) {
+  io(x.seed, x.first_word, x.rows, x.partitions, x.buckets_per_partition, x.buckets);
+}
+void fields(auto& io, Is<StoredAdjacency> auto& x) { io(x.offsets, x.neighbors, x.edges); }
+void fields(auto& io, Is<StoredNodes> auto& x) { io(x.columns, x.required, x.index, x.id_space); }
+void fields(auto& io, Is<StoredEdges> auto& x) { io(x.columns, x.required, x.forward, x.backward, x.positions); }
+void fields(auto& io, Is<GraphData> auto& x) { io(x.stamp, x.schema, x.nodes, x.edges); }
+void fields(auto& io, Is<Manifest> auto& x) { io(x.version, x.graphs, x.graph_types); }
+// clang-format on
+
+class Encoder {
+ public:
+  void operator()(const auto&... items) { (put(items), ...); }
+  EncodedManifest result{.bytes = std::string(magic)};
+
+ private:
+  template <class T>
+  void put(const T& item) {
+    if constexpr (Number<T>) {
+      result.bytes.append(reinterpret_cast<const char*>(&item), sizeof item);
+    } else if constexpr (std::ranges::range<T>) {
+      put(static_cast<std::uint32_t>(item.size()));
+      for (const auto& element : item) put(element);
+    } else {
+      fields(*this, item);
+    }
+  }
+  template <class T>
+  void put(const std::pair<const std::string, T>& entry) {
+    (*this)(entry.first, entry.second);
+  }
+  template <class T>
+  void put(const std::shared_ptr<const T>& pointer) {
+    put(*pointer);
+  }
+  void put(const StoredGraph& graph) { put(graph.data()); }
+
+  void put(const RegionPtr& region) {
+    if (!region) return put(std::uint64_t{0});
+    result.segments.insert(region->segment().id);
+    (*this)(region->segment().id, region->segment().size, region->offset(), region->size());
+  }
+
+  void put(const Type& type) {
+    put(type.id());
+    if (type.id() == TypeId::List) put(type.element());
+    if (type.id() == TypeId::Record) put(type.fields());
+  }
+
+  void put(const Value& statistic) {
+    put(statistic.type_id());
+    if (statistic.is_null()) return;
+    result.bytes.append(make_constant(statistic.type(), statistic, 1)->children[0]->data<char>(),
+                        value_width(statistic.type_id()));
+  }
+};
+
+class Decoder {
+ public:
+  Decoder(std::string_view bytes, const std::string& path, const std::string& directory)
+      : rest_(bytes), path_(path), directory_(directory) {}
+
+  void operator()(auto&... items) { (get(items), ...); }
+  template <class T>
+  T next() {
+    T item{};
+    get(item);
+    return item;
+  }
+  [[nodiscard]] bool at_end() const { return rest_.empty(); }
+
+ private:
+  const char* take(std::size_t bytes) {
+    if (bytes > rest_.size()) throw_damaged(path_, "it ends too early");
+    return std::exchange(rest_, rest_.substr(bytes)).data();
+  }
+
+  template <class T>
+  void get(T& item) {
+    if constexpr (Number<T>) {
+      std::memcpy(&item, take(sizeof item), sizeof item);
+    } else if constexpr (std::ranges::range<T>) {
+      for (auto count = next<std::uint32_t>(); count > 0; --count) item.push_back(next<typename T::value_type>());
+    } else {
+      fields(*this, item);
+    }
+  }
+  template <class T>
+  void get(std::map<std::string, T, std::less<>>& map) {
+    for (auto count = next<std::uint32_t>(); count > 0; --count) get(map[next<std::string>()]);
+  }
+  template <class T>
+  void get(std::shared_ptr<const T>& pointer) {
+    auto item = std::make_shared<T>();
+    get(*item);
+    pointer = std::move(item);
+  }
+  void get(std::shared_ptr<const StoredGraph>& graph) { graph = std::make_shared<StoredGraph>(next<GraphData>()); }
+
+  void get(RegionPtr& region) {
+    const auto id = next<std::uint64_t>();
+    if (id == 0) return;
+    const auto segment_size = next<std::uint64_t>();
+    const auto offset = next<std::uint64_t>();
+    const auto size = next<std::uint64_t>();
+    if (size > segment_size || offset > segment_size || offset + Region::stored_size(size) > segment_size) {
+      throw_damaged(path_, "a region lies outside its segment");
+    }
+    std::shared_ptr<const Segment>& segment = segments_[id];
+    if (!segment) segment = Segment::open(directory_, id, segment_size);
+    region = std::make_shared<Region>(segment, offset, size);
+  }
+
+  void get(Type& type) {
+    type = next<TypeId>();
+    if (type.id() == TypeId::List) type = Type::list(next<Type>());
+    if (type.id() == TypeId::Record) type = Type::record(next<std::vector<Field>>());
+  }
+
+  void get(Value& statistic) {
+    const auto id = next<TypeId>();
+    if (id == TypeId::Null) return;
+    const auto flat = make_flat(id, 1);
+    std::memcpy(flat->data<char>(), take(value_width(id)), value_width(id));
+    statistic = value_at(*flat, 0);
+  }
+
+  std::string_view rest_;
+  const std::string& path_;
+  const std::string& directory_;
+  std::map<std::uint64_t, std::shared_ptr<const Segment>> segments_;
+};
+
+std::uint64_t checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+}  // namespace
+
+EncodedManifest encode_manifest(const Manifest& manifest) {
+  Encoder encoder;
+  encoder(Manifest::format_version, manifest);
+  encoder(checksum(encoder.result.bytes));
+  return std::move(encoder.result);
+}
+
+Manifest decode_manifest(const File& file, const std::string& directory) {
+  const std::string bytes = file.read_all();
+  if (!bytes.starts_with(magic) || bytes.size() < magic.size() + sizeof(std::uint64_t)) {
+    throw_damaged(file.path(), "it does not start as a Sheaf manifest does");
+  }
+  const std::string_view covered = std::string_view(bytes).substr(0, bytes.size() - sizeof(std::uint64_t));
+  std::uint64_t stored = 0;
+  std::memcpy(&stored, bytes.data() + covered.size(), sizeof stored);
+  if (stored != checksum(covered)) throw_damaged(file.path(), "it does not match its checksum");
+
+  Decoder decoder(covered.substr(magic.size()), file.path(), directory);
+  if (const auto format = decoder.next<std::uint32_t>(); format != Manifest::format_version) {
+    throw Error(status::not_supported,
+                fmt::format("'{}' has format version {}, and this version of Sheaf reads only {}", file.path(), format,
+                            Manifest::format_version),
+                std::nullopt, "open the database with a newer version of Sheaf");
+  }
+  auto manifest = decoder.next<Manifest>();
+  if (!decoder.at_end()) throw_damaged(file.path(), "it goes on past its end");
+  return manifest;
+}
+
+}  // namespace sheaf

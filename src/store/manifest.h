@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+
+#include "store/stored_graph.h"
+
+namespace sheaf {
+
+/// One commit of a database: what the file `manifest` holds.
+struct Manifest {
+  static constexpr std::uint32_t format_version = 1;
+
+  std::uint64_t version = 0;
+  std::map<std::string, std::shared_ptr<const StoredGraph>, std::less<>> graphs;
+  std::map<std::string, std::shared_ptr<const GraphType>, std::less<>> graph_types;
+};
+
+struct EncodedManifest {
+  std::string bytes;
+  std::set<std::uint64_t> segments;  ///< All that it refers to.
+};
+EncodedManifest encode_manifest(const Manifest& manifest);
+
+/// Reads `file`, and maps the segments in `directory` that it refers to.
+Manifest decode_manifest(const File& file, const std::string& directory);
+
+}  // namespace sheaf
