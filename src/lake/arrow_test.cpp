@@ -196,7 +196,7 @@ TEST_F(ArrowTest, ImportsEveryScalarLayoutFromAnOffset) {
 }
 
 TEST_F(ArrowTest, ImportsEveryNestedLayoutFromAnOffset) {
-  const auto int8 = arrow::int8();
+  const auto& int8 = arrow::int8();
   for (const auto& type : {arrow::list(int8), arrow::large_list(int8), arrow::list_view(int8),
                            arrow::large_list_view(int8), arrow::fixed_size_list(int8, 2)}) {
     EXPECT_EQ(import(array(type, "[[9, 9], [1, null], null, [3, 4]]")->Slice(1)), "LIST<INT64> [1,null] null [3,4]");

@@ -148,7 +148,7 @@ class BatchWriter {
     std::size_t size = 0;
     for (const Stretch& stretch : stretches) size += stretch.size;
     Owned<ArrowArray> batch;
-    start(*batch.get(), {.runs = {}, .size = size}, 1, fields.size());
+    start(*batch, {.runs = {}, .size = size}, 1, fields.size());
     std::vector<Run> runs;
     runs.reserve(stretches.size());
     for (std::size_t i = 0; i < fields.size(); ++i) {

@@ -31,6 +31,7 @@ class Owned {
   Struct* get() { return &held_; }
   Struct* operator->() { return &held_; }
   const Struct* operator->() const { return &held_; }
+  Struct& operator*() { return held_; }
   const Struct& operator*() const { return held_; }
   explicit operator bool() const { return held_.release != nullptr; }
   void move_to(Struct* out) { *out = std::exchange(held_, Struct{}); }

@@ -86,7 +86,7 @@ class SchemaWriter {
 
 void export_arrow_schema(std::span<const Field> fields, AnyLayout any_layout, ArrowSchema* out) {
   Owned<ArrowSchema> schema;
-  SchemaWriter(any_layout).write_struct(*schema.get(), "", fields);
+  SchemaWriter(any_layout).write_struct(*schema, "", fields);
   schema->flags = 0;
   schema.move_to(out);
 }
