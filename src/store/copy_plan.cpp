@@ -5,48 +5,17 @@
 #include <algorithm>
 
 #include "vector/builder.h"
-#include "vector/exact_number.h"
-#include "vector/scalar_text.h"
+#include "vector/exact_value.h"
 
 namespace sheaf {
 namespace {
 
-template <class T>
-Value or_null(const std::optional<T>& value) {
-  return value ? Value(*value) : Value();
-}
-
-Value parse_unchanged(const std::string& text, TypeId type) {
-  switch (type) {
-    case TypeId::Bool:
-      return or_null(parse_bool(text));
-    case TypeId::Int64: {
-      const Value number = or_null(parse_integer(text));
-      return number.to_string() == text ? number : Value();
-    }
-    case TypeId::Float64:
-      return or_null(exact_float(text));
-    case TypeId::Date:
-      return or_null(parse_date(text));
-    case TypeId::LocalDateTime:
-      return or_null(parse_local_datetime(text));
-    case TypeId::ZonedDateTime:
-      return or_null(parse_zoned_datetime(text));
-    default:
-      return {};
-  }
-}
-
 /// Null if the value would change.
-Value convert_unchanged(const Value& value, const Type& type) {
-  const TypeId from = value.type_id();
-  if (common_type(type, value.type()) == type) return value;
-  if (from == TypeId::String) return parse_unchanged(value.as<std::string>(), type.id());
-  if (from == TypeId::Int64 && type.id() == TypeId::Float64) return or_null(exact_float(value.as<std::int64_t>()));
-  if (from == TypeId::Float64 && type.id() == TypeId::Int64) return or_null(exact_integer(value.as<double>()));
-  if (from == TypeId::Date && type.id() == TypeId::LocalDateTime)
-    return or_null(parse_local_datetime(value.to_string()));
-  return {};
+Value convert_or_null(const Value& value, const Type& type) {
+  Value converted = convert_value(value, type).value_or(Value());
+  // Where some tables have text keys and others integers, '007' must not find the node 7.
+  const bool parsed_integer = value.type_id() == TypeId::String && type.id() == TypeId::Int64;
+  return parsed_integer && converted.to_string() != value.as<std::string>() ? Value() : converted;
 }
 
 bool has_labels(const ElementTable& table, const std::vector<std::string>& labels) {
@@ -277,7 +246,7 @@ VectorPtr InputColumn::read_as(const Chunk& chunk, const Selection& rows, const 
   VectorBuilder builder(type);
   rows.for_each([&](std::size_t row) {
     builder.append_nulls(static_cast<Row>(row) - builder.size());
-    builder.append(convert_unchanged(value_at(*values, static_cast<Row>(row)), type));
+    builder.append(convert_or_null(value_at(*values, static_cast<Row>(row)), type));
   });
   builder.append_nulls(chunk.size - builder.size());
   return builder.finish();
@@ -295,15 +264,6 @@ bool is_settled(const Type& type) {
   if (type.id() == TypeId::List) return is_settled(type.element());
   return type.id() != TypeId::Null && type.id() != TypeId::Any &&
          std::ranges::all_of(type.fields(), is_settled, &Field::type);
-}
-
-std::string show_value(const Value& value) {
-  std::string text = value.to_string();
-  if (std::size_t limit = 200; text.size() > limit) {
-    while ((text[limit] & 0xC0) == 0x80) --limit;  // Not inside a code point.
-    text.replace(limit, std::string::npos, "...");
-  }
-  return value.type_id() == TypeId::String ? fmt::format("'{}'", text) : text;
 }
 
 }  // namespace sheaf

@@ -60,7 +60,4 @@ CopyPlan plan_copy(const GraphData& graph, const CopySpec& spec, const TableSour
 /// Whether `type` has no NULL or ANY in it, so that values of another type must be converted to it.
 bool is_settled(const Type& type);
 
-/// A value as a message shows it: a string in quotes, and cut short if long.
-std::string show_value(const Value& value);
-
 }  // namespace sheaf

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "vector/builder.h"
+#include "vector/exact_value.h"
 
 namespace sheaf {
 namespace {
