@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "expr/expr.h"
@@ -16,6 +17,7 @@ class Inputs {
   Row size = 0;  ///< Of every column and result.
   std::span<const Value> parameters;
   const GraphSnapshot* graph = nullptr;
+  std::optional<ZonedDateTime> now;  ///< When the statement began. Without it, CURRENT_TIMESTAMP reads the clock.
 
  protected:
   ~Inputs() = default;
@@ -26,6 +28,7 @@ class Inputs {
 /// reaches the failing call as written, and a call that NotReady cut short can be repeated.
 class Evaluator {
  public:
+  /// `expr` must outlive the evaluator.
   explicit Evaluator(const Expr& expr);
   Evaluator(Evaluator&&) noexcept;
   Evaluator& operator=(Evaluator&&) noexcept;

@@ -66,7 +66,8 @@ ExprPtr make_kernel_call(ExprKind kind, std::string name, Type type, KernelPtr k
 ExprPtr make_cast(ExprPtr value, const Type& type, std::optional<Span> span = std::nullopt);
 /// `IS TYPED`; true for null.
 ExprPtr make_is_typed(ExprPtr value, const Type& type, std::optional<Span> span = std::nullopt);
-ExprPtr make_record(std::vector<std::string> names, std::vector<ExprPtr> values, std::optional<Span> span = std::nullopt);
+ExprPtr make_record(std::vector<std::string> names, std::vector<ExprPtr> values,
+                    std::optional<Span> span = std::nullopt);
 /// A field of a record, or of an ANY value that holds one. A missing field is null.
 ExprPtr make_field(ExprPtr record, std::string name, std::optional<Span> span = std::nullopt);
 /// `kind` is And, Or, Case or Coalesce. And and Or absorb arguments of their own kind, and take one argument too.

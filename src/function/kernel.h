@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstddef>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -15,7 +18,12 @@ class GraphSnapshot;
 /// The rows on which a kernel failed. The language decides whether a row's failure is ever raised.
 class RowErrors {
  public:
+  RowErrors() = default;
+  /// Keeps only the first `most` errors.
+  explicit RowErrors(std::size_t most) : most_(most) {}
+
   void add(std::size_t row, Error error) {
+    if (rows_.size() == most_) return;
     rows_.push_back(static_cast<Row>(row));
     errors_.push_back(std::move(error));
   }
@@ -25,6 +33,7 @@ class RowErrors {
   [[nodiscard]] std::span<const Error> errors() const { return errors_; }
 
  private:
+  std::size_t most_ = std::numeric_limits<std::size_t>::max();
   std::vector<Row> rows_;
   std::vector<Error> errors_;
 };
@@ -34,7 +43,13 @@ struct KernelCall {
   const Selection& rows;                 ///< Never empty.
   Row size;                              ///< Of the result; at least `rows.end_row()`.
   RowErrors& errors;
-  const GraphSnapshot* graph;  ///< For kernels that read labels and properties.
+  const GraphSnapshot* graph;        ///< For kernels that read labels and properties.
+  std::optional<ZonedDateTime> now;  ///< When the statement began, if the call is part of one.
+
+  /// The same call on other arguments.
+  [[nodiscard]] KernelCall with(std::span<const VectorPtr> others, const Selection& at) const {
+    return {others, at, size, errors, graph, now};
+  }
 };
 
 /// What the planner and the evaluator may assume about a kernel.
@@ -50,6 +65,9 @@ struct KernelTraits {
   bool reads_graph = false;
 };
 
+class Kernel;
+using KernelPtr = std::shared_ptr<const Kernel>;
+
 /// A scalar function bound to its argument types. Immutable, and shared between threads and executions.
 class Kernel {
  public:
@@ -57,7 +75,32 @@ class Kernel {
   [[nodiscard]] virtual KernelTraits traits() const = 0;
   /// The result has meaning at `call.rows`, in any encoding. A row that fails is recorded and comes out null.
   [[nodiscard]] virtual VectorPtr apply(const KernelCall& call) const = 0;
+  /// The rows at which the result, a BOOL, is `wanted` and not null.
+  [[nodiscard]] virtual Selection select(const KernelCall& call, bool wanted) const;
+  /// A faster kernel for calls in which some arguments are always the same, or null. `constants` has a constant vector
+  /// for each of those, and null for the others.
+  [[nodiscard]] virtual KernelPtr specialize(std::span<const VectorPtr> /*constants*/) const { return nullptr; }
 };
-using KernelPtr = std::shared_ptr<const Kernel>;
+
+/// A kernel whose `apply` is a function.
+template <class Apply>
+KernelPtr make_kernel(KernelTraits traits, Apply apply) {
+  struct Applying final : Kernel {
+    Applying(KernelTraits given, Apply function) : stated(given), body(std::move(function)) {}
+    [[nodiscard]] KernelTraits traits() const override { return stated; }
+    [[nodiscard]] VectorPtr apply(const KernelCall& call) const override { return body(call); }
+    KernelTraits stated;
+    Apply body;
+  };
+  return std::make_shared<Applying>(traits, std::move(apply));
+}
+
+/// Gives `value` for every row.
+KernelPtr make_constant_kernel(Type type, Value value);
+
+/// The rows at which a BOOL vector is `wanted` and not null.
+Selection select_rows(const VectorPtr& truth, const Selection& rows, bool wanted);
+/// The rows whose bit in `validity` is set; all of them if `validity` is null.
+Selection valid_rows(const std::uint64_t* validity, const Selection& rows);
 
 }  // namespace sheaf

@@ -1,0 +1,229 @@
+#include <fmt/format.h>
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "function/library.h"
+#include "function/text.h"
+
+namespace sheaf {
+namespace {
+
+using Integer = std::int64_t;
+using Text = std::string_view;
+
+/// New text of `size` bytes, which `write(char*)` fills in.
+template <class Write>
+StringView make_text(StringHeap& heap, std::size_t size, Write write) {
+  std::array<char, StringView::inline_capacity> small{};
+  char* out = size <= small.size() ? small.data() : heap.allocate(size);
+  write(out);
+  return StringView({out, size});
+}
+
+struct CharLength {
+  static Integer call(const StringView& text) { return static_cast<Integer>(text::count_characters(text.view())); }
+  static Integer call_ascii(const StringView& text) { return text.size(); }
+};
+
+struct OctetLength {
+  static Integer call(const StringView& text) { return text.size(); }
+};
+
+/// Maps each character to one character.
+template <bool Upper>
+struct MapCase {
+  static StringView call_ascii(StringHeap& heap, Text text) {
+    return make_text(heap, text.size(), [text](char* out) {
+      std::ranges::transform(text, out, [](char c) {
+        return static_cast<unsigned char>(c - (Upper ? 'a' : 'A')) < 26 ? static_cast<char>(c ^ 0x20) : c;
+      });
+    });
+  }
+
+  static StringView call(StringHeap& heap, Text text) {
+    if (text::count_characters(text) == text.size()) return call_ascii(heap, text);
+    std::size_t size = 0;
+    for_each_mapped(text, [&](Text character) { size += character.size(); });
+    return make_text(heap, size, [text](char* out) {
+      for_each_mapped(text, [&](Text character) { out += character.copy(out, character.size()); });
+    });
+  }
+
+  static void for_each_mapped(Text text, auto visit) {
+    while (!text.empty()) {
+      utf8proc_int32_t code_point = 0;
+      const auto length =
+          utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code_point);
+      check(length > 0, "a string is not valid UTF-8");
+      text.remove_prefix(static_cast<std::size_t>(length));
+      std::array<utf8proc_uint8_t, 4> bytes{};
+      const auto size =
+          utf8proc_encode_char(Upper ? utf8proc_toupper(code_point) : utf8proc_tolower(code_point), bytes.data());
+      visit(Text(reinterpret_cast<const char*>(bytes.data()), static_cast<std::size_t>(size)));
+    }
+  }
+};
+
+struct Concatenate {
+  static StringView call(StringHeap& heap, const StringView& left, const StringView& right) {
+    const std::size_t size = std::size_t{left.size()} + right.size();
+    if (size <= StringView::inline_capacity) {
+      // Both are inline and zero-padded, so the result can be put together in registers.
+      using Bits = unsigned __int128;
+      const Bits appended = (std::bit_cast<Bits>(right) >> 32U) << (8 * left.size());
+      return std::bit_cast<StringView>((std::bit_cast<Bits>(left) + right.size()) | (appended << 32U));
+    }
+    char* out = heap.allocate(size);
+    std::memcpy(out, left.data(), left.size());
+    std::memcpy(out + left.size(), right.data(), right.size());
+    return StringView({out, size});
+  }
+};
+
+Error negative_length(Integer length) {
+  return {status::substring_error, fmt::format("the length of a substring cannot be {}", length)};
+}
+
+struct Left {
+  static Checked<Text> call(Text text, Integer count) {
+    return {text.substr(0, text::bytes_of_first(text, count)), count < 0};
+  }
+  static Checked<Text> call_ascii(Text text, Integer count) { return {text.substr(0, count), count < 0}; }
+  static Error explain(Text /*text*/, Integer count) { return negative_length(count); }
+};
+
+struct Right : Left {
+  static Checked<Text> call(Text text, Integer count) {
+    return {text.substr(text.size() - text::bytes_of_last(text, count)), count < 0};
+  }
+  static Checked<Text> call_ascii(Text text, Integer count) {
+    return {text.substr(text.size() - std::min<std::size_t>(count, text.size())), count < 0};
+  }
+};
+
+struct SubstringToEnd {
+  static std::size_t skipped(Integer start) { return static_cast<std::size_t>(std::max<Integer>(start, 1) - 1); }
+  static Text call(Text text, Integer start) { return text.substr(text::bytes_of_first(text, skipped(start))); }
+  static Text call_ascii(Text text, Integer start) { return text.substr(std::min(skipped(start), text.size())); }
+};
+
+/// As in SQL, places before the first character count towards the length.
+struct Substring {
+  static Integer kept(Integer start, Integer length) {
+    return start >= 1 || length < 0 ? length : std::max<Integer>(start + length, 1) - 1;
+  }
+  static Checked<Text> call(Text text, Integer start, Integer length) {
+    return Left::call(SubstringToEnd::call(text, start), kept(start, length));
+  }
+  static Checked<Text> call_ascii(Text text, Integer start, Integer length) {
+    return Left::call_ascii(SubstringToEnd::call_ascii(text, start), kept(start, length));
+  }
+  static Error explain(Text /*text*/, Integer /*start*/, Integer length) { return negative_length(length); }
+};
+
+template <bool Leading, bool Trailing>
+struct TrimCharacters {
+  static Text call(Text text, Text characters) {
+    while (Leading && !text.empty()) {
+      const Text first = text.substr(0, text::bytes_of_first(text, 1));
+      if (!text::contains(characters, first)) break;
+      text.remove_prefix(first.size());
+    }
+    while (Trailing && !text.empty()) {
+      const Text last = text.substr(text.size() - text::bytes_of_last(text, 1));
+      if (!text::contains(characters, last)) break;
+      text.remove_suffix(last.size());
+    }
+    return text;
+  }
+};
+
+template <bool Leading, bool Trailing>
+struct TrimSpaces {
+  static Text call(Text text) { return TrimCharacters<Leading, Trailing>::call(text, " "); }
+};
+
+struct Contains {
+  static bool call(Text text, Text part) { return text::contains(text, part); }
+};
+
+struct StartsWith {
+  /// Most rows are decided by the four bytes that every view holds inline.
+  static bool call(const StringView& text, const StringView& start) {
+    const std::uint64_t mask = (std::uint64_t{1} << (8 * std::min(start.size(), 4U))) - 1;
+    const bool likely = (text.size() >= start.size()) & ((((text.head() ^ start.head()) >> 32U) & mask) == 0);
+    if (start.size() <= 4) return likely;
+    return likely && std::memcmp(text.data(), start.data(), start.size()) == 0;
+  }
+};
+
+struct EndsWith {
+  static bool call(Text text, Text end) {
+    if (end.empty() || end.size() > text.size()) return end.empty();
+    const char* tail = text.data() + text.size() - end.size();
+    const bool likely = (tail[0] == end.front()) & (text.back() == end.back());
+    if (end.size() <= 2) return likely;
+    return likely && std::memcmp(tail, end.data(), end.size()) == 0;
+  }
+};
+
+struct Replace {
+  static StringView call(StringHeap& heap, Text text, Text old_part, Text new_part) {
+    const auto for_each_piece = [&](auto visit) {
+      Text rest = text;
+      for (std::size_t at = 0; !old_part.empty() && (at = rest.find(old_part)) != Text::npos;) {
+        visit(rest.substr(0, at));
+        visit(new_part);
+        rest.remove_prefix(at + old_part.size());
+      }
+      visit(rest);
+    };
+    std::size_t size = 0;
+    for_each_piece([&](Text piece) { size += piece.size(); });
+    return make_text(heap, size,
+                     [&](char* out) { for_each_piece([&](Text piece) { out += piece.copy(out, piece.size()); }); });
+  }
+};
+
+struct SplitPart {
+  static std::optional<Text> call(Text text, Text separator, Integer number) {
+    for (; number >= 1; --number) {
+      const std::size_t end = separator.empty() ? Text::npos : text.find(separator);
+      if (number == 1) return text.substr(0, end);
+      if (end == Text::npos) break;
+      text.remove_prefix(end + separator.size());
+    }
+    return std::nullopt;
+  }
+};
+
+}  // namespace
+
+void add_string_functions(Library& library) {
+  library.add<Concatenate>("||");
+  library.add<CharLength>("char_length", "The number of characters.");
+  library.add_alias("character_length", "char_length");
+  library.add<OctetLength>("octet_length", "The number of bytes in UTF-8.");
+  library.add_alias("byte_length", "octet_length");
+  library.add<MapCase<true>>("upper", "In upper case.");
+  library.add<MapCase<false>>("lower", "In lower case.");
+  library.add<Left>("left", "The first n characters.");
+  library.add<Right>("right", "The last n characters.");
+  library.add<SubstringToEnd, Substring>("substring", "The characters from a place, counted from 1, up to a length.");
+  library.add<TrimSpaces<true, true>, TrimCharacters<true, true>>(
+      "btrim", "Without spaces, or the given characters, at either end.");
+  library.add<TrimSpaces<true, false>, TrimCharacters<true, false>>(
+      "ltrim", "Without spaces, or the given characters, at the start.");
+  library.add<TrimSpaces<false, true>, TrimCharacters<false, true>>(
+      "rtrim", "Without spaces, or the given characters, at the end.");
+  library.add<Contains>("contains", "Whether the second string occurs in the first.");
+  library.add<StartsWith>("starts_with", "Whether the first string starts with the second.");
+  library.add<EndsWith>("ends_with", "Whether the first string ends with the second.");
+  library.add<Replace>("replace", "The first string, with the third in place of each occurrence of the second.");
+  library.add<SplitPart>("split_part", "The nth part between separators, counted from 1; null if there is none.");
+}
+
+}  // namespace sheaf
