@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 #include <ranges>
 
-#include "lake/csv_number.h"
+#include "lake/csv_scalar.h"
+#include "lake/csv_string.h"
 #include "vector/builder.h"
 #include "vector/scalar_text.h"
 
@@ -80,6 +80,7 @@ struct Dates {
 struct LocalDateTimes {
   using Flat = std::int64_t;
   static bool exact(std::string_view text, Flat& value) {
+    if (read_usual_datetime(text, value)) return true;
     return text.size() > std::string_view("YYYY-MM-DD").size() && store(parse_local_datetime(text), value);
   }
   static bool loose(std::string_view text, bool /*declared*/, Flat& value) {
@@ -89,7 +90,10 @@ struct LocalDateTimes {
 
 struct ZonedDateTimes {
   using Flat = std::int64_t;
-  static bool exact(std::string_view text, Flat& value) { return store(parse_zoned_datetime(text), value); }
+  static bool exact(std::string_view text, Flat& value) {
+    if (text.ends_with('Z') && read_usual_datetime(text.substr(0, text.size() - 1), value)) return true;
+    return store(parse_zoned_datetime(text), value);
+  }
   static bool loose(std::string_view text, bool declared, Flat& value) {
     return declared && store(parse_local_datetime(text), value);
   }
@@ -135,81 +139,6 @@ Row convert(const Cells& cells, Strictness strictness, std::string_view null, Ve
     default:
       fail_internally("not a type that is parsed from text");
   }
-}
-
-/// As `StringView(text)`, without a branch on the size. Reads 12 bytes whatever the size.
-SHEAF_INLINE StringView view_of_padded(const char* text, std::size_t size) {
-  static constexpr auto keep_first = [] {
-    std::array<std::uint8_t, 2 * StringView::inline_capacity> bytes{};
-    std::fill_n(bytes.begin(), StringView::inline_capacity, 0xFF);
-    return bytes;
-  }();
-  const std::uint8_t* keep = &keep_first[StringView::inline_capacity - std::min<std::size_t>(size, 12)];
-  const auto load = []<class T>(T word, const void* from) {
-    std::memcpy(&word, from, sizeof word);
-    return word;
-  };
-  const std::uint64_t prefix = load(std::uint32_t{}, text) & load(std::uint32_t{}, keep);
-  const std::uint64_t rest = load(std::uint64_t{}, text + 4) & load(std::uint64_t{}, keep + 4);
-  const std::uint64_t is_long = size > StringView::inline_capacity ? ~std::uint64_t{0} : 0;
-  return std::bit_cast<StringView>(
-      std::array{size | (prefix << 32U), (rest & ~is_long) | (std::bit_cast<std::uint64_t>(text) & is_long)});
-}
-
-void check_utf8(const Cells& cells, Vector& strings) {
-  strings.ascii = true;
-  if (cells.ascii) return;
-  for (Row row = 0; row < cells.rows; ++row) {
-    const std::string_view text = strings.data<StringView>()[row].view();
-    if (is_ascii(text)) continue;
-    strings.ascii = false;
-    if (is_utf8(text)) continue;
-    throw Fault{.offset = cells.offset(row),
-                .message = fmt::format("{} is not valid UTF-8", excerpt(text)),
-                .hint = "save the file as UTF-8"};
-  }
-}
-
-/// Moves the long strings out of the block's text, which can then be reused while it is still in the cache.
-void copy_long_strings(Vector& strings, std::size_t bytes) {
-  if (bytes == 0) return;
-  char* next = strings.heap.emplace_back(Buffer::of_bytes(bytes)).as<char>();
-  for (StringView& value : std::span(strings.data<StringView>(), strings.size)) {
-    if (value.is_inline()) continue;
-    const char* from = value.data();
-    constexpr std::size_t step = 32;  // Both sides are padded, and most strings take one or two steps.
-    for (std::size_t at = 0; at < value.size(); at += step) std::memcpy(next + at, from + at, step);
-    value = StringView({next, value.size()});
-    next += value.size();
-  }
-}
-
-VectorPtr read_strings(const Cells cells, std::string_view null) {
-  const MutableVectorPtr out = make_flat(TypeId::String, cells.rows);
-  auto* __restrict values = out->data<StringView>();
-  StringHeap unescaped;
-  std::size_t long_bytes = 0;
-  Array<std::uint64_t> valid(bitmap_words(cells.rows), ~std::uint64_t{0});
-  std::uint64_t any_null = 0;
-  for (Row row = 0; row < cells.rows; ++row) {
-    const std::string_view cell = cells[row];
-    const std::uint64_t is_null = static_cast<std::uint64_t>(cell.empty()) | (!null.empty() && cell == null);
-    // An empty cell is followed by a separator, which `is_null` masks.
-    const std::size_t quoted = static_cast<std::size_t>(*cell.data() == cells.quote) & ~is_null;
-    std::string_view text(cell.data() + quoted, (cell.size() - 2 * quoted) & (is_null - 1));
-    if (cells.has_doubled_quotes && quoted != 0 && text.contains(cells.quote)) {
-      char* copy = unescaped.allocate(cell.size() + Buffer::padding);
-      text = {copy, cells.unescape(cell, copy)};
-    }
-    values[row] = view_of_padded(text.data(), text.size());
-    long_bytes += text.size() > StringView::inline_capacity ? text.size() : 0;
-    valid[row / 64] ^= is_null << (row % 64);
-    any_null |= is_null;
-  }
-  if (any_null != 0) std::ranges::copy(valid, out->mutable_valid_bits());
-  copy_long_strings(*out, long_bytes);
-  check_utf8(cells, *out);
-  return out;
 }
 
 Row first_value(const Cells& cells, std::string_view null) {

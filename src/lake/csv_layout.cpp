@@ -6,7 +6,7 @@
 #include <ranges>
 #include <set>
 
-#include "lake/csv_number.h"
+#include "lake/csv_scalar.h"
 #include "vector/scalar_text.h"
 
 namespace sheaf::csv {
@@ -154,11 +154,11 @@ char find_delimiter(Top& top, Dialect dialect) {
 }
 
 /// Moves past blank lines and comments, and gives the last comment.
-std::string skip_comments(Top& top) {
+std::string skip_preamble(Top& top, bool comments) {
   std::string comment;
   while (!top.at_end()) {
     const std::string line = top.line();
-    const bool is_comment = line.starts_with('#');
+    const bool is_comment = comments && line.starts_with('#');
     if (!is_comment && line.find_first_not_of(" \t\r\n") != npos) break;
     if (is_comment) comment = line;
     top.skip(line);
@@ -180,6 +180,23 @@ Names names_in_comment(std::string_view comment, const Names& first_row, Dialect
   return names.size() == first_row.size() ? names : Names{};
 }
 
+/// Whether the line is written as `a, b, c`.
+bool is_spaced(std::string_view line, char delimiter) {
+  if (delimiter == ' ' || delimiter == '\t' || !line.contains(delimiter)) return false;
+  const auto lacks_space = [delimiter](char c, char next) { return c == delimiter && next != ' '; };
+  return std::ranges::adjacent_find(line, lacks_space) == line.end();
+}
+
+/// A spreadsheet pads a title or a row of group names with empty cells. So it does a header, but over empty columns.
+bool is_title(const Names& cells, Top& top, const Dialect& dialect, std::size_t size) {
+  const Names below = try_split_row(top.row(dialect, size), dialect);
+  std::size_t unnamed = 0;
+  for (std::size_t i = 0; i < std::min(cells.size(), below.size()); ++i) {
+    unnamed += cells[i].empty() && (!below[i].empty() || below.front().empty()) ? 1 : 0;
+  }
+  return unnamed > 1;
+}
+
 /// Leaves `top` at the first row of data.
 Names read_names(Top& top, Dialect& dialect, const ReadOptions& options) {
   for (std::size_t i = 0; i < options.skip && !top.at_end(); ++i) top.skip(top.line());
@@ -188,10 +205,10 @@ Names read_names(Top& top, Dialect& dialect, const ReadOptions& options) {
     delimiter = delimiter.value_or(line[4]);  // Excel's way to name it.
     top.skip(line);
   }
-  // When the options say what the first line is, it is that even if it starts with `#`.
-  const std::string comment = options.header ? "" : skip_comments(top);
+  const std::string comment = skip_preamble(top, options.comments.value_or(true));
   if (top.at_end()) return options.columns;
   dialect.delimiter = delimiter ? *delimiter : find_delimiter(top, dialect);
+  dialect.spaced = is_spaced(top.line(), dialect.delimiter);
 
   const std::string row = top.row(dialect);
   Names first;
@@ -201,15 +218,19 @@ Names read_names(Top& top, Dialect& dialect, const ReadOptions& options) {
     fault.offset += top.position();
     throw;
   }
-  if (first.empty()) throw Fault{.offset = top.position(), .message = "the first line is blank", .hint = "set 'skip'"};
   const bool all_numbers = std::ranges::all_of(first, is_number);
-  dialect.comments = all_numbers && !comment.empty();
-  Names names = names_in_comment(comment, first, dialect);
+  dialect.comments = options.comments.value_or(all_numbers && !comment.empty());
+  Names names = options.header == false ? Names{} : names_in_comment(comment, first, dialect);
   if (!std::ranges::all_of(names, is_utf8)) names.assign(names.size(), "");
   dialect.quotes_all =
       has_only_quoted_values(row, dialect) && has_only_quoted_values(top.row(dialect, row.size()), dialect);
-  if (options.header.value_or(names.empty() && !all_numbers)) {
+  if (names.empty() && options.header.value_or(!all_numbers)) {
     names = first;
+    if (!options.header && options.columns.empty() && is_title(first, top, dialect, row.size())) {
+      throw Fault{.offset = top.position(),
+                  .message = fmt::format("{} leaves columns unnamed, so it is not a header", excerpt(row)),
+                  .hint = "pass over a title with the option 'skip', or add WITH {header: TRUE}"};
+    }
     if (!is_utf8(row)) {
       throw Fault{.offset = top.position(), .message = "the header is not valid UTF-8", .hint = "save it as UTF-8"};
     }

@@ -69,6 +69,7 @@ class Scanner {
       : delimiter_(dialect.delimiter),
         newline_(dialect.newline),
         quote_(dialect.quote.value_or('"')),
+        spaced_(dialect.spaced),
         quoting_(dialect.quote ? ~Mask{0} : 0),
         after_separator_(at_field_start ? 1 : 0) {}
 
@@ -76,7 +77,7 @@ class Scanner {
     const Characters found = classify(text, delimiter_, newline_, quote_);
     ascii_ &= found.ascii;
     const Mask separators = found.delimiters | found.newlines;
-    const Mask field_starts = (separators << 1U) | std::exchange(after_separator_, separators >> 63U);
+    Mask field_starts = (separators << 1U) | std::exchange(after_separator_, separators >> 63U);
     Mask quotes = found.quotes & quoting_;
     if ((quotes | inside_ | after_closing_) == 0) return {.separators = separators, .newlines = found.newlines};
 
@@ -88,7 +89,12 @@ class Scanner {
       after_closing = ((quotes & ~inside) << 1U) | after_closing_;
       const Mask stray = quotes & inside & ~(field_starts | after_closing);
       if (stray == 0) break;
-      quotes ^= stray & -stray;
+      const char* quote = text + std::countr_zero(stray);
+      if (spaced_ && quote[-1] == ' ' && quote[-2] == delimiter_) {
+        field_starts |= stray & -stray;
+      } else {
+        quotes ^= stray & -stray;
+      }
     }
     inside_ = -(inside >> 63U);
     after_closing_ = (quotes & ~inside) >> 63U;
@@ -106,6 +112,7 @@ class Scanner {
   char delimiter_;
   char newline_;
   char quote_;
+  bool spaced_;
   Mask quoting_;
   Mask after_separator_;
   Mask after_closing_ = 0;
@@ -128,7 +135,7 @@ std::size_t unquoted_position(std::string_view text, std::size_t limit, const Di
     const std::size_t last = text.find_first_not_of(*dialect.quote, position);
     // An odd run of quotes that does not start a field either closes one or is plain text in an unquoted one.
     if (first > 0 && last != std::string_view::npos && (last - first) % 2 == 1 &&
-        !is_separator(text[first - 1], dialect)) {
+        !is_separator(text[first - 1], dialect) && text[first - 1] != ' ') {
       return last;
     }
     limit = first;
@@ -260,7 +267,8 @@ Fields::Fields(const PaddedText& text, const Dialect& dialect, std::optional<std
 }
 
 bool Fields::is_regular(std::size_t lines) const {
-  if (dialect_.delimiter == ' ' || columns_ == 0 || lines * columns_ != separators_.size() - 1) return false;
+  if (dialect_.delimiter == ' ' || dialect_.spaced || columns_ == 0 || lines * columns_ != separators_.size() - 1)
+    return false;
   bool regular = true;
   for (std::size_t field = 0; field + 1 < separators_.size(); field += columns_) {
     regular &= text_[separators_[field + columns_]] == dialect_.newline;
@@ -283,7 +291,7 @@ void Fields::keep_rows() {
     const std::int32_t end = separators_[field];
     const std::string_view cell = text_.substr(previous + 1, end - previous - 1);
     if (dialect_.delimiter != ' ' || !is_blank(cell)) {
-      before_[kept] = previous;
+      before_[kept] = previous + (dialect_.spaced && kept > row_start && cell.starts_with(' ') ? 1 : 0);
       separators_[++kept] = end;
     }
     previous = end;

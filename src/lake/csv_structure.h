@@ -19,6 +19,7 @@ struct Dialect {
   char newline = '\n';   ///< A carriage return before `\n` is part of the line end.
   std::optional<char> quote = '"';
   bool comments = false;    ///< Lines that start with `#` are not rows.
+  bool spaced = false;      ///< A space after a delimiter belongs to it.
   bool blank_rows = false;  ///< An empty line is a row, since there is only one column.
   bool quotes_all = false;  ///< Numbers are quoted too, so quotes say nothing about a value's type.
 };
@@ -68,7 +69,7 @@ struct Cells {
   bool has_doubled_quotes;
   bool ascii;
 
-  /// As written, with its quotes. It may be read 16 bytes past either end.
+  /// As written, with its quotes. It may be read 64 bytes past either end.
   SHEAF_INLINE std::string_view operator[](std::size_t row) const {
     const char* first = text + before[row * stride] + 1;
     const char* last = text + after[row * stride];

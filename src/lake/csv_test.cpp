@@ -11,6 +11,7 @@
 #include <map>
 #include <random>
 
+#include "lake/csv_scalar.h"
 #include "lake/header.h"
 #include "lake/source.h"
 
@@ -160,6 +161,29 @@ TEST_F(Csv, RandomTextSurvivesAnyBlockSize) {
   }
 }
 
+TEST_F(Csv, MalformedTextHasOneOutcomeAtAnyBlockSize) {
+  std::mt19937 random(11);
+  const Texts headers{"", "a\n", "a,b\n", "a, b\r\n", "a,b\r", "a:int[],b:string[]\n", "# a b\n1 2\n"};
+  const Texts pieces{"1", "1", ",", ",", "\n", "\n", "\"", "\"", " ", "\r", "#", "-", ".", ";", "x", "\xC3", "\xA9"};
+  int loaded = 0;
+  for (int round = 0; round < 3000; ++round) {
+    std::string text = headers[random() % headers.size()];
+    for (auto count = random() % 10; count > 0; --count) text += pieces[random() % pieces.size()];
+    const Texts paths{write("a.csv", text)};
+    const auto outcome = [&](std::size_t block_bytes) -> std::string {
+      try {
+        return load(*open_csv(paths, {}, block_bytes)).text();
+      } catch (const Error& error) {
+        return error.gqlstatus();
+      }
+    };
+    const std::string whole = outcome(1000);
+    ASSERT_EQ(outcome(1 + (random() % 4)), whole) << testing::PrintToString(text);
+    loaded += whole == status::data_exception ? 0 : 1;
+  }
+  EXPECT_GT(loaded, 500);
+}
+
 TEST_F(Csv, IntegersOfEveryLength) {
   std::mt19937_64 random(3);
   std::vector<List> expected{{INT64_MIN}, {INT64_MAX}, {0}};
@@ -169,6 +193,25 @@ TEST_F(Csv, IntegersOfEveryLength) {
   const Loaded loaded = load(*open_csv(Texts{write("a.csv", text)}, {}));
   EXPECT_EQ(loaded.types[0], name_of(TypeId::Int64));
   EXPECT_TRUE(loaded.rows == expected);
+}
+
+TEST(CsvScalar, FastDateTimesAgreeWithTheGeneralParser) {
+  std::mt19937_64 random(5);
+  constexpr std::string_view noise = "0123456789012345-:. T/\xB1";
+  int fast = 0;
+  for (int i = 0; i < 50'000; ++i) {
+    std::string padded = fmt::format("{:04}-{:02}-{:02} {:02}:{:02}:{:02}.{:020}", random() % 10'000, random() % 14,
+                                     random() % 33, random() % 25, random() % 61, random() % 61, random());
+    if (i % 2 == 0) padded[random() % 27] = noise[random() % noise.size()];
+    const std::string_view text(padded.data(), 17 + (random() % 12));
+    std::int64_t micros = 0;
+    if (!csv::read_usual_datetime(text, micros)) continue;
+    ++fast;
+    ASSERT_EQ(parse_local_datetime(text), LocalDateTime{micros}) << text;
+  }
+#ifdef __SSE4_1__
+  EXPECT_GT(fast, 10'000);
+#endif
 }
 
 TEST_F(Csv, InferenceChangesNoValue) {
@@ -247,6 +290,8 @@ TEST_F(Csv, FindsTheLayout) {
   EXPECT_EQ(read(",tag\n#x,y\n").text(), "column1 tag ['#x', 'y']");
   EXPECT_EQ(read("full name\nAnn Lee\n\n5\" Bob\n\n\n").text(), "full name ['Ann Lee'] [NULL] ['5\" Bob']");
   EXPECT_EQ(read("price, net;b\n1,5;2,5\n", {{"delimiter", ";"}}).text(), "price, net b ['1,5', '2,5']");
+  EXPECT_EQ(read("a, b, c\nx, 1, \"y, z\"\n x, ,  w\n").text(), "a b c ['x', 1, 'y, z'] [' x', NULL, ' w']");
+  EXPECT_THAT(read("a,b,,\n1,2,,\n").names, ElementsAre("a", "b", "column3", "column4"));
   EXPECT_THAT(read("\"a\nb\",c\n1,2\n").names, ElementsAre("a\nb", "c"));
 }
 
@@ -256,6 +301,8 @@ TEST_F(Csv, Options) {
   EXPECT_EQ(read("Report\n\n1,2\n3,4\n", {{"skip", 2}, {"header", true}}).text(), "1 2 [3, 4]");
   EXPECT_EQ(read("a,b\nNA,NA\n1,\"NA\"\n", {{"null", "NA"}}).text(), "a b [NULL, NULL] [1, 'NA']");
   EXPECT_EQ(read("a,b\n\"x,y\n", {{"quote", ""}}).text(), "a b ['\"x', 'y']");
+  EXPECT_EQ(read("#a\nx\n", {{"comments", false}}).text(), "#a ['x']");
+  EXPECT_EQ(read("a\n#x\ny\n", {{"comments", true}}).text(), "a ['y']");
   EXPECT_THAT(error("a\n", {{"delimeter", ","}}), AllOf(HasSubstr("42000"), HasSubstr("delimeter")));
   EXPECT_THAT(error("a\n", {{"delimiter", "ab"}}), HasSubstr("one ASCII character"));
   EXPECT_THAT(error("a\n", {{"types", Record{{"b", "INT64"}}}}), HasSubstr("column 'b'"));
@@ -268,6 +315,8 @@ TEST_F(Csv, ErrorsNameThePlace) {
   EXPECT_THAT(error("a,b\n1,\"x\n2,\"y\"\n"), AllOf(HasSubstr("line 2"), HasSubstr("after its closing quote")));
   EXPECT_THAT(error("a,b\n1,2\n3\n4,5,6\n"), HasSubstr("line 3: expected 2 fields"));
   EXPECT_THAT(error("a,b\n1,caf\xE9\n"), HasSubstr("line 2, column 'b': 'caf\\xe9' is not valid UTF-8"));
+  EXPECT_THAT(error("a\nends in half of \xC3\n\xA9 starts with the rest\n"), HasSubstr("line 2"));
+  EXPECT_THAT(error("Report,,\n,,\na,b,c\n"), AllOf(HasSubstr("line 1"), HasSubstr("'skip'")));
   EXPECT_THAT(error("\xFF\xFEid"), HasSubstr("UTF-16"));
   EXPECT_THAT(error("a,a:int\n"), HasSubstr("two columns named 'a'"));
   EXPECT_THAT(error(""), HasSubstr("no header"));

@@ -12,7 +12,7 @@ namespace {
 
 /// Each format takes the first few.
 constexpr auto option_names = std::to_array<std::string_view>(
-    {"types", "format", "delimiter", "quote", "skip", "header", "columns", "null", "list_delimiter"});
+    {"types", "format", "delimiter", "quote", "skip", "comments", "header", "columns", "null", "list_delimiter"});
 
 void check_name(std::string_view name, InputFormat format) {
   std::span<const std::string_view> known = option_names;
@@ -91,6 +91,7 @@ ReadOptions parse_read_options(const Record& options, InputFormat format) {
     if (name == "delimiter") result.delimiter = character(name, value);
     if (name == "quote") result.quote = value == Value("") ? std::nullopt : std::optional(character(name, value));
     if (name == "skip") result.skip = line_count(name, value);
+    if (name == "comments") result.comments = expect<bool>(name, value, TypeId::Bool, "TRUE or FALSE");
     if (name == "header") result.header = expect<bool>(name, value, TypeId::Bool, "TRUE or FALSE");
     if (name == "columns") result.columns = column_names(value);
     if (name == "null") result.null = expect<std::string>(name, value, TypeId::String, "a string");

@@ -21,6 +21,7 @@ struct ReadOptions {
   std::optional<char> delimiter;
   std::optional<char> quote = '"';
   std::size_t skip = 0;  ///< Lines at the top of each file.
+  std::optional<bool> comments;
   std::optional<bool> header;
   std::vector<std::string> columns;  ///< Header cells, in place of the file's.
   std::string null;                  ///< Unquoted text that is null, as an empty field is.

@@ -11,7 +11,7 @@
 #include <smmintrin.h>
 #endif
 
-// Numbers that can stand for their text: nothing is lost by storing them instead.
+// Values that can stand for their text, since nothing is lost by storing them instead, read from padded memory.
 
 namespace sheaf::csv {
 
@@ -65,6 +65,10 @@ SHEAF_INLINE bool read_exact_integer(std::string_view text, std::int64_t& value)
   value = static_cast<std::int64_t>(negative != 0 ? 0 - magnitude : magnitude);
   return true;
 }
+
+/// A fast path for `parse_local_datetime`: `YYYY-MM-DD hh:mm:ss`, with a space or `T` and up to 6 more digits after a
+/// point. Gives false for anything else, valid or not. Reads 32 bytes from the start of `text`.
+bool read_usual_datetime(std::string_view text, std::int64_t& micros);
 
 /// A float whose every written digit survives, and that is not spelled like a code (`007`, `+7`, `12E3`).
 bool read_exact_float(std::string_view text, double& value);
