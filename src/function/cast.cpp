@@ -219,7 +219,7 @@ bool has_type(const Value& value, const Type& type) {
   if (type.id() == TypeId::List) {
     return std::ranges::all_of(value.as<List>(), [&](const Value& item) { return has_type(item, type.element()); });
   }
-  if (type.id() != TypeId::Record || !type.is_nested()) return true;
+  if (type.id() != TypeId::Record) return true;
   return value.as<Record>().size() == type.fields().size() &&
          std::ranges::all_of(value.as<Record>(), [&](const auto& field) {
            const auto found = std::ranges::find(type.fields(), field.first, &Field::name);
