@@ -179,17 +179,18 @@ struct ConstantOperand {
 };
 
 /// Runs the body on every row of a range, and tells whether it succeeded on all.
+/// GCC keeps a `const` struct in memory and then does not vectorize, so neither this nor a body may declare one.
 template <class Function, class Result, class... Operands>
 SHEAF_VECTORIZED bool run_regular(typename Layout<Result>::Stored* __restrict out, std::size_t begin, std::size_t end,
                                   Operands... operands) {
   std::uint64_t failed = 0;
   for (std::size_t row = begin; row < end; ++row) {
     if constexpr (requires { &Function::call_fast; }) {
-      const auto outcome = Function::call_fast(operands[row]...);
+      auto outcome = Function::call_fast(operands[row]...);
       out[row] = Layout<Result>::store(outcome.value);
       failed |= static_cast<std::uint64_t>(outcome.failed);
     } else if constexpr (is_checked<Result>) {
-      const auto outcome = Function::call(operands[row]...);
+      auto outcome = Function::call(operands[row]...);
       out[row] = Layout<Result>::store(outcome.value);
       failed |= static_cast<std::uint64_t>(outcome.failed);
     } else {
@@ -295,10 +296,10 @@ class ScalarKernel final : public Kernel {
     const Selection rows = frame.present();
     const Row* list = rows.rows();
     const std::size_t first = rows.begin_row();
-    [&](const auto... operands) {
+    [&](auto... operands) {
       for (std::size_t i = 0, count = rows.size(); i < count; ++i) {
         const std::size_t row = list != nullptr ? list[i] : first + i;
-        const Result outcome = invoke<Ascii>(heap, operands[row]...);
+        Result outcome = invoke<Ascii>(heap, operands[row]...);
         if constexpr (is_checked<Result>) {
           out[row] = Layout<Result>::store(outcome.value);
           if (outcome.failed) fail(call, result, row, operands[row]...);

@@ -78,7 +78,7 @@ struct RemainderOfIntegers : Operator<Integer, '%'> {
     return {right == -1 ? 0 : left % right};
   }
   static Checked<Integer> call_fast(Integer left, Integer right) {
-    const auto [quotient, failed] = DivideIntegers::call_fast(left, right);
+    auto [quotient, failed] = DivideIntegers::call_fast(left, right);
     const auto whole = static_cast<std::uint32_t>(quotient) * static_cast<std::uint32_t>(right);
     return {static_cast<std::int32_t>(static_cast<std::uint32_t>(left) - whole), failed};
   }
@@ -110,7 +110,7 @@ struct NegateInteger {
 
 struct AbsoluteInteger : NegateInteger {
   static Checked<Integer> call(Integer value) {
-    const auto [opposite, failed] = NegateInteger::call(value);
+    auto [opposite, failed] = NegateInteger::call(value);
     return {value < 0 ? opposite : value, failed};
   }
 };

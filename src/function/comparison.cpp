@@ -47,7 +47,7 @@ struct CompareMixed {
             may_round(left) || may_round(right)};
   }
   static bool call(Left left, Right right) {
-    const auto [holds, inexact] = call_fast(left, right);
+    auto [holds, inexact] = call_fast(left, right);
     if (!inexact) return holds;
     return Wanted == Relation::Equal ? order(left, right) == 0 : order(left, right) < 0;
   }
