@@ -218,7 +218,7 @@ Names read_names(Top& top, Dialect& dialect, const ReadOptions& options) {
     fault.offset += top.position();
     throw;
   }
-  const bool all_numbers = std::ranges::all_of(first, is_number);
+  const bool all_numbers = std::ranges::all_of(first, is_number) && !(dialect.quote && row.contains(*dialect.quote));
   dialect.comments = options.comments.value_or(all_numbers && !comment.empty());
   Names names = options.header == false ? Names{} : names_in_comment(comment, first, dialect);
   if (!std::ranges::all_of(names, is_utf8)) names.assign(names.size(), "");

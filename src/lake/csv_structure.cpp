@@ -251,7 +251,7 @@ Fields::Fields(const PaddedText& text, const Dialect& dialect, std::optional<std
   const Split split = find_separators(text_, dialect, separators_.data() + 1);
   separators_.resize(split.fields + 1);
   if (split.text_after_quote || split.unclosed) {
-    const auto start = static_cast<std::size_t>(separators_.back() + 1);
+    const auto start = static_cast<std::size_t>(separators_.back()) + 1;
     throw Fault{.offset = start,
                 .message = fmt::format("the quoted field {} {}", excerpt(text_.substr(start)),
                                        split.unclosed ? "is never closed" : "has text after its closing quote"),

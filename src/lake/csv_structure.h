@@ -83,7 +83,7 @@ struct Cells {
   /// Writes the value of a cell, which is no longer than the cell, and gives its size.
   std::size_t unescape(std::string_view cell, char* out) const;
   [[nodiscard]] std::string value(std::size_t row) const;
-  [[nodiscard]] std::size_t offset(std::size_t row) const { return static_cast<std::size_t>(before[row * stride] + 1); }
+  [[nodiscard]] std::size_t offset(std::size_t row) const { return static_cast<std::size_t>(before[row * stride]) + 1; }
 };
 
 /// The fields of whole rows, without blank lines and comments.

@@ -287,6 +287,7 @@ TEST_F(Csv, FindsTheLayout) {
     EXPECT_EQ(read(text).text(), "a b [1, 2]") << text;
   }
   EXPECT_EQ(read("# an edge list\n1 2\n3 4\n").text(), "column1 column2 [1, 2] [3, 4]");
+  EXPECT_EQ(read("\"1\",\"2\"\n3,4\n").text(), "1 2 [3, 4]");
   EXPECT_EQ(read(",tag\n#x,y\n").text(), "column1 tag ['#x', 'y']");
   EXPECT_EQ(read("full name\nAnn Lee\n\n5\" Bob\n\n\n").text(), "full name ['Ann Lee'] [NULL] ['5\" Bob']");
   EXPECT_EQ(read("price, net;b\n1,5;2,5\n", {{"delimiter", ";"}}).text(), "price, net b ['1,5', '2,5']");
