@@ -152,17 +152,20 @@ class FailedWrite : public StoreTest, public ::testing::WithParamInterface<bool>
 
 TEST_P(FailedWrite, ACopyCommitsWholeOrChangesNothing) {
   const auto append = [&](Store& store) { copy(store, nodes("N"), {{"id", {"e"}}, {"new", {true}}}); };
-  Store model("", false);
+  const std::string sample = path + "/sample";
+  const std::string database = path + "/database";
+  Store model(sample, false);
   load_sample(model);
+  std::filesystem::copy(sample, sample + ".before");
   const std::string before = dump(*home(model));
   append(model);
   const std::string after = dump(*home(model));
 
   for (int number = 0;; ++number) {
     SCOPED_TRACE(number);
-    std::filesystem::remove_all(path);
-    std::optional<Store> store(std::in_place, path, false);
-    load_sample(*store);
+    std::filesystem::remove_all(database);
+    std::filesystem::copy(sample + ".before", database);
+    std::optional<Store> store(std::in_place, database, false);
     const std::optional<std::string> error = fail_at(number, [&] { append(*store); });
     if (!error) {
       EXPECT_GT(number, 10);
@@ -170,18 +173,19 @@ TEST_P(FailedWrite, ACopyCommitsWholeOrChangesNothing) {
     }
     const std::string& expected = error->empty() ? after : before;
     EXPECT_EQ(dump(*home(*store)), expected);
+    const std::string on_disk = dump(*home(Store(database, true)));
     if (error->contains("could not be taken back")) {
-      EXPECT_THAT(reopened(), AnyOf(before, after));
+      EXPECT_THAT(on_disk, AnyOf(before, after));
     } else {
-      EXPECT_EQ(reopened(), expected);
+      EXPECT_EQ(on_disk, expected);
     }
     if (!error->empty()) {
       EXPECT_THAT(*error, AllOf(StartsWith("58000"), HasSubstr(path)));
       append(*store);
     }
-    store.emplace(path, false);
+    store.emplace(database, false);
     EXPECT_EQ(dump(*home(*store)), after);
-    EXPECT_EQ(list_directory(path)->size(), 4);  // The lock, the manifest and a segment for each table.
+    EXPECT_EQ(list_directory(database)->size(), 4);  // The lock, the manifest and a segment for each table.
   }
 }
 
