@@ -186,7 +186,7 @@ class Generator {
   ExprPtr number(int depth) {
     if (depth == 0) return random_.one_in(3) ? make_literal(2) : column(random_.pick(std::array<Slot, 4>{0, 0, 1, 4}));
     const ExprPtr divisor = number(depth - 1);
-    const ExprPtr quotient = make_call("/", {number(depth - 1), divisor});
+    ExprPtr quotient = make_call("/", {number(depth - 1), divisor});
     if (random_.one_in(5)) return quotient;
     return make_form(ExprKind::Case, {make_call("<>", {divisor, make_literal(0)}), quotient, make_literal(1)});
   }

@@ -25,7 +25,7 @@ Selection select_rows(const VectorPtr& truth, const Selection& rows, bool wanted
   const auto byte = static_cast<std::uint8_t>(wanted);
   if (decoded.constant) return !decoded.is_null(0) && values[0] == byte ? rows : Selection();
   if (const Row* indices = decoded.indices.as<Row>()) {
-    const Selection equal = rows.filter([=](std::size_t row) { return values[indices[row]] == byte; });
+    Selection equal = rows.filter([=](std::size_t row) { return values[indices[row]] == byte; });
     if (validity == nullptr) return equal;
     return equal.filter([=](std::size_t row) { return test_bit(validity, indices[row]); });
   }

@@ -31,7 +31,7 @@ class IsNull final : public Kernel {
 
   [[nodiscard]] Selection select(const KernelCall& call, bool wanted) const override {
     const VectorPtr& value = call.arguments[0];
-    const Selection present =
+    Selection present =
         value->encoding == Encoding::Flat ? valid_rows(value->valid_bits(), call.rows) : not_null(value, call.rows);
     if (!wanted) return present;
     return present.size() == call.rows.size() ? Selection() : call.rows.without(present);
