@@ -1,12 +1,13 @@
-# A gtest program that sees `library` and finds the repository at SHEAF_SOURCE_DIR.
+# A gtest program that sees `library`. It finds the repository through source_dir.h.
 function(sheaf_test name library)
   if(NOT ARGN)
     return()
   endif()
   add_executable(${name} ${ARGN})
   sheaf_optimize(${name} 1)
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_compile_definitions(${name} PRIVATE SHEAF_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_BINARY_DIR}/generated)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/source_dir.h
+       CONTENT "#pragma once\n#define SHEAF_SOURCE_DIR \"${PROJECT_SOURCE_DIR}\"\n")
   target_link_libraries(${name} PRIVATE ${library} GTest::gmock GTest::gtest GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()

@@ -7,9 +7,9 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import clang_tidy
 import toolchain
 from toolchain import ROOT
 
@@ -116,20 +116,9 @@ def format_files(files: Arguments) -> None:
 
 def tidy(files: Arguments) -> None:
     """[FILE...]  run clang-tidy on source files and the headers they include"""
-    directory = compile_targets(["build.ninja"])
-    variables = toolchain.variables(toolchain.ensure_prefix())
-
-    def check(file: str) -> bool:
-        command = ["clang-tidy", "--quiet", "-p", str(directory), file]
-        result = subprocess.run(command, check=False, env=variables, capture_output=True, text=True)
-        if result.returncode != 0:
-            print(result.stdout or result.stderr, end="", flush=True)
-        return result.returncode == 0
-
-    with ThreadPoolExecutor(int(JOBS)) as pool:
-        passed = list(pool.map(check, [file for file in files or cpp_files() if file.endswith(".cpp")]))
-    if not all(passed):
-        sys.exit(f"clang-tidy: {passed.count(False)} of {len(passed)} files have findings")
+    sources = [Path(file).resolve() for file in files or cpp_files() if file.endswith(".cpp")]
+    if failed := clang_tidy.check(sources, compile_targets(["build.ninja"]), int(JOBS)):
+        sys.exit(f"clang-tidy: {failed} of {len(sources)} files have findings")
 
 
 def lint(_: Arguments) -> None:

@@ -87,7 +87,8 @@ def variables(prefix: Path) -> dict[str, str]:
         "PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
         "CXX": str(prefix / "bin" / COMPILER),
         "CMAKE_PREFIX_PATH": str(prefix),
-        # Leaving the working directory out of the hash lets build directories share objects.
+        # Leaving the checkout's place out of the hash lets checkouts and build directories share objects.
+        "CCACHE_BASEDIR": str(ROOT),
         "CCACHE_NOHASHDIR": "1",
         "CCACHE_DEPEND": "1",
     }

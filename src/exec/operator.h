@@ -31,6 +31,7 @@ struct Execution {
   WorkContext work;
   const GraphSnapshot& graph;
   std::span<const Value> parameters;
+  ZonedDateTime now;  ///< When the statement began.
   Row batch_size;  ///< The most rows that an operator puts in a new level. At least 2.
   std::size_t slot_count;
   std::vector<std::shared_ptr<Bridge>> bridges;
@@ -48,6 +49,7 @@ class LevelInputs final : public Inputs {
     size = batch.levels[level].size;
     parameters = execution.parameters;
     graph = &execution.graph;
+    now = execution.now;
   }
   [[nodiscard]] VectorPtr column(Slot slot, const Selection& rows) const override {
     return batch_.column_at(slot, level_, rows);

@@ -1,6 +1,7 @@
 #include "plan/plan.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "plan/lower_clauses.h"
 #include "plan/rewrite.h"
@@ -20,9 +21,11 @@ Plan plan_query(logical::Query query, const GraphSchema& schema, const Settings&
 
 std::vector<Chunk> run_plan(const Plan& plan, const GraphSnapshot& graph, std::span<const Value> parameters,
                             const WorkContext& work) {
+  const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
   Execution execution{.work = work,
                       .graph = graph,
                       .parameters = parameters,
+                      .now = {now.time_since_epoch().count()},
                       .batch_size = plan.batch_size,
                       .slot_count = plan.slot_count,
                       .bridges = std::vector<std::shared_ptr<Bridge>>(plan.bridge_count)};

@@ -157,6 +157,7 @@ Result StatementRunner::perform(const gql::CopyFrom& copy) {
     source = open_files(patterns, options_of(copy.options));
   }
   const CopyCounts counts = store_.copy(graph_name_, copy.spec, *source, work_);
+  if (!copy.spec.edges) return make_table({{"loaded", TypeId::Int64}}, {{static_cast<std::int64_t>(counts.loaded)}});
   return make_table({{"loaded", TypeId::Int64}, {"skipped", TypeId::Int64}},
                     {{static_cast<std::int64_t>(counts.loaded), static_cast<std::int64_t>(counts.skipped)}});
 }

@@ -90,14 +90,14 @@ class ColumnWriter {
   ColumnWriter(const ColumnParts& parts, const Row* places, SegmentWriter& segment, const LoadContext& load)
       : parts_(parts), places_(places), segment_(segment), load_(load) {}
 
-  WrittenColumn write() {
+  WrittenColumn write(bool try_dictionary) {
     column_->type = parts_.type();
     column_->rows = parts_.rows();
     count_nulls();
     if (statistics_.nulls == parts_.rows()) return {.column = column_, .statistics = statistics_};
 
     const TypeId id = parts_.type().id();
-    if (const auto coding = id == TypeId::String ? find_dictionary(parts_, load_) : std::nullopt) {
+    if (const auto coding = try_dictionary ? find_dictionary(parts_, load_) : std::nullopt) {
       write_dictionary(*coding);
       return {.column = column_, .statistics = statistics_};
     }
@@ -219,7 +219,7 @@ class ColumnWriter {
     statistics_.distinct = coding.entries->size - (statistics_.nulls > 0 ? 1 : 0);
     ColumnParts entries(TypeId::String);
     entries.add(coding.entries);
-    add_child(entries, nullptr);
+    column_->children.push_back(ColumnWriter(entries, nullptr, segment_, load_).write(false).column);
     write_values(0, width_for(coding.entries->size - 1), [&]<class Narrow>(Narrow* out) {
       if constexpr (sizeof(Narrow) <= sizeof(std::uint16_t)) {
         for_each_range(load_.work, parts_.rows(), [&](std::size_t begin, std::size_t end) {
@@ -359,7 +359,7 @@ class ColumnWriter {
 
 WrittenColumn write_column(const ColumnParts& parts, const Row* places, SegmentWriter& segment,
                            const LoadContext& load) {
-  return ColumnWriter(parts, places, segment, load).write();
+  return ColumnWriter(parts, places, segment, load).write(parts.type().id() == TypeId::String);
 }
 
 }  // namespace sheaf

@@ -97,6 +97,19 @@ TEST_F(Copy, RepeatedStringsShareOneRecurringDictionary) {
   EXPECT_EQ(home(store)->schema().nodes[0].columns[0].statistics.distinct, 3);
 }
 
+TEST_F(Copy, EveryShortColumnOfStringsAndNullsComesBack) {
+  const Values choices{{}, "", "a"};
+  for (std::int64_t rows = 1, columns = 3; rows <= 4; ++rows, columns *= 3) {
+    for (std::int64_t column = 0; column < columns; ++column) {
+      const Values values =
+          generate(rows, [&, rest = column * 3](std::int64_t) mutable { return choices[(rest /= 3) % 3]; });
+      Store store("", false);
+      copy(store, nodes("N", {}), {{"v", values}});
+      EXPECT_TRUE(read_all(*home(store), TypeId::Node, 0, "v") == values) << Value(values).to_string();
+    }
+  }
+}
+
 std::vector<Row> find_keys(const GraphSnapshot& graph, const std::vector<TestColumn>& key) {
   std::vector<VectorPtr> vectors;
   for (const TestColumn& column : key) {

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "sheaf/sheaf.h"
+#include "source_dir.h"
 #include "support/rows.h"
 #include "support/settings.h"
 #include "support/workspace.h"
