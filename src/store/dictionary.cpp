@@ -85,7 +85,6 @@ struct Coder {
 }  // namespace
 
 std::optional<DictionaryCoding> find_dictionary(const ColumnParts& strings, const LoadContext& load) {
-  // Under half, so that the entries, one of which may be null, never get a dictionary themselves.
   const std::size_t capacity = std::min<std::size_t>(no_code, strings.rows() / 2);
   if (capacity == 0) return std::nullopt;
   const std::size_t shares = std::min<std::size_t>(load.work.threads(), strings.count());
