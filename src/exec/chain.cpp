@@ -7,6 +7,7 @@ Chain::Chain(std::span<const OperatorPlanPtr> plans, Lane& lane) {
 }
 
 void Chain::feed(Batch&& input) {
+  if (finished_) return;
   if (operators_.empty()) {
     ready_ = std::move(input);
   } else {
@@ -30,6 +31,7 @@ bool Chain::advance(Batch& output) {
   const Step step = operators_[index]->produce(output);
   if (step == Step::Finished) {
     busy_.clear();
+    finished_ = true;
     return false;
   }
   if (step != Step::Output) busy_.pop_back();

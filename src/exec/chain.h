@@ -26,6 +26,7 @@ class Chain {
   boost::container::small_vector<std::unique_ptr<Operator>, 12> operators_;
   boost::container::small_vector<std::size_t, 12> busy_;
   std::optional<Batch> ready_;  // The input of a chain without operators.
+  bool finished_ = false;       // Operators may have been left in the middle of an input.
 };
 
 }  // namespace sheaf

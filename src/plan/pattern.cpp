@@ -112,11 +112,17 @@ void Pattern::add_predicates(const std::vector<ExprPtr>& exprs, Context& context
 
   for (const auto& [rank, expr] : ranked) {
     Predicate predicate{.expr = expr, .slots = slots_read(*expr), .has_subquery = context.effects(*expr).subquery};
+    bool reads_loop = false;
     for (const Slot slot : predicate.slots) {
       predicate.nodes |= nodes_of(slot);
       predicate.reads_outside |= nodes_of(slot) == 0;
-      if (const auto edge = std::ranges::find(edges, slot, &Edge::slot); edge != edges.end()) edge->read = true;
+      if (const auto edge = std::ranges::find(edges, slot, &Edge::slot); edge != edges.end()) {
+        edge->read = true;
+        reads_loop |= edge->ends[0] == edge->ends[1];
+      }
     }
+    // A part that hangs from a node leaves that node's loops outside.
+    predicate.reads_outside |= reads_loop && !std::has_single_bit(predicate.nodes);
     const auto is_node = [&](const ExprPtr& side) {
       return side->kind == ExprKind::Column && index_of(side->index) < nodes.size();
     };

@@ -236,7 +236,7 @@ class QueryGenerator {
       case 4:
         return forward ? "~" + inside + "~>" : "<~" + inside + "~";
       default:
-        return random_->pick({"->", "<-", "-", "<->"});
+        return edge.text.empty() ? random_->pick({"->", "<-", "-", "<->"}) : "-" + inside + "-";
     }
   }
 
