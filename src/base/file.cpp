@@ -171,7 +171,12 @@ Buffer File::map(std::size_t bytes, int protection) const {
   return own_mapping(address, bytes);
 }
 
-Buffer File::map(std::size_t bytes) const { return map(bytes, PROT_READ); }
+Buffer File::map(std::size_t bytes) const {
+  Buffer mapping = map(bytes, PROT_READ);
+  // Only a hint. With small pages, reading rows at random waits on the page table more than on the data.
+  ::madvise(mapping.as<char>(), bytes, MADV_HUGEPAGE);
+  return mapping;
+}
 
 Buffer File::map_for_writing(std::size_t bytes) const {
   const auto reserve = [&] {

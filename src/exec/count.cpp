@@ -1,6 +1,7 @@
 // The operators that count edges a batch at a time, without making a row for any.
 
 #include <algorithm>
+#include <array>
 
 #include "exec/graph_operators.h"
 #include "exec/neighbor_set.h"
@@ -25,21 +26,69 @@ SHEAF_VECTORIZED void add_degrees(const PinnedHop& pinned, const ElementId* ids,
   }
 }
 
-/// Adds `sign` times the number of the hop's edges from `ids` to `targets`, which are in the hop's far table.
-SHEAF_VECTORIZED void add_edges_between(const PinnedHop& pinned, const Selection& rows, const ElementId* ids,
-                                        const ElementId* targets, std::int64_t sign, Weight* __restrict counts) {
-  const Adjacency adjacency = pinned.adjacency;
-  const Row count = rows.size();
-  for (Row i = 0; i < count; ++i) {
-    if (i + (2 * prefetch_distance) < count && adjacency.offsets != nullptr) {
-      __builtin_prefetch(adjacency.offsets + row_of(ids[rows[i + (2 * prefetch_distance)]]));
-      __builtin_prefetch(adjacency.neighbors + adjacency.offsets[row_of(ids[rows[i + prefetch_distance]])]);
+/// Where in one neighbour list a node would be: among the `size` positions from `position` on.
+struct Search {
+  Row position;
+  Row size;
+  Row end;
+  Row wanted;
+};
+
+/// Narrows the searches listed in `open` to one register each. Halving all of them in turn, rather than one after the
+/// other, leaves no branch to mispredict and lets the cache misses overlap.
+void narrow_searches(const Row* neighbors, Search* searches, Row* open, Row open_count) {
+  while (open_count != 0) {
+    for (const Row index : std::span(open, std::exchange(open_count, 0))) {
+      Search& search = searches[index];
+      const Row half = search.size / 2;
+      const Row size = search.size - half;
+      const Row position =
+          search.position + (half & -static_cast<Row>(neighbors[search.position + half - 1] < search.wanted));
+      __builtin_prefetch(neighbors + position + (size / 2) - 1);
+      search.position = position;
+      search.size = size;
+      open[open_count] = index;
+      open_count += static_cast<Row>(size > row_lanes);
     }
-    const Row row = rows[i];
-    const Row node = row_of(ids[row]);
-    counts[row] += sign * count_neighbor(adjacency.neighbors + adjacency.begin(node), adjacency.degree(node),
-                                         row_of(targets[row]));
   }
+}
+
+SHEAF_VECTORIZED void add_hits(const Row* neighbors, const Search* searches, const Row* rows, Row count,
+                               std::int64_t sign, Weight* __restrict counts) {
+  for (Row i = 0; i < count; ++i) {
+    __builtin_prefetch(neighbors + searches[std::min(i + (2 * prefetch_distance), count - 1)].position);
+    const Search search = searches[i];
+    const Row* list = neighbors + search.position;
+    const Row size = search.end - search.position;
+    Row hits = count_neighbor(list, std::min(size, row_lanes), search.wanted);
+    if (list[row_lanes - 1] == search.wanted) [[unlikely]] {  // Parallel edges may go on past the register.
+      for (Row next = row_lanes; next < size && list[next] == search.wanted; ++next) ++hits;
+    }
+    counts[rows[i]] += sign * hits;
+  }
+}
+
+/// Adds `sign` times the number of the hop's edges from `ids` to `targets`, which are in the hop's far table.
+void add_edges_between(const PinnedHop& pinned, const Selection& rows, const ElementId* ids, const ElementId* targets,
+                       std::int64_t sign, Weight* counts) {
+  const Adjacency adjacency = pinned.adjacency;
+  const std::array buffers{Buffer::of<Search>(rows.size()), Buffer::of<Row>(rows.size()), Buffer::of<Row>(rows.size())};
+  Search* __restrict searches = buffers[0].as<Search>();
+  Row* __restrict owners = buffers[1].as<Row>();
+  Row* __restrict open = buffers[2].as<Row>();
+  Row count = 0;
+  Row open_count = 0;
+  rows.for_each([&](std::size_t row) {
+    const Row begin = adjacency.begin(row_of(ids[row]));
+    const Row end = adjacency.end(row_of(ids[row]));
+    searches[count] = {.position = begin, .size = end - begin, .end = end, .wanted = row_of(targets[row])};
+    owners[count] = static_cast<Row>(row);
+    open[open_count] = count;
+    open_count += static_cast<Row>(end - begin > row_lanes);
+    count += static_cast<Row>(end != begin);
+  });
+  narrow_searches(adjacency.neighbors, searches, open, open_count);
+  add_hits(adjacency.neighbors, searches, owners, count, sign, counts);
 }
 
 /// The hop's rows on which one of its edges could lead to `targets`.
@@ -186,7 +235,7 @@ class CountEdges final : public Transform {
     for (const Row* next = buffer.as<Row>(); next != last;) {
       const std::span run(next, std::find_if(next, last, [=](Row row) { return ids[row] != ids[*next]; }));
       neighbors.seek(traversal, *next);
-      if (const Row* marks = neighbors.counts_for(run.size())) {
+      if (const auto* marks = neighbors.counts_for(run.size())) {
         for (const Row row : run) counts[row] = marks[row_of(to[row])];
       } else {
         for (const Row row : run) counts[row] = neighbors.count(row_of(to[row]));

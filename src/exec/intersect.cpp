@@ -79,11 +79,7 @@ class Intersector {
 
   /// Valid until the next call.
   std::span<const Match> list() {
-    matches_.resize(sets_[streamed_].size());
-    std::size_t count = 0;
-    for (const auto list : sets_[streamed_].lists()) {
-      for (const Row node : list) matches_[count++] = {.node = node, .weight = 1};
-    }
+    std::size_t count = gather_candidates();
     const auto keep_scaled = [&](auto factor_of) {
       const std::span candidates(matches_.data(), std::exchange(count, 0));
       for (Match match : candidates) {
@@ -96,7 +92,7 @@ class Intersector {
       if (index == streamed_) continue;
       NeighborSet& set = sets_[index];
       const auto factor = [required = index < required_](Row edges) { return required ? edges : Row{edges == 0}; };
-      if (const Row* marks = set.counts_for(count)) {
+      if (const auto* marks = set.counts_for(count)) {
         keep_scaled([=](Row node) { return factor(marks[node]); });
       } else {
         keep_scaled([&](Row node) { return factor(set.count(node)); });
@@ -109,17 +105,16 @@ class Intersector {
   Weight count() {
     const NeighborSet& streamed = sets_[streamed_];
     if (streamed.size() == 0) return 0;
-    const Row* marks = sets_.size() == 2 ? sets_[1 - streamed_].counts_for(streamed.size()) : nullptr;
+    auto* marks = sets_.size() == 2 ? sets_[1 - streamed_].counts_for(streamed.size()) : nullptr;
     if (marks == nullptr) return count_weighted([](Row /*node*/) { return 1; });
-    const auto total_of = [&](auto factor) {
-      Weight total = sum_over(streamed.lists(), factor);
-      for (const Row node : excluded_) {
-        if (const Weight each = factor(node); each != 0) total -= each * streamed.count(node);
-      }
-      return total;
-    };
-    if (required_ == 2) return total_of([marks](Row node) { return marks[node]; });
-    return total_of([marks](Row node) { return Row{marks[node] == 0}; });
+    // An excluded node gets, for the moment, the mark that makes it count for nothing.
+    const bool required = required_ == 2;
+    boost::container::small_vector<NeighborSet::Mark, 4> saved;
+    for (const Row node : excluded_) saved.push_back(std::exchange(marks[node], required ? 0 : 1));
+    const Weight total = required ? sum_over(streamed.lists(), [marks](Row node) { return marks[node]; })
+                                  : sum_over(streamed.lists(), [marks](Row node) { return marks[node] == 0; });
+    for (std::size_t i = 0; i < saved.size(); ++i) marks[excluded_[i]] = saved[i];
+    return total;
   }
 
   template <class WeightOf>
@@ -130,6 +125,24 @@ class Intersector {
   }
 
  private:
+  /// Puts the streamed nodes in `matches_`, less those that another required set rules out at the cost of one load.
+  std::size_t gather_candidates() {
+    const NeighborSet& streamed = sets_[streamed_];
+    if (matches_.size() < streamed.size()) matches_.resize(streamed.size());
+    const auto* marks = required_ > 1 ? sets_[streamed_ == 0 ? 1 : 0].counts_for(streamed.size()) : nullptr;
+    Match* __restrict out = matches_.data();
+    for (const auto list : streamed.lists()) {
+#pragma GCC unroll 4
+      for (const Row node : list) {
+        out->node = node;
+        out += static_cast<std::size_t>(marks == nullptr || marks[node] != 0);
+      }
+    }
+    const std::span found(matches_.data(), out);
+    for (Match& match : found) match.weight = 1;
+    return found.size();
+  }
+
   TableId table_;
   std::size_t required_;
   std::vector<NeighborSet> sets_;

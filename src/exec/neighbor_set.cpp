@@ -4,12 +4,16 @@
 
 namespace sheaf {
 
-void NeighborSet::load(const PinnedTraversal& traversal, ElementId node) {
-  if (std::exchange(marked_, false)) {
-    for (const auto list : lists_) {
-      for (const Row neighbor : list) marks_[neighbor] = 0;
-    }
+void NeighborSet::clear_marks() {
+  Mark* marks = marks_.data();
+  for (const auto list : lists_) {
+    for (const Row neighbor : list) marks[neighbor] = 0;
   }
+}
+
+void NeighborSet::load(const PinnedTraversal& traversal, ElementId node) {
+  if (std::exchange(marked_, false)) clear_marks();
+  too_many_ = false;
   node_ = node;
   node_probes_ = 0;
   size_ = 0;
@@ -31,19 +35,24 @@ void NeighborSet::load(const PinnedTraversal& traversal, ElementId node) {
   }
 }
 
-const Row* NeighborSet::consider_marking(std::size_t probes) {
+NeighborSet::Mark* NeighborSet::consider_marking(std::size_t probes) {
   // What one search costs, in neighbours marked and unmarked, and in table rows zeroed.
   constexpr std::size_t marks_per_search = 8;
-  constexpr std::size_t zeros_per_search = 64;
+  constexpr std::size_t zeros_per_search = 256;
   node_probes_ += probes;
   all_probes_ += probes;
-  if (node_probes_ * marks_per_search < size_ || all_probes_ * zeros_per_search < table_rows_) return nullptr;
+  if (too_many_ || node_probes_ * marks_per_search < size_ || all_probes_ * zeros_per_search < table_rows_)
+    return nullptr;
   if (marks_.empty()) marks_.resize(table_rows_, 0);
+  Mark* marks = marks_.data();
+  bool wrapped = false;
   for (const auto list : lists_) {
-    for (const Row neighbor : list) ++marks_[neighbor];
+    for (const Row neighbor : list) wrapped |= ++marks[neighbor] == 0;
   }
-  marked_ = true;
-  return marks_.data();
+  if (wrapped) clear_marks();
+  too_many_ = wrapped;
+  marked_ = !wrapped;
+  return marked_ ? marks : nullptr;
 }
 
 }  // namespace sheaf

@@ -12,6 +12,8 @@ namespace sheaf {
 /// into an array over the whole table, and a probe is one load.
 class NeighborSet {
  public:
+  /// A byte keeps the array in the processor's cache. A node with more parallel edges than that is only searched.
+  using Mark = std::uint8_t;
   using Lists = boost::container::small_vector<std::span<const Row>, 4>;
 
   NeighborSet(TableId table, Row table_rows) : table_(table), table_rows_(table_rows) {}
@@ -30,7 +32,8 @@ class NeighborSet {
   [[nodiscard]] bool repeated() const { return repeated_; }
 
   /// Announces some probes. Returns the count of each row of the table, or null if they are to use `count`.
-  const Row* counts_for(std::size_t probes) { return marked_ ? marks_.data() : consider_marking(probes); }
+  /// The caller restores any that it changes.
+  Mark* counts_for(std::size_t probes) { return marked_ ? marks_.data() : consider_marking(probes); }
 
   [[nodiscard]] SHEAF_INLINE Row count(Row neighbor) const {
     Row total = 0;
@@ -40,8 +43,9 @@ class NeighborSet {
 
  private:
   static constexpr ElementId no_node = ~ElementId{0};
+  void clear_marks();
   void load(const PinnedTraversal& traversal, ElementId node);
-  const Row* consider_marking(std::size_t probes);
+  Mark* consider_marking(std::size_t probes);
 
   TableId table_;
   Row table_rows_;
@@ -50,9 +54,10 @@ class NeighborSet {
   std::size_t size_ = 0;
   bool repeated_ = false;
   bool marked_ = false;
+  bool too_many_ = false;
   std::size_t node_probes_ = 0;
   std::size_t all_probes_ = 0;
-  Array<Row> marks_;  // All zero unless `marked_`.
+  Array<Mark> marks_;  // All zero unless `marked_`.
 };
 
 }  // namespace sheaf

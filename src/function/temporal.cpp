@@ -7,20 +7,29 @@
 namespace sheaf {
 namespace {
 
-std::int64_t year_of(std::int32_t days) { return civil_date(days).year; }
-std::int64_t month_of(std::int32_t days) { return civil_date(days).month; }
-std::int64_t day_in_month(std::int32_t days) { return civil_date(days).day; }
+constexpr auto year_of = [](std::int32_t /*days*/, CivilDate date) { return date.year; };
+constexpr auto month_of = [](std::int32_t /*days*/, CivilDate date) { return date.month; };
+constexpr auto day_in_month = [](std::int32_t /*days*/, CivilDate date) { return date.day; };
 /// 1970 began on a Thursday.
-std::int64_t day_in_week(std::int32_t days) { return (((days % 7) + 10) % 7) + 1; }
+constexpr auto day_in_week = [](std::int32_t days, CivilDate /*date*/) { return (((days % 7) + 10) % 7) + 1; };
 
 template <auto Part>
 struct PartOfDate {
-  static std::int64_t call(Date date) { return Part(date.days); }
+  static constexpr ScalarTraits traits{.vectorizes = true};
+  static std::int64_t call(Date date) { return Part(date.days, civil_date(date.days)); }
+  SHEAF_INLINE static Checked<std::int64_t> call_fast(Date date) {
+    constexpr std::uint32_t near = 1U << 27U;
+    return {Part(date.days, civil_date<std::uint32_t>(date.days)),
+            static_cast<std::uint32_t>(date.days) + near >= 2 * near};
+  }
 };
 
 template <auto Part>
 struct PartOfDay {
-  static std::int64_t call(LocalDateTime time) { return Part(day_of(time.micros)); }
+  static constexpr ScalarTraits traits{.vectorizes = true};
+  SHEAF_INLINE static std::int64_t call(LocalDateTime time) {
+    return Part(day_of(time.micros), civil_date<std::uint32_t>(day_of(time.micros)));
+  }
 };
 
 template <std::int64_t Unit, std::int64_t Count>

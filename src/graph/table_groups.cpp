@@ -8,16 +8,29 @@ struct Spread {
   ElementId from_run = 0;    // Zero if the elements count up from the first as the rows do.
 };
 
-SHEAF_VECTORIZED Spread measure_spread(const ElementId* ids, const Selection& rows) {
-  const ElementId first = ids[rows[0]];
-  const ElementId run_start = first - rows[0];
+SHEAF_VECTORIZED Spread measure_range(const ElementId* ids, std::size_t begin, std::size_t end) {
+  const ElementId first = ids[begin];
   ElementId from_first = 0;
   ElementId from_run = 0;
-  rows.for_each([&](std::size_t row) {
+  for (std::size_t row = begin; row < end; ++row) {
     from_first |= ids[row] ^ first;
-    from_run |= ids[row] ^ (run_start + row);
-  });
+    from_run |= ids[row] ^ (first - begin + row);
+  }
   return {.from_first = from_first, .from_run = from_run};
+}
+
+Spread measure_spread(const ElementId* ids, const Selection& rows) {
+  if (rows.is_dense()) return measure_range(ids, rows.begin_row(), rows.end_row());
+  const Row* list = rows.rows();
+  const ElementId first = ids[list[0]];
+  // The rows in between mean nothing, but mostly they are in the same table, and whole registers are quicker.
+  constexpr Row sparse = 4;
+  const bool worth_trying = rows.end_row() - list[0] <= sparse * rows.size();
+  if (worth_trying && table_of(measure_range(ids, list[0], rows.end_row()).from_first) == 0) return {};
+  ElementId from_first = 0;
+#pragma GCC unroll 4
+  for (Row i = 0; i < rows.size(); ++i) from_first |= ids[list[i]] ^ first;
+  return {.from_first = from_first};
 }
 
 }  // namespace

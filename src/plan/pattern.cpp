@@ -11,7 +11,6 @@ namespace sheaf::planner {
 Way::Way(const logical::PatternEdge& edge, bool from_source, const TableSet& from, const TableSet& to,
          const GraphSchema& schema)
     : traversal{.from = from_source ? edge.source : edge.destination} {
-  double edges = 0;
   double squares = 0;
   to_one = true;
   for (const TableId id : edge.tables) {
@@ -94,11 +93,9 @@ Pattern::Edge Pattern::make_edge(const logical::PatternEdge& edge, const GraphSc
   const std::array ends{index_of(edge.source), index_of(edge.destination)};
   const TableSet& sources = nodes[ends[0]].tables;
   const TableSet& destinations = nodes[ends[1]].tables;
-  const Way forward(edge, true, sources, destinations, schema);
   return {.slot = edge.slot,
           .ends = ends,
-          .ways = {forward, Way(edge, false, destinations, sources, schema)},
-          .rows = forward.fan_out * nodes[ends[0]].rows};
+          .ways = {Way(edge, true, sources, destinations, schema), Way(edge, false, destinations, sources, schema)}};
 }
 
 void Pattern::add_predicates(const std::vector<ExprPtr>& exprs, Context& context) {

@@ -17,6 +17,7 @@ constexpr std::size_t first_of(Mask nodes) { return static_cast<std::size_t>(std
 /// One way to follow an edge of a pattern, with its statistics.
 struct Way {
   Traversal traversal;
+  double edges = 0;
   double fan_out = 0;
   /// The fan-out of a node that was itself reached along these edges, which favours hubs.
   double hub_fan_out = 0;
@@ -56,9 +57,8 @@ struct Pattern {
     Slot slot = 0;
     std::array<std::size_t, 2> ends{};
     std::array<Way, 2> ways;  ///< From each end.
-    double rows = 0;
-    bool needed = false;  ///< After the match.
-    bool read = false;    ///< After the match or by a predicate.
+    bool needed = false;      ///< After the match.
+    bool read = false;        ///< After the match or by a predicate.
 
     [[nodiscard]] Mask nodes() const { return bit(ends[0]) | bit(ends[1]); }
     [[nodiscard]] std::size_t other_end(std::size_t node) const { return ends[ends[0] == node ? 1 : 0]; }

@@ -17,13 +17,20 @@ namespace {
 constexpr double pipeline_cost = 2000;
 /// A node that stays for this many rows has its neighbours marked in an array, which makes a probe one load.
 constexpr double worth_marking = 3;
+/// Nodes that a pattern has joined already are far likelier than any two to have an edge.
+constexpr double least_closing_share = 0.05;
 
 template <class Indexes>
 void remove(Indexes& indexes, std::size_t index) {
   indexes.erase(std::ranges::find(indexes, index));
 }
 
-double search_cost(const Way& way) { return way.hops_per_node * (3 + std::log2(1 + way.fan_out)); }
+/// The nodes whose lists are searched have been reached along edges, so they are mostly hubs.
+double search_cost(const Way& way) {
+  constexpr double compared_at_once = 8;
+  const double halvings = std::log2(std::max(way.hub_fan_out / compared_at_once, 1.0));
+  return way.hops_per_node * (3 + (halvings * (1 + (miss_cost(way.edges) / 2))));
+}
 
 }  // namespace
 
@@ -251,26 +258,25 @@ void PatternLowering::close(const Pattern::Edge& edge) {
   const auto is_to_one = [&](std::size_t side) {
     return edge.ways[side].to_one && context_.allows(Switch::ToOne) && (lists || !stream_.is_subplan());
   };
-  const auto repeats = [&](std::size_t side) { return stream_.repeats(ends[side], parent); };
+  const auto marking_cost = [&](std::size_t side) {
+    return 3 + ((30 + edge.ways[side].hub_fan_out) / stream_.repeats(ends[side], parent));
+  };
   const auto cost_from = [&](std::size_t side) {
     const Way& way = edge.ways[side];
     const double access = stream_.access_cost(ends[side], parent);
     if (is_to_one(side)) return way.hops_per_node * (1.5 + access);
-    const double searching = search_cost(way) + (3 * access * way.hops_per_node);
-    const bool marks = !lists && repeats(side) >= worth_marking;
-    return marks ? std::min(searching, 2 + ((20 + way.fan_out) / repeats(side))) : searching;
+    return std::min(search_cost(way) + (3 * access * way.hops_per_node), lists ? 1e30 : marking_cost(side));
   };
   const std::size_t side = cost_from(1) < cost_from(0) ? 1 : 0;
   const Way& way = edge.ways[side];
   const Slot into = ends[1 - side];
   const double cost = stream_.rows(parent) * cost_from(side);
-  // Nodes that a pattern has joined already are likelier than any two to have an edge.
   const double by_chance = way.fan_out / std::max(pattern_.nodes[edge.ends[1 - side]].rows, 1.0);
-  const double matches = std::max(by_chance, std::min(way.fan_out, 1.0) * 0.01);
+  const double matches = std::max(by_chance, std::min(way.fan_out, 1.0) * least_closing_share);
 
   if (!lists && !is_to_one(side)) {
     const CountUse use = use_for(way.at_most_one);
-    const bool from_repeats = repeats(side) >= worth_marking;
+    const bool from_repeats = marking_cost(side) <= cost_from(side);
     expect_count(stream_, parent, use, matches);
     return stream_.emit(parent, cost, [&] {
       return Stage{.name = "CountEdges",
@@ -318,7 +324,7 @@ struct PatternLowering::Intersecting {
     double probing = 0;
     const auto probe_cost = [&](const List& list) {
       const double repeats = stream.repeats(list.way->traversal.from, level);
-      return repeats >= worth_marking ? 0.6 : search_cost(*list.way);
+      return repeats >= worth_marking ? 0.4 : 2 * search_cost(*list.way);
     };
     for (const auto& lists :
          {std::span(required.data(), required.size()), std::span(forbidden.data(), forbidden.size())}) {
@@ -358,7 +364,8 @@ PatternLowering::Intersecting PatternLowering::plan_intersection(std::size_t nod
     remove(pending_edges_, index);
     const std::size_t from = edge.other_end(node);
     const double length = fan_out(edge, from);
-    found.matches *= found.required.empty() ? length : std::max(length / rows, std::min(length, 1.0) * 0.01);
+    found.matches *=
+        found.required.empty() ? length : std::max(length / rows, std::min(length, 1.0) * least_closing_share);
     found.required.push_back({.way = &edge.way_from(from), .length = length});
     found.read.push_back(pattern_.nodes[from].slot);
   }
@@ -382,7 +389,7 @@ void PatternLowering::intersect(std::size_t index) {
   const Pattern::Node& node = pattern_.nodes[index];
   const Intersecting lists = plan_intersection(index);
   const LevelId parent = level_to_grow(index, stream_.unite(view(lists.read)));
-  const double cost = stream_.rows(parent) * ((2.5 * lists.cost_per_row(stream_, parent)) + (2 * lists.matches));
+  const double cost = stream_.rows(parent) * ((1.3 * lists.cost_per_row(stream_, parent)) + (4 * lists.matches));
   const LevelId level = stream_.add_level(parent, lists.matches);
   stream_.weighted = true;
   stream_.bind({.slot = node.slot, .level = level});
@@ -421,7 +428,7 @@ void PatternLowering::count(std::size_t index, Mask part) {
       cost += (way.to_one ? 0 : way.hops_per_node * 10 * access) + (lists.required[0].length * each);
     }
   } else {
-    cost = lists.cost_per_row(stream_, level) * (route != nullptr ? 2.5 : 1);
+    cost = lists.cost_per_row(stream_, level) * (route != nullptr ? 1.5 : 1);
   }
   cost = (cost * stream_.rows(level)) + (route != nullptr ? route->cost + pipeline_cost : 0);
 

@@ -45,6 +45,25 @@ SHEAF_VECTORIZED void widen_run(const Narrow* __restrict in, std::size_t count, 
   for (std::size_t i = 0; i < count; ++i) out[i] = static_cast<Wide>(base + in[i]);
 }
 
+SHEAF_VECTORIZED bool counts_up(const ElementId* ids, std::size_t count) {
+  ElementId differences = 0;
+  for (std::size_t i = 0; i < count; ++i) differences |= ids[i] ^ (ids[0] + i);
+  return differences == 0;
+}
+
+/// Whether the rows are what a filter has left of a scan, and so many that reading all of the scan's is quicker.
+bool is_most_of_a_run(const ElementRows& wanted) {
+  constexpr Row sparsest = 8;
+  const Row first = wanted.selected.begin_row();
+  const Row count = wanted.selected.end_row() - first;
+  return !wanted.consecutive && count / sparsest <= wanted.selected.size() &&
+         wanted.ids[first + count - 1] - wanted.ids[first] == count - 1 && counts_up(wanted.ids + first, count);
+}
+
+SHEAF_VECTORIZED void copy_rows_of(const ElementId* ids, const Selection& selected, Row* __restrict rows) {
+  for (std::size_t at = selected.begin_row(), end = selected.end_row(); at < end; ++at) rows[at] = row_of(ids[at]);
+}
+
 /// `Wide` is unsigned, and as wide as a value of the vector.
 template <class Wide>
 Buffer unpack(const PackedIntegers& packed, const ElementRows& wanted) {
@@ -212,7 +231,8 @@ const VectorPtr& StoredColumn::dictionary() const {
   if (has_dictionary_.load(std::memory_order_acquire)) return dictionary_;
   const std::scoped_lock lock(dictionary_mutex_);
   if (!dictionary_) {
-    auto entries = std::make_shared<Vector>(*children[0]->read(0, children[0]->rows));
+    const StoredColumn& source = layout == ColumnLayout::Dictionary ? *children[0] : *this;
+    auto entries = std::make_shared<Vector>(*flatten(source.read(0, source.rows)));
     entries->recurring = true;
     dictionary_ = std::move(entries);
     has_dictionary_.store(true, std::memory_order_release);
@@ -220,10 +240,30 @@ const VectorPtr& StoredColumn::dictionary() const {
   return dictionary_;
 }
 
+bool StoredColumn::is_its_own_dictionary(const ElementRows& wanted) const {
+  constexpr Row most_rows = Row{1} << 17U;
+  if (rows > most_rows || wanted.consecutive) return false;
+  if (has_dictionary_.load(std::memory_order_acquire)) return true;
+  const MemoryBudget* budget = MemoryBudget::current();
+  constexpr std::size_t share_of_budget = 64;
+  return rows_gathered_.fetch_add(wanted.selected.size(), std::memory_order_relaxed) >= rows &&
+         (budget == nullptr || rows * sizeof(StringView) * share_of_budget <= budget->available());
+}
+
 VectorPtr StoredColumn::read(const ElementRows& wanted) const {
   if (layout == ColumnLayout::AllNull || wanted.selected.empty()) return make_constant(type, {}, wanted.size);
-  if (layout == ColumnLayout::Dictionary)
+  if ((layout == ColumnLayout::Packed || layout == ColumnLayout::Dictionary) && is_most_of_a_run(wanted)) {
+    const Selection run = Selection::range(wanted.selected.begin_row(), wanted.selected.end_row());
+    return read({.ids = wanted.ids, .selected = run, .size = wanted.size, .consecutive = true});
+  }
+  if (layout == ColumnLayout::Dictionary) {
     return make_dictionary(dictionary(), unpack<Row>(values, wanted), wanted.size);
+  }
+  if (layout == ColumnLayout::Strings && is_its_own_dictionary(wanted)) {
+    Buffer indices = Buffer::of<Row>(wanted.size);
+    copy_rows_of(wanted.ids, wanted.selected, indices.as<Row>());
+    return make_dictionary(dictionary(), std::move(indices), wanted.size);
+  }
 
   const MutableVectorPtr result = layout == ColumnLayout::Packed
                                       ? make_flat(type, wanted.size, unpack_as(type.id(), values, wanted))

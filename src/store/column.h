@@ -57,7 +57,11 @@ struct StoredColumn {
   [[nodiscard]] VectorPtr read(Row begin, Row end) const;
 
  private:
+  /// The strings of a small table that paths reach again and again are lent as a dictionary over all its rows, so
+  /// that each is decoded, compared and grouped once.
+  [[nodiscard]] bool is_its_own_dictionary(const ElementRows& wanted) const;
   [[nodiscard]] const VectorPtr& dictionary() const;
+  mutable std::atomic<std::uint64_t> rows_gathered_{0};
   mutable std::mutex dictionary_mutex_;
   mutable std::atomic<bool> has_dictionary_{false};
   mutable VectorPtr dictionary_;

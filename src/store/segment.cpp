@@ -108,10 +108,12 @@ RegionPtr SegmentWriter::write_bytes(std::string_view bytes) {
   std::uint64_t* checksums = tail.data() + ((checksums_offset(bytes.size()) - tail_offset) / word);
 
   constexpr std::uint64_t piece_size = 64 * Region::block_size;
-  work_.parallel_for((bytes.size() + piece_size - 1) / piece_size, [&](std::size_t index, unsigned /*lane*/) {
-    const std::uint64_t start = index * piece_size;
-    const std::string_view piece = bytes.substr(start, piece_size);
-    for (std::uint64_t block = start / Region::block_size; block < block_count(start + piece.size()); ++block) {
+  // Pieces end at round places in the file, so that the system can cache them in huge pages.
+  const std::uint64_t lead = offset % piece_size;
+  work_.parallel_for((lead + bytes.size() + piece_size - 1) / piece_size, [&](std::size_t index, unsigned /*lane*/) {
+    const std::uint64_t start = std::max(index * piece_size, lead) - lead;
+    const std::string_view piece = bytes.substr(start, ((index + 1) * piece_size) - lead - start);
+    for (std::uint64_t block = block_count(start); block < block_count(start + piece.size()); ++block) {
       checksums[block] = checksum(segment_->id, offset, bytes, block);
     }
     file_->write_at(offset + start, piece);

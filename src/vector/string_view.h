@@ -15,30 +15,44 @@ class StringView {
   static constexpr std::uint32_t inline_capacity = 12;
 
   StringView() = default;  // Uninitialized, like a number; `StringView{}` is the empty string.
-  explicit StringView(std::string_view text) : size_(static_cast<std::uint32_t>(text.size())), bytes_{} {
+  /// It is put together in registers, since reading a word back from several smaller stores stalls.
+  explicit StringView(std::string_view text) {
     const char* data = text.data();
-    if (size_ > inline_capacity) {
-      std::memcpy(bytes_, data, 4);
-      std::memcpy(bytes_ + 4, static_cast<const void*>(&data), sizeof data);
-    } else if (size_ >= 4) {  // Three overlapping words cover every length from 4 to 12 without a library call.
-      const std::uint32_t middle = (size_ - 4) / 2;
-      std::memcpy(bytes_, data, 4);
-      std::memcpy(bytes_ + middle, data + middle, 4);
-      std::memcpy(bytes_ + size_ - 4, data + size_ - 4, 4);
-    } else if (size_ > 0) {
-      bytes_[0] = data[0];
-      bytes_[size_ / 2] = data[size_ / 2];
-      bytes_[size_ - 1] = data[size_ - 1];
+    const std::uint64_t size = static_cast<std::uint32_t>(text.size());
+    const auto four_at = [data](std::size_t place) {
+      std::uint32_t bytes = 0;
+      std::memcpy(&bytes, data + place, sizeof bytes);
+      return std::uint64_t{bytes};
+    };
+    std::uint64_t prefix = 0;
+    std::uint64_t rest = 0;
+    if (size > inline_capacity) {
+      prefix = four_at(0);
+      rest = std::bit_cast<std::uint64_t>(data);
+    } else if (size >= 8) {
+      prefix = four_at(0);
+      rest = four_at(4) | (four_at(size - 4) << (8 * (size - 8)));
+    } else if (size >= 4) {
+      prefix = four_at(0);
+      rest = four_at(size - 4) >> (8 * (8 - size));
+    } else if (size > 0) {
+      const auto byte_at = [data](std::size_t place) {
+        return std::uint64_t{static_cast<unsigned char>(data[place])} << (8 * place);
+      };
+      prefix = byte_at(0) | byte_at(size / 2) | byte_at(size - 1);
     }
+    const std::uint64_t first = size | (prefix << 32U);
+    std::memcpy(static_cast<void*>(this), &first, sizeof first);
+    std::memcpy(bytes_ + 4, &rest, sizeof rest);
   }
 
   [[nodiscard]] std::uint32_t size() const { return size_; }
   [[nodiscard]] bool is_inline() const { return size_ <= inline_capacity; }
   /// Points into this object when inline, so never take it from a copy that is about to die.
   [[nodiscard]] const char* data() const& {
-    const char* pointer = nullptr;
-    std::memcpy(static_cast<void*>(&pointer), bytes_ + 4, sizeof pointer);
-    return is_inline() ? bytes_ : pointer;
+    // Without a branch, since a column's strings are often a mix of both kinds.
+    const std::uint64_t outside = -static_cast<std::uint64_t>(!is_inline());
+    return reinterpret_cast<const char*>((tail() & outside) | (reinterpret_cast<std::uint64_t>(bytes_) & ~outside));
   }
   [[nodiscard]] std::string_view view() const& { return {data(), size_}; }
   [[nodiscard]] const char* data() const&& = delete;

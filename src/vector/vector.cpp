@@ -302,7 +302,8 @@ VectorPtr compact(const VectorPtr& vector, const Selection& rows) {
     rows.for_each(
         [out = indices.as<Row>(), in = decoded.indices.as<Row>()](std::size_t row) mutable { *out++ = in[row]; });
   }
-  if (decoded.base->recurring) return make_dictionary(decoded.base, std::move(indices), rows.size());
+  const bool repeats_values = decoded.base->size <= rows.size() && !vector->type.is_nested();
+  if (decoded.base->recurring || repeats_values) return make_dictionary(decoded.base, std::move(indices), rows.size());
   return gather_flat(*decoded.base, {indices.as<Row>(), rows.size()});
 }
 

@@ -160,7 +160,7 @@ inline VectorPtr flatten(const VectorPtr& vector) { return flatten(vector, Selec
 /// A flat vector whose row i is row `rows[i]` of `vector`. Long strings and list elements are shared, not copied.
 VectorPtr gather(const VectorPtr& vector, std::span<const Row> rows);
 /// The selected rows, moved to the front of a vector of `rows.size()` in which all rows have meaning. A constant stays
-/// one, as does a dictionary over a recurring base; anything else comes out flat.
+/// one, as does a dictionary over a recurring or a smaller base; anything else comes out flat.
 VectorPtr compact(const VectorPtr& vector, const Selection& rows);
 /// The selected rows that are not null.
 Selection not_null(const VectorPtr& vector, const Selection& rows);

@@ -159,6 +159,8 @@ class Trial {
       fail(query, "", fmt::format("the oracle failed: {}", error.what()));
       return;
     }
+    // Most random queries find nothing, and a few of those are enough.
+    if (expected && !is_informative(*expected) && settings_random_.percent(70)) return void(--tally_->generated);
     if (expected) ++tally_->compared;
     if (expected && is_informative(*expected)) ++tally_->informative;
 
