@@ -73,19 +73,24 @@ void add_edges_between(const PinnedHop& pinned, const Selection& rows, const Ele
                        std::int64_t sign, Weight* counts) {
   const Adjacency adjacency = pinned.adjacency;
   const std::array buffers{Buffer::of<Search>(rows.size()), Buffer::of<Row>(rows.size()), Buffer::of<Row>(rows.size())};
-  Search* __restrict searches = buffers[0].as<Search>();
+  Search* searches = buffers[0].as<Search>();
   Row* __restrict owners = buffers[1].as<Row>();
   Row* __restrict open = buffers[2].as<Row>();
-  Row count = 0;
-  Row open_count = 0;
-  rows.for_each([&](std::size_t row) {
+  // The offsets are read in a loop of their own, so that the cache misses overlap.
+  rows.for_each([&, next = searches](std::size_t row) mutable {
     const Row begin = adjacency.begin(row_of(ids[row]));
     const Row end = adjacency.end(row_of(ids[row]));
-    searches[count] = {.position = begin, .size = end - begin, .end = end, .wanted = row_of(targets[row])};
+    *next++ = {.position = begin, .size = end - begin, .end = end, .wanted = row_of(targets[row])};
+  });
+  Row count = 0;
+  Row open_count = 0;
+  rows.for_each([&, next = searches](std::size_t row) mutable {
+    const Search search = *next++;
+    searches[count] = search;
     owners[count] = static_cast<Row>(row);
     open[open_count] = count;
-    open_count += static_cast<Row>(end - begin > row_lanes);
-    count += static_cast<Row>(end != begin);
+    open_count += static_cast<Row>(search.size > row_lanes);
+    count += static_cast<Row>(search.size != 0);
   });
   narrow_searches(adjacency.neighbors, searches, open, open_count);
   add_hits(adjacency.neighbors, searches, owners, count, sign, counts);

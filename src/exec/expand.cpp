@@ -14,23 +14,25 @@ struct Run {
   Row end;
 };
 
-constexpr std::size_t prefetch_distance = 12;
+constexpr std::size_t prefetch_distance = 20;
 
 struct RunTotals {
   std::size_t runs = 0;
   std::uint64_t edges = 0;
 };
 
-/// Lists the runs that are not empty. Doing this for all rows first lets their cache misses overlap.
-RunTotals list_runs(const Adjacency adjacency, const ElementId* ids, const Selection& rows, Run* __restrict runs) {
-  RunTotals totals;
-  rows.for_each([&](std::size_t row) {
+/// Lists the runs that are not empty. Reading all offsets in a loop of their own lets the cache misses overlap.
+RunTotals list_runs(const Adjacency adjacency, const ElementId* ids, const Selection& rows, Run* runs) {
+  rows.for_each([&, next = runs](std::size_t row) mutable {
     const Row node = row_of(ids[row]);
-    const Run run{.parent = static_cast<Row>(row), .begin = adjacency.begin(node), .end = adjacency.end(node)};
+    *next++ = {.parent = static_cast<Row>(row), .begin = adjacency.begin(node), .end = adjacency.end(node)};
+  });
+  RunTotals totals;
+  for (const Run run : std::span(runs, rows.size())) {
     runs[totals.runs] = run;
     totals.runs += static_cast<std::size_t>(run.begin != run.end);
     totals.edges += run.end - run.begin;
-  });
+  }
   return totals;
 }
 

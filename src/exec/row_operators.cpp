@@ -11,15 +11,20 @@ namespace {
 
 class Filter final : public Transform {
  public:
-  Filter(const FilterSpec& spec, Lane& lane)
-      : level_(spec.level), execution_(lane.execution), predicate_(*spec.predicate) {}
+  Filter(const FilterSpec& spec, Lane& lane) : spec_(spec), execution_(lane.execution), predicate_(*spec.predicate) {}
 
  private:
   void apply(Batch& batch) override {
-    batch.restrict(level_, predicate_.select(LevelInputs(execution_, batch, level_), batch.levels[level_].active));
+    const Level& level = batch.levels[spec_.level];
+    batch.restrict(spec_.level, predicate_.select(LevelInputs(execution_, batch, spec_.level), level.active));
+    const Selection& rows = level.active;
+    if (!spec_.compacted || level.weights || rows.is_dense() || rows.size() > level.size / 5 * 2) return;
+    Batch dense = Batch::of_rows(rows.size(), execution_.slot_count);
+    for (const Slot slot : *spec_.compacted) dense.columns[slot].vector = compact(batch.columns[slot].vector, rows);
+    batch = std::move(dense);
   }
 
-  LevelId level_;
+  const FilterSpec& spec_;
   Execution& execution_;
   Evaluator predicate_;
 };

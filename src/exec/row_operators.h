@@ -14,6 +14,9 @@ namespace sheaf {
 struct FilterSpec {
   LevelId level = root_level;
   ExprPtr predicate;
+  /// For input of one level: if few rows pass, these slots are moved together and the others dropped, so that later
+  /// loops are dense.
+  std::optional<std::vector<Slot>> compacted;
 };
 OperatorPlanPtr make_operator(FilterSpec spec);
 

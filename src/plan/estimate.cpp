@@ -96,7 +96,7 @@ double count_rows(const GraphSchema& schema, TypeId kind, const TableSet& tables
   return rows;
 }
 
-double miss_cost(double rows) { return std::clamp(0.6 * std::log2(std::max(rows, 1.0) / 32768), 0.3, 6.0); }
+double miss_cost(double rows) { return std::clamp(std::log2(std::max(rows, 1.0) / 32768), 0.4, 10.0); }
 
 double selectivity(const Context& context, const Expr& predicate) {
   double share = unknown_selectivity;

@@ -119,7 +119,7 @@ double cost_at(const Stream& stream, const Expr& expr, LevelId level) {
   walk(expr, [&](const Expr& part) {
     if (const auto owner = property_owner(part)) cost += stream.access_cost(*owner, level);
   });
-  return cost * stream.rows(level);
+  return cost * stream.visits(level);
 }
 
 void project(Stream& stream, LevelId level, const ExprPtr& value, Slot slot) {
@@ -209,9 +209,14 @@ void lower_filter(Stream& stream, const ExprPtr& predicate) {
   const double cost = cost_at(stream, *placed.expr, placed.level);
   stream.narrow(placed.level, selectivity(context, *predicate));
   stream.emit(placed.level, cost, [&] {
+    constexpr std::size_t most_compacted = 4;
+    FilterSpec filter{.level = placed.level, .predicate = placed.expr};
+    if (const Slots slots = stream.bound_slots(); stream.level_count() == 1 && slots.size() <= most_compacted) {
+      filter.compacted.emplace(slots.begin(), slots.end());
+    }
     return Stage{.name = "Filter",
                  .detail = to_string(*placed.expr),
-                 .plan = make_operator(FilterSpec{.level = placed.level, .predicate = placed.expr}),
+                 .plan = make_operator(std::move(filter)),
                  .unrepeatable = !is_deterministic(*placed.expr)};
   });
 }

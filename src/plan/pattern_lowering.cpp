@@ -15,8 +15,6 @@ namespace {
 
 /// Of running a pipeline at all.
 constexpr double pipeline_cost = 2000;
-/// A node that stays for this many rows has its neighbours marked in an array, which makes a probe one load.
-constexpr double worth_marking = 3;
 /// Nodes that a pattern has joined already are far likelier than any two to have an edge.
 constexpr double least_closing_share = 0.05;
 
@@ -220,7 +218,7 @@ void PatternLowering::expand(std::size_t index, std::size_t edge_index) {
   if (!to_one) parent = level_to_grow(index, parent);
 
   const double access = stream_.access_cost(way.traversal.from, parent);
-  const double parents = stream_.rows(parent) * way.hops_per_node;
+  const double parents = stream_.visits(parent) * way.hops_per_node;
   double cost = 0;
   LevelId level = parent;
   if (to_one) {
@@ -228,8 +226,8 @@ void PatternLowering::expand(std::size_t index, std::size_t edge_index) {
     stream_.narrow(level, way.fan_out);
     stream_.weighted |= !way.at_most_one;
   } else {
-    level = stream_.add_level(parent, fan_out(edge, from));
-    cost = (parents * (2.5 + (3 * access))) + (stream_.rows(level) * (edge.read ? 1.4 : 0.7));
+    level = stream_.add_level(parent, fan_out(edge, from), way.hops_per_node);
+    cost = (parents * (2.5 + (3 * access))) + (stream_.visits(level) * (edge.read ? 1.8 : 1.0));
   }
   stream_.bind({.slot = node, .level = level, .repeats = to_one ? stream_.repeats(way.traversal.from, level) : 1});
   if (edge.read) {
@@ -259,7 +257,7 @@ void PatternLowering::close(const Pattern::Edge& edge) {
     return edge.ways[side].to_one && context_.allows(Switch::ToOne) && (lists || !stream_.is_subplan());
   };
   const auto marking_cost = [&](std::size_t side) {
-    return 3 + ((30 + edge.ways[side].hub_fan_out) / stream_.repeats(ends[side], parent));
+    return 4 + ((30 + edge.ways[side].hub_fan_out) / stream_.repeats(ends[side], parent));
   };
   const auto cost_from = [&](std::size_t side) {
     const Way& way = edge.ways[side];
@@ -321,21 +319,21 @@ struct PatternLowering::Intersecting {
 
   [[nodiscard]] double cost_per_row(const Stream& stream, LevelId level) const {
     double seeking = 0;
-    double probing = 0;
-    const auto probe_cost = [&](const List& list) {
-      const double repeats = stream.repeats(list.way->traversal.from, level);
-      return repeats >= worth_marking ? 0.4 : 2 * search_cost(*list.way);
-    };
-    for (const auto& lists :
-         {std::span(required.data(), required.size()), std::span(forbidden.data(), forbidden.size())}) {
-      for (const List& list : lists) {
-        seeking += 15 + (4 * stream.access_cost(list.way->traversal.from, level));
-        probing += probe_cost(list);
+    boost::container::small_vector<const List*, 4> lists;
+    for (const List& list : required) lists.push_back(&list);
+    for (const List& list : forbidden) lists.push_back(&list);
+    for (const List* list : lists) seeking += 10 + (4 * stream.access_cost(list->way->traversal.from, level));
+    double best = 1e30;
+    for (const List& streamed : required) {
+      double cost = 0;
+      for (const List* probed : lists) {
+        if (probed == &streamed) continue;
+        const double marking = probed->length / stream.repeats(probed->way->traversal.from, level);
+        cost += std::min(marking + (0.4 * streamed.length), 2 * search_cost(*probed->way) * streamed.length);
       }
+      best = std::min(best, cost);
     }
-    double streaming = 1e30;
-    for (const List& list : required) streaming = std::min(streaming, list.length * (probing - probe_cost(list)));
-    return seeking + streaming;
+    return seeking + best;
   }
 
   [[nodiscard]] Intersection spec(const TableSet& tables) const {

@@ -57,6 +57,12 @@ const Stream::Binding* Stream::find(Slot slot) const {
   return found == bindings_.end() ? nullptr : &*found;
 }
 
+Slots Stream::bound_slots() const {
+  Slots all;
+  for (const Binding& binding : bindings_) all.push_back(binding.slot);
+  return all;
+}
+
 Slots Stream::bound_among(const SlotSet& slots) const {
   Slots found;
   for (const Binding& binding : bindings_) {
@@ -74,6 +80,12 @@ double Stream::unweighted_rows() const {
   double total = rows(root_level);
   for (LevelId id = 1; id < levels_.size(); ++id) total = bounded(total * rows(id) / rows(levels_[id].parent));
   return total;
+}
+
+double Stream::visits(LevelId level) const {
+  double total = rows(level);
+  for (LevelId id = 1; id < levels_.size(); ++id) total *= is_above(id, level) ? 1 : levels_[id].passes;
+  return bounded(total);
 }
 
 double Stream::flat_rows() const {
@@ -131,8 +143,8 @@ void Stream::keep_only(const SlotSet& kept) {
   bindings_.erase(dropped.begin(), dropped.end());
 }
 
-LevelId Stream::add_level(LevelId parent, double fan_out) {
-  levels_.push_back({.parent = parent, .rows = bounded(rows(parent) * fan_out)});
+LevelId Stream::add_level(LevelId parent, double fan_out, double passes) {
+  levels_.push_back({.parent = parent, .rows = bounded(rows(parent) * fan_out), .passes = std::max(passes, 1.0)});
   only_scan.reset();
   return static_cast<LevelId>(levels_.size() - 1);
 }
@@ -155,11 +167,7 @@ void Stream::become_scan(Slot node, double table_rows) {
   bind({.slot = node, .in_order = true});
 }
 
-void Stream::flatten(bool keep_weights) {
-  Slots all;
-  for (const Binding& binding : bindings_) all.push_back(binding.slot);
-  flatten(view(all), keep_weights);
-}
+void Stream::flatten(bool keep_weights) { flatten(view(bound_slots()), keep_weights); }
 
 void Stream::flatten(std::span<const Slot> slots, bool keep_weights) {
   if (levels_.size() == 1 && (keep_weights || !weighted)) return;

@@ -49,6 +49,7 @@ class Stream {
     LevelId parent = root_level;
     double rows = 1;    ///< Over the whole run.
     double weight = 1;  ///< The mean.
+    double passes = 1;  ///< Over each parent, one for each edge table.
   };
 
   struct Binding {
@@ -74,10 +75,13 @@ class Stream {
 
   [[nodiscard]] const Binding* find(Slot slot) const;
   [[nodiscard]] bool is_bound(Slot slot) const { return find(slot) != nullptr; }
+  [[nodiscard]] Slots bound_slots() const;
   [[nodiscard]] Slots bound_among(const SlotSet& slots) const;
   [[nodiscard]] std::size_t level_count() const { return levels_.size(); }
   [[nodiscard]] bool is_above(LevelId upper, LevelId lower) const;
   [[nodiscard]] double rows(LevelId level) const { return levels_[level].rows; }
+  /// How many rows an operator on the level gets: they come again with each pass of a level in another branch.
+  [[nodiscard]] double visits(LevelId level) const;
   [[nodiscard]] double flat_rows() const;
   [[nodiscard]] double repeats(Slot slot, LevelId level) const;
   /// What it costs a row of `level` to read something that is stored for each element of the slot.
@@ -107,7 +111,7 @@ class Stream {
   void bind(const Binding& binding) { bindings_.push_back(binding); }
   /// Forgets the slots that are not among `kept`, so that nothing carries them along.
   void keep_only(const SlotSet& kept);
-  LevelId add_level(LevelId parent, double fan_out);
+  LevelId add_level(LevelId parent, double fan_out, double passes = 1);
   void narrow(LevelId level, double share);
   /// Rows of the level may now have weights.
   void weigh(LevelId level, double mean_count);
