@@ -48,10 +48,22 @@ Buffer multiplied(const Buffer& left, const Buffer& right, const Selection& rows
   return product;
 }
 
+SHEAF_VECTORIZED void flag_nonzero(const Weight* weights, std::size_t begin, std::size_t end,
+                                   std::uint8_t* __restrict flags) {
+  for (std::size_t row = begin; row < end; ++row) flags[row] = weights[row] != 0;
+}
+
+Selection with_weight(const Selection& rows, const Weight* weights) {
+  if (!rows.is_dense()) return rows.filter([weights](std::size_t row) { return weights[row] != 0; });
+  const Buffer flags = Buffer::of<std::uint8_t>(rows.end_row());
+  flag_nonzero(weights, rows.begin_row(), rows.end_row(), flags.as<std::uint8_t>());
+  return rows.where(flags.as<std::uint8_t>());
+}
+
 void scale_rows(Multiplicities& target, const Buffer& factors) {
   const auto* values = factors.as<Weight>();
   const WeightSummary summary = summarize(values, target.rows);
-  if (summary.zeros != 0) target.rows = target.rows.filter([values](std::size_t row) { return values[row] != 0; });
+  if (summary.zeros != 0) target.rows = with_weight(target.rows, values);
   if (summary.bits > 1) target.weights = multiplied(target.weights, factors, target.rows);
 }
 

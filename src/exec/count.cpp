@@ -16,10 +16,11 @@ SHEAF_VECTORIZED void add_degrees(const PinnedHop& pinned, const ElementId* ids,
   const Row* offsets = pinned.adjacency.offsets;
   if (offsets == nullptr) {
     pinned.rows.for_each([=](std::size_t row) { ++counts[row]; });
-  } else if (pinned.consecutive) {
+  } else if (pinned.within_run) {
     const Row first = pinned.rows[0];
     const Row* own = offsets + row_of(ids[first]);
-    for (std::size_t i = 0, count = pinned.rows.size(); i < count; ++i) counts[first + i] += own[i + 1] - own[i];
+    for (std::size_t i = 0, count = pinned.rows.end_row() - first; i < count; ++i)
+      counts[first + i] += own[i + 1] - own[i];
   } else {
     pinned.rows.for_each(
         [=](std::size_t row) { counts[row] += offsets[row_of(ids[row]) + 1] - offsets[row_of(ids[row])]; });
@@ -140,9 +141,61 @@ void add_neighbor_weights(const PinnedHop& pinned, const ElementId* ids, const W
   }
 }
 
+/// Counts the edges of a traversal that end at the node in another slot.
+class EdgeCounter {
+ public:
+  EdgeCounter(const Traversal& traversal, bool from_repeats, const GraphSnapshot& graph)
+      : traversal_(traversal), graph_(graph) {
+    const auto& hops = traversal.hops;
+    if (from_repeats && !hops.empty() &&
+        std::ranges::all_of(hops, [&](const Hop& hop) { return hop.to == hops[0].to; })) {
+      neighbors_.emplace(hops[0].to, graph_.schema().nodes[hops[0].to].rows);
+    }
+  }
+
+  /// Adds `sign` times each row's count.
+  void add(const Batch& batch, LevelId level, Slot into, std::int64_t sign, Weight* counts) {
+    const auto traversal = PinnedTraversal::pin(traversal_, graph_, batch, level, AdjacencyPart::Neighbors);
+    const VectorPtr targets = elements_at(batch, into, level);
+    if (neighbors_) return add_by_runs(*neighbors_, traversal, targets, batch.levels[level].active, sign, counts);
+    for (const PinnedHop& pinned : traversal.hops) {
+      add_edges_between(pinned, rows_that_may_reach(pinned, traversal.ids(), targets), traversal.ids(),
+                        targets->data<ElementId>(), sign, counts);
+    }
+  }
+
+ private:
+  void add_by_runs(NeighborSet& neighbors, const PinnedTraversal& traversal, const VectorPtr& targets,
+                   const Selection& active, std::int64_t sign, Weight* counts) const {
+    const ElementId* ids = traversal.ids();
+    const auto* to = targets->data<ElementId>();
+    const Selection rows =
+        not_null(traversal.nodes, not_null(targets, active))
+            .filter([to, table = traversal_.hops[0].to](std::size_t row) { return table_of(to[row]) == table; });
+    const Buffer buffer = rows.to_buffer();
+    const Row* last = buffer.as<Row>() + rows.size();
+    for (const Row* next = buffer.as<Row>(); next != last;) {
+      const std::span run(next, std::find_if(next, last, [=](Row row) { return ids[row] != ids[*next]; }));
+      neighbors.seek(traversal, *next);
+      if (const auto* marks = neighbors.counts_for(run.size())) {
+        for (const Row row : run) counts[row] += sign * marks[row_of(to[row])];
+      } else {
+        for (const Row row : run) counts[row] += sign * neighbors.count(row_of(to[row]));
+      }
+      next += run.size();
+    }
+  }
+
+  const Traversal& traversal_;
+  const GraphSnapshot& graph_;
+  std::optional<NeighborSet> neighbors_;
+};
+
 class Degree final : public Transform {
  public:
-  Degree(const CountNodesSpec& spec, Lane& lane) : spec_(spec), execution_(lane.execution) {}
+  Degree(const CountNodesSpec& spec, Lane& lane) : spec_(spec), execution_(lane.execution) {
+    if (spec.from_excluded) from_excluded_ = std::make_unique<EdgeCounter>(*spec.from_excluded, true, execution_.graph);
+  }
 
  private:
   void apply(Batch& batch) override {
@@ -160,6 +213,7 @@ class Degree final : public Transform {
         add_plain(pinned, traversal.ids(), excluded, counts.as<Weight>());
       }
     }
+    if (from_excluded_) from_excluded_->add(batch, wanted.level, wanted.required[0].from, -1, counts.as<Weight>());
     spec_.use.apply(batch, wanted.level, std::move(counts));
   }
 
@@ -199,59 +253,23 @@ class Degree final : public Transform {
   const CountNodesSpec& spec_;
   Execution& execution_;
   Array<Weight> scratch_;
+  std::unique_ptr<EdgeCounter> from_excluded_;
 };
 
 class CountEdges final : public Transform {
  public:
-  CountEdges(const CountEdgesSpec& spec, Lane& lane) : spec_(spec), graph_(lane.execution.graph) {
-    const auto& hops = spec.traversal.hops;
-    if (spec.from_repeats && !hops.empty() &&
-        std::ranges::all_of(hops, [&](const Hop& hop) { return hop.to == hops[0].to; })) {
-      neighbors_.emplace(hops[0].to, graph_.schema().nodes[hops[0].to].rows);
-    }
-  }
+  CountEdges(const CountEdgesSpec& spec, Lane& lane)
+      : spec_(spec), counter_(spec.traversal, spec.from_repeats, lane.execution.graph) {}
 
  private:
   void apply(Batch& batch) override {
-    const Level& level = batch.levels[spec_.level];
-    const auto traversal = PinnedTraversal::pin(spec_.traversal, graph_, batch, spec_.level, AdjacencyPart::Neighbors);
-    const VectorPtr targets = elements_at(batch, spec_.into, spec_.level);
-    Buffer counts = zero_counts(level);
-    if (neighbors_) {
-      count_by_runs(*neighbors_, traversal, targets, level.active, counts.as<Weight>());
-    } else {
-      for (const PinnedHop& pinned : traversal.hops) {
-        add_edges_between(pinned, rows_that_may_reach(pinned, traversal.ids(), targets), traversal.ids(),
-                          targets->data<ElementId>(), 1, counts.as<Weight>());
-      }
-    }
+    Buffer counts = zero_counts(batch.levels[spec_.level]);
+    counter_.add(batch, spec_.level, spec_.into, 1, counts.as<Weight>());
     spec_.use.apply(batch, spec_.level, std::move(counts));
   }
 
-  void count_by_runs(NeighborSet& neighbors, const PinnedTraversal& traversal, const VectorPtr& targets,
-                     const Selection& active, Weight* counts) const {
-    const ElementId* ids = traversal.ids();
-    const auto* to = targets->data<ElementId>();
-    const Selection rows =
-        not_null(traversal.nodes, not_null(targets, active))
-            .filter([to, table = spec_.traversal.hops[0].to](std::size_t row) { return table_of(to[row]) == table; });
-    const Buffer buffer = rows.to_buffer();
-    const Row* last = buffer.as<Row>() + rows.size();
-    for (const Row* next = buffer.as<Row>(); next != last;) {
-      const std::span run(next, std::find_if(next, last, [=](Row row) { return ids[row] != ids[*next]; }));
-      neighbors.seek(traversal, *next);
-      if (const auto* marks = neighbors.counts_for(run.size())) {
-        for (const Row row : run) counts[row] = marks[row_of(to[row])];
-      } else {
-        for (const Row row : run) counts[row] = neighbors.count(row_of(to[row]));
-      }
-      next += run.size();
-    }
-  }
-
   const CountEdgesSpec& spec_;
-  const GraphSnapshot& graph_;
-  std::optional<NeighborSet> neighbors_;
+  EdgeCounter counter_;
 };
 
 SHEAF_VECTORIZED void raise_to_one(Weight* counts, const Selection& rows) {

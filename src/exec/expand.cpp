@@ -63,16 +63,21 @@ SHEAF_VECTORIZED void follow_only_edge(const PinnedHop& pinned, const ElementId*
   const Row* offsets = pinned.adjacency.offsets;
   const Row* neighbors = pinned.adjacency.neighbors;
   const ElementId table_bits = element_id(pinned.hop.to, 0);
-  if (offsets != nullptr) {
+  const Row first = pinned.rows[0];
+  const std::size_t span = pinned.rows.end_row() - first;
+  if (offsets != nullptr && pinned.consecutive) {
+    const Row* own = offsets + row_of(ids[first]);
+    for (std::size_t i = 0; i < span; ++i) found[first + i] = static_cast<std::uint8_t>(own[i + 1] - own[i]);
+    for (std::size_t i = 0; i < span; ++i) nodes[first + i] = table_bits | neighbors[own[i]];
+  } else if (offsets != nullptr) {
     pinned.rows.for_each([=](std::size_t row) {
       const Row node = row_of(ids[row]);
       nodes[row] = table_bits | neighbors[offsets[node]];
       found[row] = static_cast<std::uint8_t>(offsets[node + 1] - offsets[node]);
     });
-  } else if (pinned.consecutive) {
-    const Row first = pinned.rows[0];
+  } else if (pinned.within_run) {
     const Row* list = neighbors + row_of(ids[first]);
-    for (std::size_t i = 0, count = pinned.rows.size(); i < count; ++i) nodes[first + i] = table_bits | list[i];
+    for (std::size_t i = 0; i < span; ++i) nodes[first + i] = table_bits | list[i];
   } else {
     pinned.rows.for_each([=](std::size_t row) { nodes[row] = table_bits | neighbors[row_of(ids[row])]; });
   }

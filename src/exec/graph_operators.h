@@ -93,6 +93,8 @@ struct CountNodesSpec {
   Intersection intersection;
   /// NodeWeights: each node counts as many times as its weight.
   std::optional<BridgeId> weights;
+  /// For a plain degree, in place of one excluded slot: the same edges, followed from that node, which repeats.
+  std::optional<Traversal> from_excluded;
   CountUse use;
 };
 OperatorPlanPtr make_operator(CountNodesSpec spec);

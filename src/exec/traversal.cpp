@@ -23,6 +23,7 @@ PinnedTraversal PinnedTraversal::pin(const Traversal& traversal, const GraphSnap
       pinned.hops.push_back({.hop = hop,
                              .adjacency = graph.pin_adjacency(hop.edges, hop.direction, needed, nodes),
                              .rows = group.rows,
+                             .within_run = group.within_run,
                              .consecutive = group.consecutive});
     }
   }

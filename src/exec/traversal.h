@@ -29,6 +29,7 @@ struct PinnedHop {
   Hop hop;
   Adjacency adjacency;
   Selection rows;
+  bool within_run = false;  ///< As in TableGroup. What is read for the rows in between means nothing.
   bool consecutive = false;
 };
 

@@ -26,11 +26,14 @@ Spread measure_spread(const ElementId* ids, const Selection& rows) {
   // The rows in between mean nothing, but mostly they are in the same table, and whole registers are quicker.
   constexpr Row sparse = 4;
   const bool worth_trying = rows.end_row() - list[0] <= sparse * rows.size();
-  if (worth_trying && table_of(measure_range(ids, list[0], rows.end_row()).from_first) == 0) return {};
+  if (worth_trying) {
+    const Spread spread = measure_range(ids, list[0], rows.end_row());
+    if (table_of(spread.from_first) == 0) return spread;
+  }
   ElementId from_first = 0;
 #pragma GCC unroll 4
   for (Row i = 0; i < rows.size(); ++i) from_first |= ids[list[i]] ^ first;
-  return {.from_first = from_first};
+  return {.from_first = from_first, .from_run = 1};
 }
 
 }  // namespace
@@ -43,8 +46,11 @@ TableGroups group_by_table(const VectorPtr& flat, const Selection& rows) {
     const TableId table = table_of(ids[rest[0]]);
     const Spread spread = measure_spread(ids, rest);
     if (table_of(spread.from_first) == 0) {
-      const bool consecutive = rest.is_dense() && spread.from_run == 0;
-      groups.push_back({.table = table, .rows = std::move(rest), .consecutive = consecutive});
+      const bool is_run = spread.from_run == 0;
+      groups.push_back({.table = table,
+                        .rows = rest,
+                        .within_run = is_run && groups.empty() && !flat->validity,
+                        .consecutive = is_run && rest.is_dense()});
       break;
     }
     groups.push_back(

@@ -10,6 +10,8 @@ namespace sheaf {
 struct TableGroup {
   TableId table = 0;
   Selection rows;
+  /// The rows, with any between them, name consecutive rows of the table: what a filter leaves of a scan.
+  bool within_run = false;
   /// The rows are a dense range and name consecutive rows of the table.
   bool consecutive = false;
 };

@@ -30,6 +30,9 @@ double search_cost(const Way& way) {
   return way.hops_per_node * (3 + (halvings * (1 + (miss_cost(way.edges) / 2))));
 }
 
+/// Of a probe, when the neighbours of a node that stays for `repeats` rows are marked in an array.
+double marking_cost(const Way& way, double repeats) { return 4 + ((30 + way.hub_fan_out) / repeats); }
+
 }  // namespace
 
 bool is_unweighted_scan(const Stream& stream, Slot root) { return stream.only_scan == root && !stream.weighted; }
@@ -256,14 +259,14 @@ void PatternLowering::close(const Pattern::Edge& edge) {
   const auto is_to_one = [&](std::size_t side) {
     return edge.ways[side].to_one && context_.allows(Switch::ToOne) && (lists || !stream_.is_subplan());
   };
-  const auto marking_cost = [&](std::size_t side) {
-    return 4 + ((30 + edge.ways[side].hub_fan_out) / stream_.repeats(ends[side], parent));
+  const auto marking = [&](std::size_t side) {
+    return marking_cost(edge.ways[side], stream_.repeats(ends[side], parent));
   };
   const auto cost_from = [&](std::size_t side) {
     const Way& way = edge.ways[side];
     const double access = stream_.access_cost(ends[side], parent);
     if (is_to_one(side)) return way.hops_per_node * (1.5 + access);
-    return std::min(search_cost(way) + (3 * access * way.hops_per_node), lists ? 1e30 : marking_cost(side));
+    return std::min(search_cost(way) + (3 * access * way.hops_per_node), lists ? 1e30 : marking(side));
   };
   const std::size_t side = cost_from(1) < cost_from(0) ? 1 : 0;
   const Way& way = edge.ways[side];
@@ -274,7 +277,7 @@ void PatternLowering::close(const Pattern::Edge& edge) {
 
   if (!lists && !is_to_one(side)) {
     const CountUse use = use_for(way.at_most_one);
-    const bool from_repeats = marking_cost(side) <= cost_from(side);
+    const bool from_repeats = marking(side) <= cost_from(side);
     expect_count(stream_, parent, use, matches);
     return stream_.emit(parent, cost, [&] {
       return Stage{.name = "CountEdges",
@@ -307,6 +310,7 @@ struct PatternLowering::Intersecting {
   struct List {
     const Way* way;
     double length;
+    const Way* back = nullptr;  ///< The same edges from the other end.
   };
   boost::container::small_vector<List, 3> required;
   boost::container::small_vector<List, 1> forbidden;
@@ -364,7 +368,7 @@ PatternLowering::Intersecting PatternLowering::plan_intersection(std::size_t nod
     const double length = fan_out(edge, from);
     found.matches *=
         found.required.empty() ? length : std::max(length / rows, std::min(length, 1.0) * least_closing_share);
-    found.required.push_back({.way = &edge.way_from(from), .length = length});
+    found.required.push_back({.way = &edge.way_from(from), .length = length, .back = &edge.way_from(node)});
     found.read.push_back(pattern_.nodes[from].slot);
   }
   for (const std::size_t index : Indexes(pending_predicates_)) {
@@ -416,10 +420,18 @@ void PatternLowering::count(std::size_t index, Mask part) {
 
   const LevelId level = stream_.unite(view(lists.read));
   double cost = 0;
+  std::optional<Traversal> from_excluded;
   if (lists.is_degree()) {
     const double access = stream_.access_cost(from, level);
-    cost =
-        0.7 + (way.hops_per_node * access) + (static_cast<double>(lists.excluded.size()) * (search_cost(way) + access));
+    double excluding = static_cast<double>(lists.excluded.size()) * (search_cost(way) + access);
+    if (lists.excluded.size() == 1 && route == nullptr) {
+      const Way& back = *lists.required[0].back;
+      if (const double marking = marking_cost(back, stream_.repeats(lists.excluded[0], level)); marking < excluding) {
+        excluding = marking;
+        from_excluded = {.from = lists.excluded[0], .hops = back.traversal.hops};
+      }
+    }
+    cost = 0.7 + (way.hops_per_node * access) + excluding;
     if (route != nullptr) {
       const double each =
           (lists.excluded.empty() ? 0.4 : 1.5) + miss_cost(route->at_most_one ? node.rows / 8 : node.rows);
@@ -434,7 +446,8 @@ void PatternLowering::count(std::size_t index, Mask part) {
   expect_count(stream_, level, use,
                lists.matches * (route != nullptr ? route->flat_rows / std::max(node.rows, 1.0) : 1));
   stream_.emit(level, cost, [&] {
-    CountNodesSpec spec{.intersection = lists.spec(node.tables)};
+    CountNodesSpec spec{.intersection = lists.spec(node.tables), .from_excluded = from_excluded};
+    if (from_excluded) spec.intersection.excluded.clear();
     if (route != nullptr) spec.weights = build_weights(inner);
     return Stage{.name = lists.is_degree() ? "Degree" : "CountIntersection",
                  .detail = lists.describe(*this) + (route != nullptr ? ", weighed" : ""),
