@@ -76,9 +76,9 @@ const std::shared_ptr<const GraphType>& Catalog::graph_type(std::string_view nam
   return find_named(graph_types, "graph type", name);
 }
 
-class Store::State {
+class StoreState {
  public:
-  State(const std::string& path, bool read_only) : read_only_(read_only) {
+  StoreState(const std::string& path, bool read_only) : read_only_(read_only) {
     if (!path.empty()) directory_.emplace(path, read_only);
     std::optional<Manifest> stored = directory_ ? directory_->read() : std::nullopt;
     if (!stored) {
@@ -105,11 +105,11 @@ class Store::State {
   void write(const WorkContext& work, const std::function<bool(Manifest&)>& change) {
     if (read_only_) throw Error(status::read_only, "the database is open read-only");
     writers_.enter(work.cancellation);
-    const auto finish = [](State* state) {
+    const auto finish = [](StoreState* state) {
       if (state->directory_) state->directory_->remove_unused();
       state->writers_.leave();
     };
-    const std::unique_ptr<State, decltype(finish)> turn(this);
+    const std::unique_ptr<StoreState, decltype(finish)> turn(this);
 
     Manifest next = manifest_;
     next.version = ++last_version_;
@@ -152,7 +152,8 @@ class Store::State {
   std::shared_ptr<const Catalog> catalog_;
 };
 
-Store::Store(const std::string& path, bool read_only) : state_(std::make_unique<State>(path, read_only)) {}
+Store::Store(const std::string& path, const StoreOptions& options)
+    : state_(std::make_shared<StoreState>(path, options.read_only)) {}
 
 Store::~Store() = default;
 
