@@ -24,11 +24,15 @@ class SchemaOnlyGraph final : public GraphSnapshot {
   }
   [[nodiscard]] const GraphSchema& schema() const override { return schema_; }
   [[nodiscard]] VectorPtr read_column(TypeId, TableId, ColumnId, const ElementRows&) const override { refuse(); }
-  [[nodiscard]] Adjacency pin_adjacency(TableId, Direction, AdjacencyPart, const ElementRows&) const override {
+  [[nodiscard]] PinnedAdjacency pin_adjacency(TableId, Direction, AdjacencyPart, const ElementRows&) const override {
     refuse();
   }
   void read_end_points(TableId, const ElementRows&, Row*, Row*) const override { refuse(); }
   void find_keys(TableId, std::span<const VectorPtr>, const Selection&, Row*) const override { refuse(); }
+  void find_indexed(TypeId, TableId, std::size_t, const IndexRange&, Array<Row>&) const override { refuse(); }
+  [[nodiscard]] std::uint64_t shape_id() const override { return 0; }
+  [[nodiscard]] Row row_limit(TypeId kind, TableId table) const override { return schema_.table(kind, table).rows; }
+  [[nodiscard]] Selection without_holes(TypeId, TableId, const ElementRows&) const override { refuse(); }
 
  private:
   [[noreturn]] static void refuse() { fail_internally("the graph was read"); }

@@ -27,7 +27,7 @@ struct Traversal {
 /// A hop that is readable for the rows of a level whose node is in its table.
 struct PinnedHop {
   Hop hop;
-  Adjacency adjacency;
+  PinnedAdjacency adjacency;
   Selection rows;
   bool consecutive = false;
 };

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sheaf/type.h"
+#include "sheaf/value.h"
 
 namespace sheaf {
 
@@ -12,6 +12,7 @@ struct PropertyType {
   std::string name;
   Type type;
   bool not_null = false;
+  Value default_value;
 };
 
 struct NodeType {

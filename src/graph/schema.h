@@ -14,6 +14,7 @@ using ColumnId = std::uint32_t;
 /// Tables of one kind, node or edge, sorted and without repeats.
 using TableSet = std::vector<TableId>;
 
+/// As of the last bulk load or checkpoint, so good for estimates only.
 struct ColumnStatistics {
   std::uint64_t nulls = 0;
   std::uint64_t distinct = 0;  ///< An estimate.
@@ -25,14 +26,34 @@ struct PropertyColumn {
   std::string name;
   Type type;
   ColumnStatistics statistics;
+  bool not_null = false;
+  Value default_value;  ///< For an insert that does not name the property. Null, or of the column's type.
+  /// Not a property, but a hidden BOOL column that says whether an element has the label `name`. Where it is null, the
+  /// table's labels say so.
+  bool is_label = false;
+};
+
+/// A secondary index, ordered by its columns.
+struct IndexDescription {
+  std::string name;
+  std::vector<ColumnId> columns;
+  bool unique = false;  ///< Among the rows that have no null in `columns`.
+  bool operator==(const IndexDescription&) const = default;
 };
 
 struct ElementTable {
   std::vector<std::string> labels;  ///< Sorted.
   std::vector<PropertyColumn> columns;
-  Row rows = 0;
+  Row rows = 0;   ///< Every element's row is below this.
+  Row holes = 0;  ///< Rows whose element was deleted.
+  std::vector<IndexDescription> indexes;
 
+  [[nodiscard]] Row live_rows() const { return rows - holes; }
+  /// A property, never a label column.
   [[nodiscard]] std::optional<ColumnId> find_column(std::string_view name) const;
+  [[nodiscard]] std::optional<ColumnId> find_label_column(std::string_view label) const;
+  [[nodiscard]] bool has_label_columns() const;
+  /// Whether elements have the label unless a label column says otherwise.
   [[nodiscard]] bool has_label(std::string_view label) const;
   /// The labels joined by `&`.
   [[nodiscard]] std::string name() const;
@@ -48,16 +69,17 @@ enum class Direction : std::uint8_t { Forward, Backward };
 
 /// The degrees of one end's nodes in one edge table.
 struct DegreeStatistics {
-  Row connected = 0;  ///< Nodes with at least one edge.
-  Row max = 0;        ///< Exact.
+  Row connected = 0;  ///< Nodes with at least one edge. An estimate.
+  Row max = 0;        ///< No node has more.
   double sum_of_squares = 0;
+  bool covers_nodes = false;  ///< Every node is known to have an edge. Worked out by the snapshot, and not stored.
 };
 
 /// The directed edges that have one set of labels and join one pair of node tables.
 struct EdgeTable : ElementTable {
   TableId source = 0;
   TableId destination = 0;
-  Row self_loops = 0;  ///< Exact.
+  Row self_loops = 0;  ///< There are no more than this.
   DegreeStatistics out_degrees;
   DegreeStatistics in_degrees;
 
@@ -77,6 +99,10 @@ struct GraphSchema {
 
   /// `kind` is TypeId::Node or TypeId::Edge.
   [[nodiscard]] const ElementTable& table(TypeId kind, TableId id) const {
+    if (kind == TypeId::Node) return nodes[id];
+    return edges[id];
+  }
+  [[nodiscard]] ElementTable& table(TypeId kind, TableId id) {
     if (kind == TypeId::Node) return nodes[id];
     return edges[id];
   }

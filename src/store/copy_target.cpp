@@ -79,7 +79,8 @@ void CopyTarget::choose_types() {
     }
   }
   if (!table_) return;
-  for (const ColumnId column : plan_.edges ? graph_.edges[*table_].required : graph_.nodes[*table_].required) {
+  for (ColumnId column = 0; column < table.columns.size(); ++column) {
+    if (!table.columns[column].not_null) continue;
     const std::optional<std::size_t> property = find_property(table.columns[column].name);
     if (!property) {
       throw Error(status::graph_type_violation,

@@ -25,17 +25,20 @@ concept Is = std::same_as<std::remove_const_t<T>, Structure>;
 
 // clang-format off
 void fields(auto& io, Is<Field> auto& x) { io(x.name, x.type); }
-void fields(auto& io, Is<PropertyType> auto& x) { io(x.name, x.type, x.not_null); }
+void fields(auto& io, Is<PropertyType> auto& x) { io(x.name, x.type, x.not_null, x.default_value); }
 void fields(auto& io, Is<NodeType> auto& x) { io(x.labels, x.properties, x.primary_key); }
 void fields(auto& io, Is<EdgeType> auto& x) { io(x.labels, x.properties, x.source, x.destination); }
 void fields(auto& io, Is<GraphType> auto& x) { io(x.nodes, x.edges); }
 
 void fields(auto& io, Is<ColumnStatistics> auto& x) { io(x.nulls, x.distinct, x.min, x.max); }
 void fields(auto& io, Is<DegreeStatistics> auto& x) { io(x.connected, x.max, x.sum_of_squares); }
-void fields(auto& io, Is<PropertyColumn> auto& x) { io(x.name, x.type, x.statistics); }
-void fields(auto& io, Is<NodeTable> auto& x) { io(x.labels, x.columns, x.rows, x.key); }
+void fields(auto& io, Is<PropertyColumn> auto& x) {
+  io(x.name, x.type, x.statistics, x.not_null, x.default_value, x.is_label);
+}
+void fields(auto& io, Is<IndexDescription> auto& x) { io(x.name, x.columns, x.unique); }
+void fields(auto& io, Is<NodeTable> auto& x) { io(x.labels, x.columns, x.rows, x.holes, x.indexes, x.key); }
 void fields(auto& io, Is<EdgeTable> auto& x) {
-  io(x.labels, x.columns, x.rows, x.source, x.destination, x.self_loops, x.out_degrees, x.in_degrees);
+  io(x.labels, x.columns, x.rows, x.holes, x.indexes, x.source, x.destination, x.self_loops, x.out_degrees, x.in_degrees);
 }
 void fields(auto& io, Is<GraphSchema> auto& x) { io(x.closed, x.nodes, x.edges); }
 
@@ -47,8 +50,9 @@ void fields(auto& io, Is<KeyIndex> auto& x) {
   io(x.seed, x.first_word, x.rows, x.partitions, x.buckets_per_partition, x.buckets);
 }
 void fields(auto& io, Is<StoredAdjacency> auto& x) { io(x.offsets, x.neighbors, x.edges); }
-void fields(auto& io, Is<StoredNodes> auto& x) { io(x.columns, x.required, x.index, x.id_space); }
-void fields(auto& io, Is<StoredEdges> auto& x) { io(x.columns, x.required, x.forward, x.backward, x.positions); }
+void fields(auto& io, Is<StoredIndex> auto& x) { io(x.regions); }
+void fields(auto& io, Is<StoredNodes> auto& x) { io(x.columns, x.holes, x.indexes, x.index, x.id_space); }
+void fields(auto& io, Is<StoredEdges> auto& x) { io(x.columns, x.holes, x.indexes, x.forward, x.backward, x.positions); }
 void fields(auto& io, Is<GraphData> auto& x) { io(x.stamp, x.schema, x.nodes, x.edges); }
 void fields(auto& io, Is<Manifest> auto& x) { io(x.version, x.graphs, x.graph_types); }
 // clang-format on

@@ -7,6 +7,7 @@
 
 #include "store/copy.h"
 #include "store/directory.h"
+#include "store/graph_version.h"
 
 namespace sheaf {
 namespace {
@@ -126,7 +127,7 @@ class StoreState {
   static std::shared_ptr<const Catalog> catalog_of(const Manifest& manifest) {
     auto catalog = std::make_shared<Catalog>();
     catalog->version = manifest.version;
-    catalog->graphs.insert(manifest.graphs.begin(), manifest.graphs.end());
+    for (const auto& [name, graph] : manifest.graphs) catalog->graphs[name] = GraphVersion::of(graph);
     catalog->graph_types = manifest.graph_types;
     return catalog;
   }

@@ -12,8 +12,10 @@ void declare(const std::vector<std::string>& labels, const std::vector<PropertyT
              StoredTable& stored) {
   table.labels = labels;
   for (const PropertyType& property : properties) {
-    if (property.not_null) stored.required.push_back(static_cast<ColumnId>(table.columns.size()));
-    table.columns.push_back({.name = property.name, .type = property.type});
+    table.columns.push_back({.name = property.name,
+                             .type = property.type,
+                             .not_null = property.not_null,
+                             .default_value = property.default_value});
     stored.columns.push_back(StoredColumn::of_nulls(property.type, 0));
   }
 }

@@ -10,9 +10,15 @@
 
 namespace sheaf {
 
+/// Empty for an index that is newer than its table's segments.
+struct StoredIndex {
+  std::vector<RegionPtr> regions;
+};
+
 struct StoredTable {
   std::vector<ColumnPtr> columns;
-  std::vector<ColumnId> required;  ///< Declared NOT NULL.
+  RegionPtr holes;                   ///< The HoleWords that are not 0, in order. Absent if there are none.
+  std::vector<StoredIndex> indexes;  ///< One for each index of the schema's table.
 };
 
 struct StoredNodes : StoredTable {
@@ -46,23 +52,29 @@ struct GraphData {
   std::vector<StoredNodes> nodes;  ///< One for each table of the schema.
   std::vector<StoredEdges> edges;
 
+  template <class Self>
+  [[nodiscard]] auto& table(this Self& self, TypeId kind, TableId id) {
+    using Table = std::conditional_t<std::is_const_v<Self>, const StoredTable, StoredTable>;
+    return kind == TypeId::Node ? static_cast<Table&>(self.nodes[id]) : static_cast<Table&>(self.edges[id]);
+  }
+
   /// An empty graph: closed if there is a `type`, and open if not.
   static GraphData create(const GraphType* type);
 };
 
-class StoredGraph final : public GraphSnapshot {
+/// Reads the segments of a graph, as GraphSnapshot describes. Queries see it through a GraphVersion.
+class StoredGraph {
  public:
   explicit StoredGraph(GraphData data);
 
   [[nodiscard]] const GraphData& data() const { return data_; }
 
-  [[nodiscard]] const GraphSchema& schema() const override { return data_.schema; }
-  [[nodiscard]] VectorPtr read_column(TypeId kind, TableId table, ColumnId column,
-                                      const ElementRows& rows) const override;
+  [[nodiscard]] const GraphSchema& schema() const { return data_.schema; }
+  [[nodiscard]] VectorPtr read_column(TypeId kind, TableId table, ColumnId column, const ElementRows& rows) const;
   [[nodiscard]] Adjacency pin_adjacency(TableId edge_table, Direction direction, AdjacencyPart part,
-                                        const ElementRows& nodes) const override;
-  void read_end_points(TableId edge_table, const ElementRows& edges, Row* sources, Row* destinations) const override;
-  void find_keys(TableId node_table, std::span<const VectorPtr> key, const Selection& rows, Row* found) const override;
+                                        const ElementRows& nodes) const;
+  void read_end_points(TableId edge_table, const ElementRows& edges, Row* sources, Row* destinations) const;
+  void find_keys(TableId node_table, std::span<const VectorPtr> key, const Selection& rows, Row* found) const;
 
  private:
   GraphData data_;

@@ -30,8 +30,8 @@ class HesitantGraph final : public GraphSnapshot {
     hesitate();
     return graph_.read_column(kind, table, column, rows);
   }
-  [[nodiscard]] Adjacency pin_adjacency(TableId edge_table, Direction direction, AdjacencyPart part,
-                                        const ElementRows& nodes) const override {
+  [[nodiscard]] PinnedAdjacency pin_adjacency(TableId edge_table, Direction direction, AdjacencyPart part,
+                                              const ElementRows& nodes) const override {
     hesitate();
     return graph_.pin_adjacency(edge_table, direction, part, nodes);
   }
@@ -42,6 +42,15 @@ class HesitantGraph final : public GraphSnapshot {
   void find_keys(TableId node_table, std::span<const VectorPtr> key, const Selection& rows, Row* found) const override {
     hesitate();
     graph_.find_keys(node_table, key, rows, found);
+  }
+  void find_indexed(TypeId kind, TableId table, std::size_t index, const IndexRange& range,
+                    Array<Row>& found) const override {
+    graph_.find_indexed(kind, table, index, range, found);
+  }
+  [[nodiscard]] std::uint64_t shape_id() const override { return graph_.shape_id(); }
+  [[nodiscard]] Row row_limit(TypeId kind, TableId table) const override { return graph_.row_limit(kind, table); }
+  [[nodiscard]] Selection without_holes(TypeId kind, TableId table, const ElementRows& rows) const override {
+    return graph_.without_holes(kind, table, rows);
   }
 
  private:
