@@ -34,16 +34,27 @@ auto uninterrupted(Call call) {
   return result;
 }
 
+int fault_for(FileOperation operation, const std::string& path) {
+  const FileFaults::Decide* decide = faults.load(std::memory_order_acquire);
+  return decide != nullptr ? (*decide)(operation, path) : 0;
+}
+
 /// Makes a system call that changes a file, unless a test fails it. Negative, with errno set, on failure.
 template <class Call>
 auto attempt(FileOperation operation, const std::string& path, Call call) -> decltype(call()) {
-  if (const FileFaults::Decide* decide = faults.load(std::memory_order_acquire)) {
-    if (const int error = (*decide)(operation, path); error != 0) {
-      errno = error;
-      return -1;
-    }
-  }
-  return uninterrupted(call);
+  const int fault = fault_for(operation, path);
+  if (fault == FileFaults::skip) return 0;
+  if (fault <= 0) return uninterrupted(call);
+  errno = fault;
+  return -1;
+}
+
+/// Asks for, or about, a lock on the whole file that belongs to the descriptor and not to the process.
+struct flock lock_whole_file(int descriptor, int command, const std::string& path) {
+  struct flock lock{};
+  lock.l_type = F_WRLCK;
+  if (::fcntl(descriptor, command, &lock) < 0) fail("lock", path);
+  return lock;
 }
 
 int create_descriptor(const std::string& path, int flags) {
@@ -90,8 +101,12 @@ File::~File() {
   if (descriptor_ >= 0) ::close(descriptor_);
 }
 
-std::optional<File> File::open(std::string path) {
-  const int descriptor = uninterrupted([&] { return ::open(path.c_str(), O_RDONLY | O_CLOEXEC); });
+std::optional<File> File::open(std::string path) { return open(std::move(path), O_RDONLY); }
+
+std::optional<File> File::open_for_writing(std::string path) { return open(std::move(path), O_RDWR); }
+
+std::optional<File> File::open(std::string path, int flags) {
+  const int descriptor = uninterrupted([&] { return ::open(path.c_str(), flags | O_CLOEXEC); });
   if (descriptor < 0 && errno == ENOENT) return std::nullopt;
   if (descriptor < 0) fail("open", path);
   File file(descriptor, std::move(path));
@@ -128,14 +143,14 @@ std::optional<File> File::lock(std::string path) {
 
 std::uint64_t File::size() const { return status_of(descriptor_, path_).st_size; }
 
-std::string File::read_all() const {
-  std::string bytes(size(), '\0');
+std::string File::read_at(std::uint64_t offset, std::size_t count) const {
+  std::string bytes(count, '\0');
   for (std::size_t done = 0; done < bytes.size();) {
-    const ssize_t count = uninterrupted(
-        [&] { return ::pread(descriptor_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(done)); });
-    if (count < 0) fail("read", path_);
-    if (count == 0) bytes.resize(done);
-    done += count;
+    const ssize_t read = uninterrupted(
+        [&] { return ::pread(descriptor_, bytes.data() + done, count - done, static_cast<off_t>(offset + done)); });
+    if (read < 0) fail("read", path_);
+    if (read == 0) bytes.resize(done);
+    done += read;
   }
   return bytes;
 }
@@ -145,11 +160,18 @@ bool File::is_replaced() const {
   return ::stat(path_.c_str(), &status) < 0 || status.st_ino != inode_;
 }
 
+void File::claim() const { lock_whole_file(descriptor_, F_OFD_SETLK, path_); }
+
+bool File::is_claimed() const { return lock_whole_file(descriptor_, F_OFD_GETLK, path_).l_type != F_UNLCK; }
+
 void File::write_at(std::uint64_t offset, std::string_view bytes) const {
   while (!bytes.empty()) {
-    const ssize_t count = attempt(FileOperation::Write, path_, [&] {
-      return ::pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    });
+    const int fault = fault_for(FileOperation::Write, path_);
+    if (fault == FileFaults::skip) return;
+    if (fault > 0) fail("write", path_, fault);
+    const std::size_t wanted = fault == FileFaults::cut_short ? bytes.size() / 2 : bytes.size();
+    const ssize_t count =
+        uninterrupted([&] { return ::pwrite(descriptor_, bytes.data(), wanted, static_cast<off_t>(offset)); });
     if (count < 0) fail("write", path_);
     bytes.remove_prefix(count);
     offset += count;
@@ -163,6 +185,16 @@ void File::start_sync(std::uint64_t offset, std::uint64_t bytes) const {
 
 void File::sync() const {
   if (attempt(FileOperation::Sync, path_, [&] { return ::fsync(descriptor_); }) < 0) fail("sync", path_);
+}
+
+void File::sync_data() const {
+  if (attempt(FileOperation::Sync, path_, [&] { return ::fdatasync(descriptor_); }) < 0) fail("sync", path_);
+}
+
+void File::truncate(std::uint64_t bytes) const {
+  if (attempt(FileOperation::Write, path_, [&] { return ::ftruncate(descriptor_, static_cast<off_t>(bytes)); }) < 0) {
+    fail("shorten", path_);
+  }
 }
 
 Buffer File::map(std::size_t bytes, int protection) const {

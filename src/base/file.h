@@ -21,6 +21,11 @@ enum class FileOperation : std::uint8_t { Create, Write, Sync, Rename, Remove };
 class FileFaults {
  public:
   using Decide = std::function<int(FileOperation operation, const std::string& path)>;
+  /// In place of an errno: the operation is reported as done without being done, which makes syncs free.
+  static constexpr int skip = -1;
+  /// In place of an errno: a write stores only the first half of its bytes, and is then asked about again.
+  static constexpr int cut_short = -2;
+
   explicit FileFaults(Decide decide);
   ~FileFaults();
   FileFaults(const FileFaults&) = delete;
@@ -35,6 +40,7 @@ class File {
  public:
   /// For reading. Nothing if there is no such file.
   static std::optional<File> open(std::string path);
+  static std::optional<File> open_for_writing(std::string path);
   /// Fails if the file exists.
   static File create(std::string path);
   /// A file without a name, whose space is freed when it is closed and unmapped, even by a crash.
@@ -49,14 +55,24 @@ class File {
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] std::uint64_t size() const;
-  [[nodiscard]] std::string read_all() const;
+  [[nodiscard]] std::string read_all() const { return read_at(0, size()); }
+  /// Fewer bytes if the file ends first.
+  [[nodiscard]] std::string read_at(std::uint64_t offset, std::size_t count) const;
   /// Whether `path()` has come to name another file, or none.
   [[nodiscard]] bool is_replaced() const;
+
+  /// Marks the file as in use until this object is closed or its process ends. The file must be open for writing.
+  void claim() const;
+  /// Whether another `File`, in any process, has claimed the file. Asking hinders nobody.
+  [[nodiscard]] bool is_claimed() const;
 
   void write_at(std::uint64_t offset, std::string_view bytes) const;
   /// Starts moving a written range to the disk, so that `sync` has less to wait for.
   void start_sync(std::uint64_t offset, std::uint64_t bytes) const;
   void sync() const;
+  /// Like `sync` for the bytes and the size, but cheaper, since it leaves out the file's times.
+  void sync_data() const;
+  void truncate(std::uint64_t bytes) const;
 
   /// The first `bytes` bytes, read-only. The mapping outlives this object, and the file's name.
   [[nodiscard]] Buffer map(std::size_t bytes) const;
@@ -65,6 +81,7 @@ class File {
 
  private:
   File(int descriptor, std::string path);
+  static std::optional<File> open(std::string path, int flags);
   [[nodiscard]] Buffer map(std::size_t bytes, int protection) const;
 
   int descriptor_;

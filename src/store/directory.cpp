@@ -24,6 +24,18 @@ std::string absolute_path(const std::string& path) {
   return absolute;
 }
 
+std::set<std::string> files_of(const EncodedManifest& manifest, std::uint64_t log) {
+  std::set<std::string> names{Log::file_name(log)};
+  for (const RegionPtr& region : manifest.regions) names.insert(Segment::file_name(region->segment().id));
+  return names;
+}
+
+std::uint64_t bytes_of(const EncodedManifest& manifest) {
+  std::uint64_t bytes = 0;
+  for (const RegionPtr& region : manifest.regions) bytes += region->size();
+  return bytes;
+}
+
 }  // namespace
 
 Directory::Directory(const std::string& path, bool read_only)
@@ -43,7 +55,12 @@ void Directory::refuse_if_not_new() const {
   const std::vector<std::string> names = list_directory(path_).value_or(std::vector<std::string>());
   if (std::ranges::contains(names, manifest_name)) return;  // Another writer has just created it.
   for (const std::string& name : names) {
-    if (Segment::id_of(name)) throw_damaged(manifest_path_, "the file is missing");
+    // An empty log is what a crash leaves of a database's creation.
+    if (Log::is_file_name(name) && Log::is_empty(path_ + '/' + name)) continue;
+    if (Segment::id_of(name) || Log::is_file_name(name)) {
+      if (File::open(manifest_path_)) return;
+      throw_damaged(manifest_path_, "the file is missing");
+    }
     if (name != lock_name && !is_unfinished(name)) {
       throw Error(status::io_error, fmt::format("'{}' is not a Sheaf database: it holds '{}'", path_, name),
                   std::nullopt, "name a directory that is empty or does not exist yet");
@@ -61,50 +78,68 @@ std::optional<Manifest> Directory::read() {
     }
     try {
       Manifest manifest = decode_manifest(*file, path_);
+      Log log = Log::open(path_, manifest.log, lock_.has_value());
       if (lock_) {
-        // The last writer may have died before its commit was durable. Nothing older may be removed until it is.
+        // The last writer may have died before its manifest was durable. Nothing may build on it until it is.
         sync_directory(path_);
-        needed_segments_ = encode_manifest(manifest).segments;
+        EncodedManifest encoded = encode_manifest(manifest);
+        needed_files_ = files_of(encoded, manifest.log);
+        stored_bytes_ = bytes_of(encoded);
+        manifest_bytes_ = std::move(encoded.bytes);
       }
+      log_ = std::move(log);
       manifest_file_ = std::move(file);
       return manifest;
     } catch (const Error&) {
-      if (!file->is_replaced()) throw;  // Otherwise the writer has moved on, and removed a segment.
+      if (!file->is_replaced()) throw;  // Otherwise the writer has moved on, and removed a file.
     }
   }
 }
 
-void Directory::commit(const Manifest& next, const Manifest* current) {
+void Directory::commit(Manifest next) {
+  next.log = random_file_id();
   EncodedManifest encoded = encode_manifest(next);
-  if (!std::ranges::includes(needed_segments_, encoded.segments)) sync_directory(path_);
+  std::set<std::string> files = files_of(encoded, next.log);
+  Log log = Log::create(path_, next.log);
+  sync_directory(path_);
   OutputFile file(manifest_path_);
   file.write(encoded.bytes);
   try {
     file.commit();
   } catch (const Error& error) {
-    if (!file.is_in_place() || current == nullptr) throw;
-    // Readers can see the commit and a crash could keep it, so it must be taken back.
-    const std::set<std::uint64_t> before = needed_segments_;
-    needed_segments_.merge(encoded.segments);
-    try {
-      OutputFile restored(manifest_path_);
-      restored.write(encode_manifest(*current).bytes);
-      restored.commit();
-    } catch (const Error&) {
-      throw Error(error.gqlstatus(), error.message() + ", and the change could not be taken back", std::nullopt,
-                  "the database is whole; open it again to see whether it has the change");
-    }
-    needed_segments_ = before;
+    if (!file.is_in_place()) throw;
+    const std::set<std::string> before = needed_files_;
+    needed_files_.merge(files);
+    if (manifest_bytes_.empty()) throw;
+    take_back(error);
+    needed_files_ = before;
     throw;
   }
-  needed_segments_ = std::move(encoded.segments);
+  needed_files_ = std::move(files);
+  stored_bytes_ = bytes_of(encoded);
+  manifest_bytes_ = std::move(encoded.bytes);
+  log_ = std::move(log);
+  in_doubt_ = false;
+}
+
+/// Readers can see a manifest that failed to become durable, and a crash could keep it, so the old one is put back.
+void Directory::take_back(const Error& failure) {
+  in_doubt_ = true;
+  try {
+    OutputFile restored(manifest_path_);
+    restored.write(manifest_bytes_);
+    restored.commit();
+  } catch (const Error&) {
+    throw_in_doubt(failure);
+  }
+  in_doubt_ = false;
 }
 
 void Directory::remove_unused() noexcept {
   try {
     for (const std::string& name : list_directory(path_).value_or(std::vector<std::string>())) {
-      const std::optional<std::uint64_t> segment = Segment::id_of(name);
-      if (segment ? !needed_segments_.contains(*segment) : is_unfinished(name)) try_remove_file(path_ + '/' + name);
+      const bool is_data = Segment::id_of(name) || Log::is_file_name(name);
+      if (is_data ? !needed_files_.contains(name) : is_unfinished(name)) try_remove_file(path_ + '/' + name);
     }
   } catch (const std::exception&) {
     // The outcome of the write that came before must stand.

@@ -54,7 +54,7 @@ void fields(auto& io, Is<StoredIndex> auto& x) { io(x.regions); }
 void fields(auto& io, Is<StoredNodes> auto& x) { io(x.columns, x.holes, x.indexes, x.index, x.id_space); }
 void fields(auto& io, Is<StoredEdges> auto& x) { io(x.columns, x.holes, x.indexes, x.forward, x.backward, x.positions); }
 void fields(auto& io, Is<GraphData> auto& x) { io(x.stamp, x.schema, x.nodes, x.edges); }
-void fields(auto& io, Is<Manifest> auto& x) { io(x.version, x.graphs, x.graph_types); }
+void fields(auto& io, Is<Manifest> auto& x) { io(x.version, x.log, x.graphs, x.graph_types); }
 // clang-format on
 
 class Encoder {
@@ -86,7 +86,7 @@ class Encoder {
 
   void put(const RegionPtr& region) {
     if (!region) return put(std::uint64_t{0});
-    result.segments.insert(region->segment().id);
+    result.regions.push_back(region);
     (*this)(region->segment().id, region->segment().size, region->offset(), region->size());
   }
 
@@ -206,7 +206,9 @@ Manifest decode_manifest(const File& file, const std::string& directory) {
     throw Error(status::not_supported,
                 fmt::format("'{}' has format version {}, and this version of Sheaf reads only {}", file.path(), format,
                             Manifest::format_version),
-                std::nullopt, "open the database with a newer version of Sheaf");
+                std::nullopt,
+                format > Manifest::format_version ? "open the database with a newer version of Sheaf"
+                                                  : "load the data again, into a new database");
   }
   auto manifest = decoder.next<Manifest>();
   if (!decoder.at_end()) throw_damaged(file.path(), "it goes on past its end");

@@ -2,25 +2,26 @@
 
 #include <cstdint>
 #include <map>
-#include <set>
 #include <string>
+#include <vector>
 
 #include "store/stored_graph.h"
 
 namespace sheaf {
 
-/// One commit of a database: what the file `manifest` holds.
+/// A database at its last checkpoint: what the file `manifest` holds.
 struct Manifest {
-  static constexpr std::uint32_t format_version = 1;
+  static constexpr std::uint32_t format_version = 2;
 
   std::uint64_t version = 0;
+  std::uint64_t log = 0;  ///< The id of the log that holds the commits since.
   std::map<std::string, std::shared_ptr<const StoredGraph>, std::less<>> graphs;
   std::map<std::string, std::shared_ptr<const GraphType>, std::less<>> graph_types;
 };
 
 struct EncodedManifest {
   std::string bytes;
-  std::set<std::uint64_t> segments;  ///< All that it refers to.
+  std::vector<RegionPtr> regions;  ///< All that it refers to.
 };
 EncodedManifest encode_manifest(const Manifest& manifest);
 
