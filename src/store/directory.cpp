@@ -9,7 +9,6 @@ namespace sheaf {
 namespace {
 
 constexpr std::string_view manifest_name = "manifest";
-constexpr std::string_view lock_name = "lock";
 
 bool is_unfinished(std::string_view name) {
   const std::size_t mark = name.find(OutputFile::unfinished_mark);
@@ -28,12 +27,6 @@ std::set<std::string> files_of(const EncodedManifest& manifest, std::uint64_t lo
   std::set<std::string> names{Log::file_name(log)};
   for (const RegionPtr& region : manifest.regions) names.insert(Segment::file_name(region->segment().id));
   return names;
-}
-
-std::uint64_t bytes_of(const EncodedManifest& manifest) {
-  std::uint64_t bytes = 0;
-  for (const RegionPtr& region : manifest.regions) bytes += region->size();
-  return bytes;
 }
 
 }  // namespace
@@ -84,7 +77,6 @@ std::optional<Manifest> Directory::read() {
         sync_directory(path_);
         EncodedManifest encoded = encode_manifest(manifest);
         needed_files_ = files_of(encoded, manifest.log);
-        stored_bytes_ = bytes_of(encoded);
         manifest_bytes_ = std::move(encoded.bytes);
       }
       log_ = std::move(log);
@@ -116,7 +108,6 @@ void Directory::commit(Manifest next) {
     throw;
   }
   needed_files_ = std::move(files);
-  stored_bytes_ = bytes_of(encoded);
   manifest_bytes_ = std::move(encoded.bytes);
   log_ = std::move(log);
   in_doubt_ = false;

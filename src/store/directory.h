@@ -15,6 +15,8 @@ namespace sheaf {
 /// reader opens all of a manifest's files at once, so the writer removes files without asking anyone.
 class Directory {
  public:
+  static constexpr std::string_view lock_name = "lock";
+
   /// A writer creates the directory if need be, and holds its lock.
   Directory(const std::string& path, bool read_only);
 
@@ -27,8 +29,6 @@ class Directory {
   [[nodiscard]] bool has_changed() const { return manifest_file_->is_replaced(); }
   /// That of the manifest last read or committed.
   [[nodiscard]] Log& log() { return *log_; }
-  /// Of the arrays of that manifest. Known only to a writer.
-  [[nodiscard]] std::uint64_t stored_bytes() const { return stored_bytes_; }
 
   /// Makes `next`, whose segments are synced, the durable state, with a new and empty log. On failure the state is as
   /// before, unless the error says that this is in doubt.
@@ -49,7 +49,6 @@ class Directory {
   std::optional<Log> log_;
 
   std::string manifest_bytes_;
-  std::uint64_t stored_bytes_ = 0;
   /// Those of the durable manifest, or of each manifest that may be the durable one.
   std::set<std::string> needed_files_;
   bool in_doubt_ = false;

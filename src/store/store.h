@@ -72,7 +72,8 @@ class Transaction {
   void start_writing(const WorkContext& work);
   [[nodiscard]] bool is_writing() const;
 
-  /// Valid until the next call that changes the catalog, copies, rolls back or commits.
+  /// The same writer until the next call that marks a savepoint, changes the catalog, rolls back or commits. The
+  /// scheduler and the cancellation of `work` must last until then.
   [[nodiscard]] GraphWriter& writer(std::string_view graph, const WorkContext& work);
 
   /// A closed graph keeps its own copy of `type`. Null makes an open graph.
@@ -83,7 +84,7 @@ class Transaction {
   /// Appends the rows of `source` to a graph as new segments, within `MemoryBudget::current()`.
   CopyCounts copy(const std::string& graph, const CopySpec& spec, TableSource& source, const WorkContext& work);
 
-  /// Marks the start of a statement, in place of any earlier mark. Cheap.
+  /// Marks the start of a statement, in place of any earlier mark. Cheap. If it throws, the transaction has rolled back.
   void set_savepoint();
   /// Takes back every change since the mark. It must follow any failure of a change, unless the transaction ends.
   void rollback_to_savepoint() noexcept;
@@ -92,6 +93,7 @@ class Transaction {
   /// unless the error says that this is in doubt.
   void commit(const WorkContext& work);
   void rollback() noexcept;
+  [[nodiscard]] bool has_ended() const { return body_ == nullptr; }
 
  private:
   friend class Store;

@@ -1,0 +1,51 @@
+#include "store/catalog.h"
+
+namespace sheaf {
+
+const std::shared_ptr<const GraphSnapshot>& Catalog::graph(std::string_view name) const {
+  return find_named(graphs, "graph", name);
+}
+
+const std::shared_ptr<const GraphType>& Catalog::graph_type(std::string_view name) const {
+  return find_named(graph_types, "graph type", name);
+}
+
+GraphVersionPtr version_in(const Catalog& catalog, std::string_view graph) {
+  return std::static_pointer_cast<const GraphVersion>(catalog.graph(graph));
+}
+
+std::shared_ptr<const StoredGraph> empty_graph(const GraphType* type) {
+  GraphData data = GraphData::create(type);
+  data.stamp = random_file_id();
+  return std::make_shared<StoredGraph>(std::move(data));
+}
+
+CatalogPtr catalog_of(const Manifest& manifest, const Catalog* known) {
+  auto catalog = std::make_shared<Catalog>();
+  catalog->version = manifest.version;
+  catalog->graph_types = manifest.graph_types;
+  for (const auto& [name, stored] : manifest.graphs) {
+    const GraphVersionPtr old = known != nullptr && known->graphs.contains(name) ? version_in(*known, name) : nullptr;
+    const bool is_same = old && old->is_folded() && old->stored()->data().stamp == stored->data().stamp;
+    catalog->graphs[name] = is_same ? old : GraphVersion::of(stored);
+  }
+  return catalog;
+}
+
+Manifest fold_catalog(const Catalog& catalog, const std::string& directory, const WorkContext& work) {
+  Manifest manifest{.version = catalog.version, .graph_types = catalog.graph_types};
+  for (const auto& entry : catalog.graphs) {
+    manifest.graphs[entry.first] = fold(*version_in(catalog, entry.first), directory, work);
+  }
+  return manifest;
+}
+
+CatalogPtr replay_commits(const CatalogPtr& catalog, const LoggedCommits& commits) {
+  if (commits.version == 0) return catalog;
+  auto next = std::make_shared<Catalog>(*catalog);
+  next->version = commits.version;
+  for (const auto& [name, records] : commits.changes) next->graphs[name] = replay(version_in(*catalog, name), records);
+  return next;
+}
+
+}  // namespace sheaf
