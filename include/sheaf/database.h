@@ -61,6 +61,10 @@ class SHEAF_API Database {
   explicit Database(const std::string& path = {}, const Options& options = {});
 
   [[nodiscard]] Connection connect() const;
+  /// Reads all of the latest commit from its files, and throws `status::corrupt_database` at the first damage.
+  void check(const Monitor& monitor = {}) const;
+  /// Makes a database of the latest commit in the directory `path`, which must be missing or empty. Writers go on.
+  void backup(const std::string& path, const Monitor& monitor = {}) const;
   /// Cancels running statements, waits for them and lets go of the files. Later statements fail; results live on.
   void close();
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "shell/interactive.h"
+#include "shell/interrupt.h"
 #include "shell/parameter.h"
 #include "shell/runner.h"
 
@@ -18,9 +19,13 @@ constexpr int exit_usage = 2;
 constexpr int exit_interrupted = 130;
 
 constexpr std::string_view usage = R"(usage: sheaf [DB] [OPTION...]
+       sheaf check DB
+       sheaf backup DB COPY
 
 Opens the database directory DB, creating it if need be. Without DB the database is in memory.
 Without -c or -f, statements come from standard input, with a prompt if that is a terminal.
+check reads all of DB and reports any damage. backup copies its latest commit to the new directory COPY.
+Both work while another process writes. To open a database named check or backup, write ./check.
 
   -c, --command TEXT        run statements separated by semicolons
   -f, --file FILE           run the statements in a file; - is standard input
@@ -39,8 +44,12 @@ struct Input {
   std::string text;
 };
 
+enum class Task : std::uint8_t { Statements, Check, Backup };
+
 struct CommandLine {
+  Task task = Task::Statements;
   std::string database;
+  std::string copy;
   Options options;
   Settings settings;
   std::vector<Input> inputs;
@@ -58,16 +67,22 @@ unsigned parse_threads(std::string_view text) {
   throw Error(status::data_exception, fmt::format("--threads takes a whole number, not '{}'", text));
 }
 
-std::string database_path(std::span<char*> operands) {
-  if (operands.empty()) return {};
-  const std::string first = operands.front();
-  if (first == "check" || first == "backup") {
-    throw Error(status::not_supported, fmt::format("'sheaf {}' is not built yet", first), std::nullopt,
-                fmt::format("to open a database of that name, write ./{}", first));
+void read_operands(const std::vector<std::string>& operands, CommandLine& line) {
+  if (operands.empty()) return;
+  if (operands[0] != "check" && operands[0] != "backup") {
+    line.database = operands[0];
+    if (operands.size() == 1) return;
+    fmt::print(stderr, "sheaf: unexpected argument '{}'; statements follow -c\n", operands[1]);
+    exit_with_usage_hint();
   }
-  if (operands.size() == 1) return first;
-  fmt::print(stderr, "sheaf: unexpected argument '{}'; statements follow -c\n", operands[1]);
-  exit_with_usage_hint();
+  line.task = operands[0] == "check" ? Task::Check : Task::Backup;
+  if (operands.size() != (line.task == Task::Check ? 2 : 3) || operands[1].empty() || !line.inputs.empty()) {
+    fmt::print(stderr, "sheaf: write 'sheaf check DB' or 'sheaf backup DB COPY'\n");
+    exit_with_usage_hint();
+  }
+  line.database = operands[1];
+  if (line.task == Task::Backup) line.copy = operands[2];
+  line.options.read_only = true;
 }
 
 CommandLine parse_command_line(int argc, char** argv) {
@@ -122,11 +137,21 @@ CommandLine parse_command_line(int argc, char** argv) {
         exit_with_usage_hint();
     }
   }
-  line.database = database_path({argv + optind, argv + argc});
+  read_operands({argv + optind, argv + argc}, line);
   return line;
 }
 
+void maintain(const CommandLine& line) {
+  const Database database(line.database, line.options);
+  const InterruptScope interrupts(InterruptScope::BlockedCalls::Resume);
+  const Monitor monitor = [](std::optional<double> /*fraction*/) { return !InterruptScope::interrupted(); };
+  if (line.task == Task::Backup) return database.backup(line.copy, monitor);
+  database.check(monitor);
+  write_output("ok\n");
+}
+
 void run(CommandLine line) {
+  if (line.task != Task::Statements) return maintain(line);
   const Database database(line.database, line.options);
   Runner runner(database.connect(), std::move(line.settings));
   if (line.inputs.empty()) isatty(STDIN_FILENO) != 0 ? run_interactively(runner) : runner.run_file("-");

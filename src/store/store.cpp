@@ -21,7 +21,12 @@ void Store::check(const WorkContext& work) const {
   state_->path().empty() ? check_catalog(*catalog(), "memory", work) : check_directory(state_->path(), work);
 }
 
-void Store::backup(const std::string& path, const WorkContext& work) const { write_backup(*catalog(), path, work); }
+void Store::backup(const std::string& path, const WorkContext& work) const {
+  // Opening anew forgets which blocks were verified, perhaps long ago.
+  const CatalogPtr latest =
+      state_->path().empty() ? catalog() : Follower(state_->path(), MemoryBudget::current()).latest();
+  write_backup(*latest, path, work);
+}
 
 void Store::create_graph(const std::string& name, const GraphType* type, IfExists if_exists, const WorkContext& work) {
   Transaction transaction = begin();
