@@ -174,17 +174,14 @@ LoggedCommits Log::recover() {
   end_ = commits.end;
   file_size_ = published + rest.size();
 
-  const bool is_torn = rest.find_first_not_of('\0', unpublished.size()) != std::string::npos;
-  if (is_torn) {
+  if (rest.find_first_not_of('\0', unpublished.size()) != std::string::npos) {
     file_.truncate(end_);
     file_size_ = end_;
   }
   // After a failed sync the system holds pages for written that are not, so they are written again.
   file_.write_at(published, unpublished);
-  if (is_torn || end_ > published) {
-    file_.sync_data();
-    publish(end_);
-  }
+  file_.sync_data();
+  if (end_ > published) publish(end_);
   file_.claim();
   return commits;
 }

@@ -84,7 +84,8 @@ class Transaction {
   /// Appends the rows of `source` to a graph as new segments, within `MemoryBudget::current()`.
   CopyCounts copy(const std::string& graph, const CopySpec& spec, TableSource& source, const WorkContext& work);
 
-  /// Marks the start of a statement, in place of any earlier mark. Cheap. If it throws, the transaction has rolled back.
+  /// Marks the start of a statement, in place of any earlier mark. Cheap. If it throws, the transaction has rolled
+  /// back.
   void set_savepoint();
   /// Takes back every change since the mark. It must follow any failure of a change, unless the transaction ends.
   void rollback_to_savepoint() noexcept;
