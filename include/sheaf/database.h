@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -18,6 +19,8 @@ struct Options {
   unsigned threads = 0;          ///< 0: one for each core.
   std::size_t memory_limit = 0;  ///< In bytes. 0: 80% of the machine's memory.
   bool read_only = false;
+  /// How long a write waits for another transaction to end before it fails with `status::locked`.
+  std::chrono::milliseconds write_timeout = std::chrono::seconds(30);
 };
 
 /// Reads a size such as "512MB" or "1.5 GiB" as bytes.
@@ -39,7 +42,8 @@ using Monitor = std::function<bool(std::optional<double> fraction)>;
 struct Instance;
 class Session;
 
-/// A session: a current graph, settings and cached plans. Any thread may call it; its statements run one at a time.
+/// A session: a current graph, settings, cached plans and at most one open transaction. Copies share it. Any thread
+/// may call it; its statements run one at a time.
 class SHEAF_API Connection {
  public:
   /// Runs one statement, or several separated by `;` and returns the last one's result.
@@ -47,11 +51,33 @@ class SHEAF_API Connection {
   /// Cancels the running statement, if any. Safe in a signal handler.
   void interrupt() noexcept;
   void set_monitor(Monitor monitor);
+  [[nodiscard]] bool in_transaction() const;
+  /// Cancels the running statement and rolls back the open transaction, as the end of the last copy does too.
+  void close();
 
  private:
   friend class Database;
+  friend class TransactionScope;
   explicit Connection(std::shared_ptr<Session> session) : session_(std::move(session)) {}
   std::shared_ptr<Session> session_;
+};
+
+/// Makes the statements that a connection runs during its life one transaction, which rolls back unless committed.
+class SHEAF_API TransactionScope {
+ public:
+  enum class Mode : std::uint8_t { ReadWrite, ReadOnly };
+
+  /// ReadWrite waits for the writer's turn at once, so no other commit can make the transaction fail.
+  explicit TransactionScope(Connection& connection, Mode mode = Mode::ReadWrite);
+  ~TransactionScope();
+  TransactionScope(const TransactionScope&) = delete;
+  TransactionScope& operator=(const TransactionScope&) = delete;
+
+  /// Returns once the changes are on disk.
+  void commit();
+
+ private:
+  std::shared_ptr<Session> session_;  // Null once committed.
 };
 
 /// An open database. Copies share it. It closes at `close()` or when its last handle and connection are gone.
@@ -65,7 +91,8 @@ class SHEAF_API Database {
   void check(const Monitor& monitor = {}) const;
   /// Makes a database of the latest commit in the directory `path`, which must be missing or empty. Writers go on.
   void backup(const std::string& path, const Monitor& monitor = {}) const;
-  /// Cancels running statements, waits for them and lets go of the files. Later statements fail; results live on.
+  /// Cancels running statements, waits for them, rolls back open transactions and lets go of the files. Later
+  /// statements fail; results live on.
   void close();
 
  private:

@@ -173,7 +173,56 @@ struct Return {
 /// Gives no table. Clauses after it start from one row with no columns.
 struct Finish {};
 
-struct Clause : std::variant<Match, Optional, Filter, Let, For, OrderAndPage, Return, Finish> {
+/// A node or an edge of an INSERT.
+struct InsertElement {
+  std::optional<Name> variable;
+  std::vector<std::string> labels;  ///< Sorted.
+  std::vector<PropertyTest> properties;
+  bool points_left = false;  ///< Of an edge.
+  Span span;
+};
+
+/// Edge i joins nodes i and i + 1.
+struct InsertPath {
+  std::vector<InsertElement> nodes;
+  std::vector<InsertElement> edges;
+};
+
+struct Insert {
+  /// The word after `INSERT OR`.
+  enum class Or : std::uint8_t { Fail, Ignore, Replace, Update };
+  Or on_conflict = Or::Fail;
+  std::vector<InsertPath> paths;
+};
+
+struct SetItem {
+  enum class Kind : std::uint8_t {
+    Property,        ///< `SET x.name = value`; `REMOVE x.name` sets it to null.
+    AllProperties,   ///< `SET x = value`.
+    SomeProperties,  ///< `SET x += value`.
+    AddLabel,        ///< `SET x:name`.
+    RemoveLabel,     ///< `REMOVE x:name`.
+  };
+  Kind kind = Kind::Property;
+  ExprPtr element;  ///< A variable.
+  Name name;
+  ExprPtr value;
+};
+
+/// SET or REMOVE.
+struct Set {
+  std::vector<SetItem> items;
+};
+
+struct Delete {
+  bool detach = false;
+  std::vector<ExprPtr> items;
+};
+
+/// Stands only among the outermost clauses of a Query, and never last.
+using Write = std::variant<Insert, Set, Delete>;
+
+struct Clause : std::variant<Match, Optional, Filter, Let, For, OrderAndPage, Return, Finish, Write> {
   using variant::variant;
   Span span;
 };
@@ -245,6 +294,17 @@ struct Describe {
   std::optional<Name> label;  ///< Absent: all tables.
 };
 
+struct StartTransaction {
+  enum class Mode : std::uint8_t { Unstated, ReadOnly, ReadWrite };
+  Mode mode = Mode::Unstated;
+};
+
+struct EndTransaction {
+  bool commit = false;
+};
+
+struct Checkpoint {};
+
 /// `USE g`.
 struct Use {
   std::optional<Name> graph;  ///< Absent: the home graph.
@@ -252,7 +312,7 @@ struct Use {
 
 struct Statement {
   std::variant<Query, CopyFrom, CopyTo, CreateGraph, CreateGraphType, DropGraph, DropGraphType, SessionSetGraph,
-               SessionSetOption, Show, Describe>
+               SessionSetOption, Show, Describe, StartTransaction, EndTransaction, Checkpoint>
       body;
   std::optional<Use> use;  ///< Absent: the session's graph.
   Span span;

@@ -50,12 +50,6 @@ void require_arguments(const ast::Expr& call, bool holds, std::string_view wante
   if (!holds) throw Error(status::semantic_error, fmt::format("{}() takes {}", call.name.text, wanted), call.span);
 }
 
-bool holds_element(const Type& type) {
-  if (type.id() == TypeId::List) return holds_element(type.element());
-  if (type.id() == TypeId::Record) return std::ranges::any_of(type.fields(), holds_element, &Field::type);
-  return type.is_element();
-}
-
 template <class Named>
 [[noreturn]] void refuse_unknown(std::string_view what, const ast::Name& name, const Named& known,
                                  std::string_view fallback) {
@@ -67,6 +61,12 @@ template <class Named>
 }
 
 }  // namespace
+
+bool holds_element(const Type& type) {
+  if (type.id() == TypeId::List) return holds_element(type.element());
+  if (type.id() == TypeId::Record) return std::ranges::any_of(type.fields(), holds_element, &Field::type);
+  return type.is_element();
+}
 
 ExprPtr QueryBinder::bind_value(const ast::Expr& expr) {
   limits::terms.check(++terms_, expr.span);
@@ -168,7 +168,7 @@ ExprPtr QueryBinder::bind_property(ExprPtr owner, const ast::Name& name, Span sp
   }
   if (id != TypeId::Any && schema_.closed) check_property_is_declared(*owner, name);
   const TableSet tables = tables_of(*owner);
-  return make_property(std::move(owner), name.text, tables, schema_);
+  return make_property(readable(std::move(owner), span), name.text, tables, schema_);
 }
 
 void QueryBinder::check_property_is_declared(const Expr& element, const ast::Name& name) const {
@@ -223,7 +223,7 @@ ExprPtr QueryBinder::bind_unary(const ast::Expr& call) {
   if (call.name.text == "unary_plus") return make_call("*", {make_literal(1), bind_value(argument)}, call.span);
   ExprPtr element = bind_element(argument);
   if (!element->type.is_element()) return make_null(Type::list(TypeId::String));
-  return make_labels(std::move(element), schema_);
+  return make_labels(readable(std::move(element), call.span), schema_);
 }
 
 ExprPtr QueryBinder::bind_nullif(const ast::Expr& call) {
@@ -255,18 +255,21 @@ ExprPtr QueryBinder::bind_element_test(const ast::Expr& test) {
   const ast::Expr& subject = *test.arguments.front();
   if (test.kind == Kind::IsSource || test.kind == Kind::IsDestination) {
     const Direction from = test.kind == Kind::IsSource ? Direction::Forward : Direction::Backward;
-    return make_call(
-        "=",
-        {bind_element(subject, TypeId::Node), make_end_point(bind_element(*test.arguments[1], TypeId::Edge), from)},
-        test.span);
+    return make_call("=",
+                     {bind_element(subject, TypeId::Node),
+                      make_end_point(readable(bind_element(*test.arguments[1], TypeId::Edge), test.span), from)},
+                     test.span);
   }
   if (test.kind == Kind::IsDirected) {
     return make_in_tables(bind_element(subject, TypeId::Edge), schema_.all_tables(TypeId::Edge), schema_);
   }
-  const ExprPtr element = bind_element(subject);
+  const ExprPtr element = readable(bind_element(subject), test.span);
   if (!element->type.is_element()) return make_null(TypeId::Bool);
   if (test.kind == Kind::IsLabeled) {
-    return make_in_tables(element, tables_with(*test.labels, element->type.id()), schema_);
+    const TableSet tables = tables_with(*test.labels, element->type.id());
+    const ExprPtr by_row = label_test_by_row(element, *test.labels);
+    if (by_row) require_deterministic(*element, subject.span);
+    return by_row ? by_row : make_in_tables(element, tables, schema_);
   }
   const ExprPtr present = make_is_not_null(make_property(element, test.name.text, tables_of(*element), schema_));
   return make_form(ExprKind::Case, {make_is_not_null(bind_element(subject)), present, make_null(TypeId::Bool)},

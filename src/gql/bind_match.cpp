@@ -12,34 +12,7 @@
 namespace sheaf::gql {
 namespace {
 
-using LabelKind = ast::LabelExpr::Kind;
-
 std::string_view noun(TypeId kind) { return kind == TypeId::Node ? "node" : "edge"; }
-
-bool satisfies(const ElementTable& table, const ast::LabelExpr& labels) {
-  const auto holds = [&](const ast::LabelExpr& operand) { return satisfies(table, operand); };
-  switch (labels.kind) {
-    case LabelKind::Label:
-      return table.has_label(labels.label.text);
-    case LabelKind::Wildcard:
-      return !table.labels.empty();
-    case LabelKind::Not:
-      return !holds(labels.operands.front());
-    case LabelKind::And:
-      return std::ranges::all_of(labels.operands, holds);
-    case LabelKind::Or:
-      return std::ranges::any_of(labels.operands, holds);
-  }
-  std::unreachable();
-}
-
-void check_labels_are_declared(const ast::LabelExpr& labels, TypeId kind, const std::vector<std::string>& declared) {
-  for (const ast::LabelExpr& operand : labels.operands) check_labels_are_declared(operand, kind, declared);
-  const ast::Name& label = labels.label;
-  if (labels.kind != LabelKind::Label || std::ranges::contains(declared, label.text)) return;
-  throw Error(status::invalid_reference, fmt::format("this graph has no {} label '{}'", noun(kind), label.text),
-              label.span, suggest_nearest(label.text, declared));
-}
 
 }  // namespace
 
@@ -54,6 +27,9 @@ class MatchBinder {
     logical::narrow_tables(match_, binder_.schema_);
     for (const logical::PatternNode& node : match_.nodes) binder_.tables_[node.slot] = node.tables;
     for (const logical::PatternEdge& edge : match_.edges) binder_.tables_[edge.slot] = edge.tables;
+    for (const auto& [element, labels] : labelled_) {
+      if (const ExprPtr test = binder_.label_test_by_row(element, *labels)) add_predicate(test);
+    }
 
     for (std::size_t i = 0; i < paths.size(); ++i) {
       for (const ast::SubPath& part : match.paths[i].sub_paths) apply_mode(paths[i], part);
@@ -109,11 +85,14 @@ class MatchBinder {
                   span, "choose another name");
     }
     const ExprPtr value = type.id() == kind ? variable->value : make_cast(variable->value, kind, span);
-    return binder_.materialize(variable->name, value, span, out_);
+    return binder_.materialize(variable->name, binder_.readable(value, span), span, out_);
   }
 
   ExprPtr new_element(const ast::ElementPattern* element, TypeId kind, Span span) {
-    return binder_.new_column(element != nullptr && element->variable ? element->variable->text : "", kind, span);
+    ExprPtr column =
+        binder_.new_column(element != nullptr && element->variable ? element->variable->text : "", kind, span);
+    binder_.existing_.insert(column->index);
+    return column;
   }
 
   void declare_if_new(const ast::ElementPattern& element, const ExprPtr& column) {
@@ -123,6 +102,7 @@ class MatchBinder {
   }
 
   void add_conditions(const ast::ElementPattern& element, const ExprPtr& column) {
+    if (element.labels) labelled_.emplace_back(column, &*element.labels);
     for (const auto& [name, value] : element.properties) {
       conditions_.push_back({.value = value.get(), .element = column, .property = &name});
     }
@@ -226,21 +206,11 @@ class MatchBinder {
   logical::Clauses& out_;
   logical::Match match_;
   std::vector<ExprPtr> edges_;
+  std::vector<std::pair<ExprPtr, const ast::LabelExpr*>> labelled_;
   std::vector<Condition> conditions_;
   std::set<std::pair<Slot, Slot>> different_;
 };
 
 void QueryBinder::bind_match(const ast::Match& match, logical::Clauses& out) { MatchBinder(*this, out).bind(match); }
-
-TableSet QueryBinder::tables_with(const ast::LabelExpr& labels, TypeId kind) const {
-  TableSet tables = schema_.all_tables(kind);
-  if (schema_.closed) {
-    std::vector<std::string> declared;
-    for (const TableId id : tables) std::ranges::copy(schema_.table(kind, id).labels, std::back_inserter(declared));
-    check_labels_are_declared(labels, kind, declared);
-  }
-  std::erase_if(tables, [&](TableId id) { return !satisfies(schema_.table(kind, id), labels); });
-  return tables;
-}
 
 }  // namespace sheaf::gql

@@ -39,6 +39,7 @@ CopyFrom bind_copy_from(QueryBinder& binder, const ast::CopyFrom& copy, std::spa
 }
 
 CopyTo bind_copy_to(QueryBinder& binder, const ast::CopyTo& copy) {
+  for (const ast::Clause& clause : copy.query.clauses) refuse_write(clause, "COPY ... TO");
   const ast::Clause& last = copy.query.clauses.back();
   if (std::holds_alternative<ast::Finish>(last)) {
     throw Error(status::semantic_error, "FINISH gives no table to write", last.span, "end the query with RETURN");
@@ -47,20 +48,19 @@ CopyTo bind_copy_to(QueryBinder& binder, const ast::CopyTo& copy) {
   bound.path = binder.bind_standalone(*copy.path);
   if (bound.path->type.id() != TypeId::String) refuse_type(*copy.path, bound.path->type, "a path");
   bound.options = bind_options(binder, copy.options);
-  bound.query = binder.bind_query(copy.query.clauses);
+  bound.query = copy.query;
   return bound;
 }
 
 }  // namespace
 
-BoundStatement bind(const ast::Statement& statement, const GraphSchema& schema,
-                    std::span<const ParameterInfo> parameters) {
-  QueryBinder binder(schema, parameters);
+BoundStatement bind(ast::Statement statement, std::span<const ParameterInfo> parameters) {
+  const GraphSchema no_tables;
+  QueryBinder binder(no_tables, parameters);
   return std::visit<BoundStatement>(
-      Overloaded{[&](const ast::Query& query) { return Query{binder.bind_query(query.clauses), query.mode}; },
-                 [&](const ast::CopyFrom& copy) { return bind_copy_from(binder, copy, parameters); },
-                 [&](const ast::CopyTo& copy) { return bind_copy_to(binder, copy); },
-                 [](const auto& unchanged) { return unchanged; }},
+      Overloaded{[&](ast::CopyFrom& copy) { return bind_copy_from(binder, copy, parameters); },
+                 [&](ast::CopyTo& copy) { return bind_copy_to(binder, copy); },
+                 [](auto& unchanged) { return std::move(unchanged); }},
       statement.body);
 }
 

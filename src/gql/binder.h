@@ -5,7 +5,6 @@
 
 #include "gql/ast.h"
 #include "gql/statement.h"
-#include "graph/schema.h"
 
 namespace sheaf::gql {
 
@@ -15,9 +14,8 @@ struct ParameterInfo {
   bool is_stream = false;
 };
 
-/// Resolves names and checks types against the graph that the statement uses. A parameter's index is its position in
-/// `parameters`. Call it as `gql::bind`, or argument-dependent look-up also finds `std::bind`.
-BoundStatement bind(const ast::Statement& statement, const GraphSchema& schema,
-                    std::span<const ParameterInfo> parameters);
+/// Binds the expressions that stand outside any query. A parameter's index is its position in `parameters`. Call it as
+/// `gql::bind`, or argument-dependent look-up also finds `std::bind`.
+BoundStatement bind(ast::Statement statement, std::span<const ParameterInfo> parameters);
 
 }  // namespace sheaf::gql

@@ -49,6 +49,11 @@ ast::Clauses parse_query(Cursor& in);
 /// What stands in the brackets of an EXISTS.
 ast::Clauses parse_exists_body(Cursor& in);
 
+// parse_write.cpp
+
+bool at_write(const Cursor& in);
+ast::Write parse_write(Cursor& in);
+
 // parse_value_type.cpp and parse_graph_type.cpp
 
 struct ValueType {

@@ -13,20 +13,14 @@ namespace {
 constexpr Refusal foreign_clauses[] = {
     {"WITH", "write LET x = ... to name a value, or RETURN ... NEXT to pass columns on"},
     {"UNWIND", "write FOR x IN list"},
-    {"CREATE (", "GQL writes INSERT, which is not supported yet; load data with COPY NODES and COPY EDGES"},
-    {"MERGE", "GQL has MATCH and INSERT instead; load data with COPY NODES and COPY EDGES"},
+    {"CREATE (", "write INSERT (:Person {id: 1})"},
+    {"MERGE", "write INSERT OR IGNORE or INSERT OR UPDATE"},
     {"FOREACH", "write FOR x IN list"},
     {"LOAD CSV", "write COPY NODES Label FROM 'file.csv' KEY id"},
     {"HAVING", "write RETURN ... NEXT FILTER condition RETURN *"},
 };
 
 constexpr Refusal unbuilt_clauses[] = {
-    {"INSERT", "INSERT"},
-    {"SET", "SET"},
-    {"REMOVE", "REMOVE"},
-    {"DELETE", "DELETE"},
-    {"DETACH DELETE", "DELETE"},
-    {"NODETACH DELETE", "DELETE"},
     {"CALL", "CALL"},
     {"OPTIONAL CALL", "CALL"},
     {"SELECT", "SELECT"},
@@ -162,11 +156,12 @@ ast::Return parse_return(Cursor& in) {
 
 [[noreturn]] void fail_at_clause(const Cursor& in) {
   constexpr std::string_view expected = "a clause such as MATCH, FILTER or RETURN";
-  if (in.at_end()) in.fail("RETURN", "a query ends with RETURN or FINISH");
+  if (in.at_end()) in.fail("RETURN", "a query ends with RETURN, FINISH or a write");
   if (in.at("WHERE")) in.fail(expected, "WHERE belongs to a pattern; elsewhere write FILTER");
   if (in.at("GROUP")) in.fail(expected, "GROUP BY comes after RETURN's items");
-  const std::vector<std::string> keywords{"match", "optional", "where",   "filter",  "return",  "order",   "limit",
-                                          "copy",  "create",   "explain", "profile", "session", "describe"};
+  const std::vector<std::string> keywords{"match",  "optional", "where",   "filter",  "return",  "order",    "limit",
+                                          "copy",   "create",   "explain", "profile", "session", "describe", "insert",
+                                          "delete", "detach",   "remove",  "commit",  "rollback"};
   in.fail(expected, in.peek().kind == TokenKind::Word ? suggest_nearest(lower_case(in.peek().text), keywords) : "");
 }
 
@@ -180,6 +175,12 @@ bool parse_clause(Cursor& in, ast::Clauses& clauses) {
     return true;
   }
   if (in.accept("FINISH")) {
+    add_clause(in, clauses, begin, ast::Finish{});
+    return true;
+  }
+  if (at_write(in)) {
+    add_clause(in, clauses, begin, parse_write(in));
+    if (!in.at_end() && !in.at_any({"NEXT", ")", "}"})) return false;
     add_clause(in, clauses, begin, ast::Finish{});
     return true;
   }
@@ -208,7 +209,7 @@ ast::Clauses parse_clauses(Cursor& in, bool needs_result) {
     if (!has_result && !needs_result && in.at_any({"}", ")"})) break;
   }
   in.refuse_foreign(foreign_clauses);
-  if (in.at_any({"MATCH", "OPTIONAL", "FILTER", "WHERE", "LET", "FOR", "RETURN"})) {
+  if (in.at_any({"MATCH", "OPTIONAL", "FILTER", "WHERE", "LET", "FOR", "RETURN"}) || at_write(in)) {
     in.fail("the end of the query", "write NEXT to pass the result on, or ';' to start another statement");
   }
   return clauses;

@@ -15,10 +15,6 @@ namespace {
 using Body = decltype(ast::Statement::body);
 
 constexpr Refusal unbuilt_statements[] = {
-    {"START TRANSACTION", "transactions"},
-    {"BEGIN", "transactions"},
-    {"COMMIT", "transactions"},
-    {"ROLLBACK", "transactions"},
     {"CREATE SCHEMA", "schemas"},
     {"DROP SCHEMA", "schemas"},
     {"CREATE INDEX", "indexes"},
@@ -34,6 +30,7 @@ constexpr Refusal unbuilt_statements[] = {
 };
 
 constexpr Refusal foreign_statements[] = {
+    {"BEGIN", "write START TRANSACTION"},
     {"CREATE NODE TABLE", "COPY NODES needs no declaration; to declare types, write CREATE GRAPH g { (:Label {...}) }"},
     {"CREATE REL TABLE", "COPY EDGES needs no declaration; to declare types, write CREATE GRAPH g { (:A)-[:E]->(:B) }"},
 };
@@ -259,6 +256,14 @@ ast::Describe parse_describe(Cursor& in) {
   return describe;
 }
 
+ast::StartTransaction parse_start_transaction(Cursor& in) {
+  in.expect("TRANSACTION");
+  if (in.accept("READ ONLY")) return {ast::StartTransaction::Mode::ReadOnly};
+  if (in.accept("READ WRITE")) return {ast::StartTransaction::Mode::ReadWrite};
+  if (!in.at_end()) in.fail("READ ONLY, READ WRITE or ';'");
+  return {};
+}
+
 Body parse_body(Cursor& in, ast::Statement& statement) {
   parse_use(in, statement);
   if (in.at_any({"EXPLAIN", "PROFILE"})) {
@@ -273,6 +278,10 @@ Body parse_body(Cursor& in, ast::Statement& statement) {
   in.refuse_foreign(foreign_statements);
   if (in.accept("COPY (")) return parse_copy_to(in, statement);
   if (in.accept("COPY")) return parse_copy_from(in);
+  if (in.accept("START")) return parse_start_transaction(in);
+  if (in.accept("COMMIT")) return ast::EndTransaction{.commit = true};
+  if (in.accept("ROLLBACK")) return ast::EndTransaction{.commit = false};
+  if (in.accept("CHECKPOINT")) return ast::Checkpoint{};
   if (in.accept("SHOW")) return parse_show(in);
   if (in.accept("DESCRIBE")) return parse_describe(in);
   if (in.accept("SESSION")) return parse_session(in);

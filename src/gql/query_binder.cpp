@@ -53,15 +53,19 @@ bool decides_existence(const logical::Clause& clause) {
 
 }  // namespace
 
-logical::Query QueryBinder::bind_query(const ast::Clauses& clauses) {
+Stage QueryBinder::bind_stage(std::span<const ast::Clause> clauses, const IsNeeded& is_needed) {
   for (const ast::Clause& clause : clauses | std::views::take(clauses.size() - 1)) bind_clause(clause, query_.clauses);
+  if (const auto* write = std::get_if<ast::Write>(&clauses.back())) {
+    return bind_write(*write, clauses.back().span, is_needed);
+  }
   if (const auto* result = std::get_if<ast::Return>(&clauses.back())) {
     for (const auto& [name, value] : bind_return(*result, clauses.back().span, query_.clauses)) {
       const TableSet tables = tables_of(*value);
-      query_.outputs.push_back({name, make_loaded(value, value->type.is_element() ? &tables : nullptr, schema_)});
+      const ExprPtr checked = readable(value, clauses.back().span);
+      query_.outputs.push_back({name, make_loaded(checked, value->type.is_element() ? &tables : nullptr, schema_)});
     }
   }
-  return std::move(query_);
+  return {.query = std::move(query_), .write = {}, .carried = {}};
 }
 
 ExprPtr QueryBinder::bind_standalone(const ast::Expr& expr) {
@@ -98,6 +102,7 @@ ExprPtr QueryBinder::materialize(const std::string& name, const ExprPtr& value, 
 
 TableSet QueryBinder::tables_of(const Expr& element) const {
   if (!element.type.is_element()) return {};
+  if (element.kind == ExprKind::Call && element.name == existing_call) return tables_of(*element.arguments[0]);
   return element.kind == ExprKind::Column ? tables_[element.index] : schema_.all_tables(element.type.id());
 }
 
@@ -133,7 +138,9 @@ void QueryBinder::bind_clause(const ast::Clause& clause, logical::Clauses& out) 
             // Reading has no effects, so nothing before FINISH matters to what comes after.
             scope_.clear();
             out.clear();
+            query_.input.reset();
           },
+          [&](const ast::Write&) { refuse_write(clause, "EXISTS"); },
       },
       clause);
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -9,6 +11,7 @@
 
 #include "gql/ast.h"
 #include "gql/binder.h"
+#include "gql/stages.h"
 #include "plan/logical.h"
 
 namespace sheaf::gql {
@@ -24,15 +27,23 @@ using Scope = std::vector<Variable>;
 class Grouping;
 
 bool is_aggregate(const ast::Expr& expr);
+bool holds_element(const Type& type);
+/// Throws if the clause is a write.
+void refuse_write(const ast::Clause& clause, std::string_view place);
 
-/// Turns the clauses and expressions of one statement into a logical query.
+/// Turns the clauses and expressions of one stage of a statement into a logical query.
 class QueryBinder {
  public:
   QueryBinder(const GraphSchema& schema, std::span<const ParameterInfo> parameters)
       : schema_(schema), parameters_(parameters) {}
 
-  /// May be called once.
-  logical::Query bind_query(const ast::Clauses& clauses);
+  /// Whether a later stage may use the variable.
+  using IsNeeded = std::function<bool(std::string_view)>;
+
+  /// Makes the stage start from the rows of the one before it.
+  void declare_inputs(std::span<const Carried> inputs);
+  /// May be called once. The last clause is a Return, a Finish or a Write.
+  Stage bind_stage(std::span<const ast::Clause> clauses, const IsNeeded& is_needed);
   /// An expression that sees parameters but no variables.
   ExprPtr bind_standalone(const ast::Expr& expr);
   [[nodiscard]] std::uint32_t parameter_index(const ast::Name& name) const;
@@ -41,6 +52,7 @@ class QueryBinder {
   friend class Grouping;
   friend class MatchBinder;
   friend class ReturnBinder;
+  friend class WriteBinder;
 
   // query_binder.cpp: slots, variables and clauses.
   ExprPtr new_column(std::string name, const Type& type, Span span, std::optional<TableSet> tables = std::nullopt);
@@ -62,12 +74,23 @@ class QueryBinder {
 
   // bind_match.cpp
   void bind_match(const ast::Match& match, logical::Clauses& out);
+
+  // bind_labels.cpp
+  /// The tables in which an element may have the labels.
   [[nodiscard]] TableSet tables_with(const ast::LabelExpr& labels, TypeId kind) const;
+  /// Null if the element's table decides, as it does unless labels have been set or removed.
+  [[nodiscard]] ExprPtr label_test_by_row(const ExprPtr& element, const ast::LabelExpr& labels) const;
 
   // bind_return.cpp
   /// Gives the result's columns, still as expressions.
   Scope bind_return(const ast::Return& result, Span span, logical::Clauses& out);
   ExprPtr bind_aggregate(const ast::Expr& call);
+
+  // bind_write.cpp
+  Stage bind_write(const ast::Write& write, Span span, const IsNeeded& is_needed);
+  [[nodiscard]] bool may_be_deleted(const Expr& value) const;
+  /// `value`, for reading the elements in it: it fails for one that the statement has deleted.
+  [[nodiscard]] ExprPtr readable(ExprPtr value, Span span) const;
 
   // bind_expression.cpp
   ExprPtr bind_value(const ast::Expr& expr);
@@ -94,6 +117,8 @@ class QueryBinder {
   Scope scope_;
   Grouping* grouping_ = nullptr;  ///< Takes the aggregates; null where none may stand.
   std::size_t terms_ = 0;
+  bool after_delete_ = false;  ///< A variable may hold an element that the statement has deleted.
+  std::set<Slot> existing_;    ///< The slots that cannot.
 };
 
 }  // namespace sheaf::gql

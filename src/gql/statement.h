@@ -4,20 +4,14 @@
 #include <optional>
 #include <variant>
 
+#include "expr/expr.h"
 #include "gql/ast.h"
-#include "plan/logical.h"
 
 namespace sheaf::gql {
 
 using ast::IfExists;
 using ast::OpenGraph;
 using ast::QueryMode;
-
-/// `query.outputs` is empty if it ends in FINISH.
-struct Query {
-  logical::Query query;
-  QueryMode mode = QueryMode::Run;
-};
 
 // The expressions of a COPY, outside its query, read parameters but no column.
 
@@ -29,22 +23,29 @@ struct CopyFrom {
 };
 
 struct CopyTo {
-  logical::Query query;
-  ExprPtr path;     ///< A string.
-  ExprPtr options;  ///< A record; may be null.
+  ast::Query query;  ///< It does not write.
+  ExprPtr path;      ///< A string.
+  ExprPtr options;   ///< A record; may be null.
 };
 
+// A query is bound while it runs; see gql/stages.h.
+using ast::Query;
+
 // These have nothing to bind: the catalog resolves their names.
+using ast::Checkpoint;
 using ast::CreateGraph;
 using ast::CreateGraphType;
 using ast::Describe;
 using ast::DropGraph;
 using ast::DropGraphType;
+using ast::EndTransaction;
 using ast::SessionSetGraph;
 using ast::SessionSetOption;
 using ast::Show;
+using ast::StartTransaction;
 
-using BoundStatement = std::variant<Query, CopyFrom, CopyTo, CreateGraph, CreateGraphType, DropGraph, DropGraphType,
-                                    SessionSetGraph, SessionSetOption, Show, Describe>;
+using BoundStatement =
+    std::variant<Query, CopyFrom, CopyTo, CreateGraph, CreateGraphType, DropGraph, DropGraphType, SessionSetGraph,
+                 SessionSetOption, Show, Describe, StartTransaction, EndTransaction, Checkpoint>;
 
 }  // namespace sheaf::gql

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 
+#include "graph/label_reader.h"
 #include "graph/snapshot.h"
 #include "graph/table_groups.h"
 #include "vector/builder.h"
+#include "vector/element_labels.h"
 
 namespace sheaf {
 namespace {
@@ -145,6 +147,28 @@ ExprPtr make_table_value(std::string name, const Type& type, ExprPtr element, co
                           {std::move(element)});
 }
 
+bool has_label_columns(TypeId kind, const TableSet& tables, const GraphSchema& schema) {
+  return std::ranges::any_of(tables, [&](TableId id) { return schema.table(kind, id).has_label_columns(); });
+}
+
+/// Whether elements have `label` or, without one, all their labels.
+class LabelKernel final : public Kernel {
+ public:
+  LabelKernel(TypeId kind, std::optional<std::string> label, const GraphSchema& schema)
+      : reader_(kind, schema), label_(std::move(label)) {}
+  [[nodiscard]] KernelTraits traits() const override { return graph_traits; }
+  [[nodiscard]] VectorPtr apply(const KernelCall& call) const override {
+    const VectorPtr elements = flatten(call.arguments[0], call.rows);
+    const TableGroups groups = group_by_table(elements, call.rows);
+    return label_ ? reader_.has(*label_, *call.graph, *elements, groups)
+                  : reader_.labels(*call.graph, *elements, groups);
+  }
+
+ private:
+  LabelReader reader_;
+  std::optional<std::string> label_;
+};
+
 /// The sources and the destinations of edges.
 std::array<VectorPtr, 2> read_end_points(const GraphSnapshot& graph, const Vector& edges, const TableGroups& groups) {
   const std::array nodes{make_flat(TypeId::Node, edges.size), make_flat(TypeId::Node, edges.size)};
@@ -186,12 +210,17 @@ class ElementLoader {
     for (const TableId id : tables) {
       kinds[id].labels = schema.table(kind, id).labels;
       for (const PropertyColumn& column : schema.table(kind, id).columns) {
+        if (column.is_label) continue;
         const auto found = std::ranges::find(fields.begin() + first_property, fields.end(), column.name, &Field::name);
         kinds[id].fields.push_back(static_cast<std::uint32_t>(found - fields.begin()));
         if (found != fields.end()) continue;
         properties_.emplace_back(kind, column.name, tables, schema);
         fields.push_back({.name = column.name, .type = properties_.back().type});
       }
+    }
+    if (has_label_columns(kind, tables, schema)) {
+      labels_.emplace(kind, schema);
+      fields.push_back(own_labels_field());
     }
     type_ = Type::loaded_element(kind, std::move(fields), std::move(kinds));
   }
@@ -206,18 +235,14 @@ class ElementLoader {
     for (const PropertyPlaces& property : properties_) {
       loaded.children.push_back(flatten(property.read(graph, *references, groups, rows.size(), loaded.size), rows));
     }
+    if (labels_) loaded.children.push_back(flatten(labels_->labels(graph, *references, groups), rows));
   }
 
  private:
   Type type_;
   std::vector<PropertyPlaces> properties_;
+  std::optional<LabelReader> labels_;
 };
-
-bool may_hold_elements(const Type& type) {
-  if (type.id() == TypeId::List) return may_hold_elements(type.element());
-  if (type.id() == TypeId::Record) return std::ranges::any_of(type.fields(), may_hold_elements, &Field::type);
-  return type.id() == TypeId::Any || (type.is_element() && !type.is_loaded_element());
-}
 
 class LoadKernel final : public Kernel {
  public:
@@ -267,7 +292,44 @@ class LoadKernel final : public Kernel {
   ElementLoader edges_;
 };
 
+class ExistingKernel final : public Kernel {
+ public:
+  explicit ExistingKernel(Span span) : span_(span) {}
+  [[nodiscard]] KernelTraits traits() const override { return {.fallible = true, .reads_graph = true}; }
+  [[nodiscard]] VectorPtr apply(const KernelCall& call) const override {
+    // A copy has children in which every row is wanted.
+    VectorBuilder copy(call.arguments[0]->type);
+    copy.append(call.arguments[0], call.rows);
+    const VectorPtr values = copy.finish();
+    require_existing(*call.graph, values, Selection::all(values->size));
+    return call.arguments[0];
+  }
+
+ private:
+  void require_existing(const GraphSnapshot& graph, const VectorPtr& flat, const Selection& rows) const {
+    const TypeId id = flat->type.id();
+    for (const VectorPtr& child : flat->children) {
+      require_existing(graph, child, id == TypeId::Record ? not_null(flat, rows) : Selection::all(child->size));
+    }
+    if (!flat->type.is_element()) return;
+    for (const TableGroup& group : group_by_table(flat, rows)) {
+      if (graph.without_holes(id, group.table, rows_of(*flat, group, flat->size)).size() == group.rows.size()) continue;
+      throw Error(status::deleted_element,
+                  fmt::format("this reads {} that has been deleted", id == TypeId::Node ? "a node" : "an edge"), span_,
+                  "keep what you need with LET before the DELETE");
+    }
+  }
+
+  Span span_;
+};
+
 }  // namespace
+
+bool may_hold_elements(const Type& type) {
+  if (type.id() == TypeId::List) return may_hold_elements(type.element());
+  if (type.id() == TypeId::Record) return std::ranges::any_of(type.fields(), may_hold_elements, &Field::type);
+  return type.id() == TypeId::Any || (type.is_element() && !type.is_loaded_element());
+}
 
 ExprPtr make_property(ExprPtr element, const std::string& name, const TableSet& tables, const GraphSchema& schema) {
   const TypeId kind = element->type.id();
@@ -287,8 +349,18 @@ ExprPtr make_in_tables(ExprPtr element, const TableSet& tables, const GraphSchem
                           [&](TableId table) { return Value(contains(tables, table)); });
 }
 
+ExprPtr make_has_label(ExprPtr element, const std::string& label, const GraphSchema& schema) {
+  auto kernel = std::make_shared<LabelKernel>(element->type.id(), label, schema);
+  return make_kernel_call(ExprKind::Call, fmt::format("has_label[{}]", label), TypeId::Bool, std::move(kernel),
+                          {std::move(element)});
+}
+
 ExprPtr make_labels(ExprPtr element, const GraphSchema& schema) {
   const TypeId kind = element->type.id();
+  if (element->type.is_element() && has_label_columns(kind, schema.all_tables(kind), schema)) {
+    return make_kernel_call(ExprKind::Call, "labels", Type::list(TypeId::String),
+                            std::make_shared<LabelKernel>(kind, std::nullopt, schema), {std::move(element)});
+  }
   return make_table_value("labels", Type::list(TypeId::String), std::move(element), schema, [&](TableId table) {
     const auto& labels = schema.table(kind, table).labels;
     return Value(List(labels.begin(), labels.end()));
@@ -299,6 +371,12 @@ ExprPtr make_end_point(ExprPtr edge, Direction from) {
   if (edge->type.id() == TypeId::Null) return make_null(TypeId::Node);
   return make_kernel_call(ExprKind::Call, from == Direction::Forward ? "source" : "destination", TypeId::Node,
                           std::make_shared<EndPointKernel>(from), {std::move(edge)});
+}
+
+ExprPtr make_existing(ExprPtr value, Span span) {
+  Type type = value->type;
+  return make_kernel_call(ExprKind::Call, std::string(existing_call), std::move(type),
+                          std::make_shared<ExistingKernel>(span), {std::move(value)}, span);
 }
 
 ExprPtr make_loaded(ExprPtr value, const TableSet* tables, const GraphSchema& schema) {

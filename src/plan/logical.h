@@ -106,7 +106,19 @@ struct Output {
   ExprPtr value;  ///< Nodes and edges in it are loaded already; see `make_loaded`.
 };
 
+struct InputColumn {
+  Slot slot = 0;
+  TableSet tables;  ///< Of a node or an edge.
+};
+
+/// Rows that come from outside the query, in an order that it keeps.
+struct Input {
+  std::vector<InputColumn> columns;
+  double estimated_rows = 1;
+};
+
 struct Query {
+  std::optional<Input> input;  ///< What the first clause sees, in place of one row with no columns.
   std::vector<SlotInfo> slots;
   Clauses clauses;
   std::vector<Output> outputs;

@@ -278,6 +278,12 @@ void lower_query(Context& context) {
   for (const logical::Output& output : context.query.outputs) add_reads(*output.value, demand.needed);
   demand.ties = {demand.needed};
   Stream stream(context);
+  if (const auto& input = context.query.input) {
+    plan.input = context.add_bridge();
+    for (const logical::InputColumn& column : input->columns) plan.input_slots.push_back(column.slot);
+    stream = Stream::reading(context, *plan.input, plan.input_slots, input->estimated_rows);
+    stream.ordered = true;
+  }
   lower_clauses(stream, context.query.clauses, demand);
   stream.keep_only(demand.needed);
 

@@ -19,16 +19,25 @@ Plan plan_query(logical::Query query, const GraphSchema& schema, const Settings&
   return plan;
 }
 
+ZonedDateTime current_time() {
+  return {std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()).time_since_epoch().count()};
+}
+
 std::vector<Chunk> run_plan(const Plan& plan, const GraphSnapshot& graph, std::span<const Value> parameters,
-                            const WorkContext& work) {
-  const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+                            const WorkContext& work, ZonedDateTime now, const Chunk& input) {
   Execution execution{.work = work,
                       .graph = graph,
                       .parameters = parameters,
-                      .now = {now.time_since_epoch().count()},
+                      .now = now,
                       .batch_size = plan.batch_size,
                       .slot_count = plan.slot_count,
                       .bridges = std::vector<std::shared_ptr<Bridge>>(plan.bridge_count)};
+  if (plan.input) {
+    auto rows = std::make_shared<RowsBridge>();
+    rows->slots = plan.input_slots;
+    if (input.size != 0) rows->chunks.push_back(input);
+    execution.bridges[*plan.input] = std::move(rows);
+  }
   for (const Pipeline& pipeline : plan.pipelines) {
     run_pipeline(pipeline, execution, std::min(plan.threads, work.threads()));
   }

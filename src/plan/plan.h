@@ -27,6 +27,8 @@ struct Plan {
   std::vector<Pipeline> pipelines;  ///< In the order in which they run.
   std::size_t slot_count = 0;
   BridgeId bridge_count = 0;
+  std::optional<BridgeId> input;  ///< If the query has one.
+  std::vector<Slot> input_slots;
   BridgeId result = 0;
   std::vector<Slot> result_slots;
   std::vector<Field> fields;
@@ -48,8 +50,11 @@ struct PlanMode {
 
 Plan plan_query(logical::Query query, const GraphSchema& schema, const Settings& settings, PlanMode mode = {});
 
-/// Chunks with a column for each of `plan.fields`. They may borrow from `graph`.
+ZonedDateTime current_time();
+
+/// Chunks with a column for each of `plan.fields`. They may borrow from `graph` and from `input`, which has a column
+/// for each of `plan.input_slots`.
 std::vector<Chunk> run_plan(const Plan& plan, const GraphSnapshot& graph, std::span<const Value> parameters,
-                            const WorkContext& work);
+                            const WorkContext& work, ZonedDateTime now = current_time(), const Chunk& input = {});
 
 }  // namespace sheaf

@@ -236,6 +236,12 @@ class Rewriter {
 void rewrite_query(Context& context) {
   logical::Query& query = context.query;
   Seen seen;
+  if (query.input) {
+    for (const auto& [slot, tables] : query.input->columns) {
+      seen.bound.insert(slot);
+      context.facts[slot].tables = tables;
+    }
+  }
   Rewriter rewriter(context, seen);
   query.clauses = rewriter.rewrite(std::move(query.clauses));
   for (const logical::Output& output : query.outputs) rewriter.rewrite_subqueries(*output.value);

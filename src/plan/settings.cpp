@@ -59,6 +59,8 @@ void Settings::set(std::string_view name, const Value& value, Span span) {
     threads = number(1, most_threads);
   } else if (name == "batch_size") {
     batch_size = number(2, largest_batch);
+  } else if (name == "write_timeout_ms") {
+    write_timeout = std::chrono::milliseconds(number(0, ~0U));
   } else if (name == "optimize") {
     optimize = flag();
   } else if (name == "eager_parallelism") {
@@ -80,6 +82,7 @@ std::vector<Settings::Option> Settings::list() const {
   std::vector<Option> options{
       {"threads", std::int64_t{threads}, "the most threads that a query uses, up to the database's"},
       {"batch_size", std::int64_t{batch_size}, "the most rows that an operator makes at a time"},
+      {"write_timeout_ms", write_timeout.count(), "how long a write waits for another transaction to end"},
       {"eager_parallelism", eager_parallelism, "share out even small work among threads, for testing"},
       {"plan_seed", std::int64_t{plan_seed}, "if not 0, choose among the valid plans at random, for testing"},
       {"optimize", optimize, "if FALSE, turns off everything below"},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -36,6 +37,7 @@ struct Settings {
   bool eager_parallelism = false;
   std::uint32_t plan_seed = 0;
   std::uint32_t switched_off = 0;
+  std::chrono::milliseconds write_timeout{};
 
   [[nodiscard]] bool allows(Switch which) const {
     return optimize && ((switched_off >> static_cast<unsigned>(which)) & 1U) == 0;

@@ -30,6 +30,19 @@ void throw_if_signalled() {
   if (raised_by_signal) std::rethrow_exception(std::exchange(raised_by_signal, nullptr));
 }
 
+/// Runs `body` without the GIL. What a signal handler raised meanwhile wins over its outcome.
+template <class Body>
+void run_released(Body body) {
+  try {
+    const ReleasedGil released;
+    body();
+  } catch (const Error&) {
+    throw_if_signalled();
+    throw;
+  }
+  throw_if_signalled();
+}
+
 /// One session on a database. The GIL guards `open_`; a running statement works on its own copy of the connection.
 class Handle {
  public:
@@ -42,17 +55,19 @@ class Handle {
   ResultCursor execute(const nb::str& statement, nb::handle mapping) {
     const std::string_view text = text_of(statement);
     const ParameterSet parameters(mapping);
-    Connection connection = open().connection;
+    Connection session = connection();
     std::optional<Result> result;
-    try {
-      const ReleasedGil released;
-      result = connection.execute(text, parameters.get());
-    } catch (const Error&) {
-      throw_if_signalled();
-      throw;
-    }
-    throw_if_signalled();
+    run_released([&] { result = session.execute(text, parameters.get()); });
     return ResultCursor(*std::move(result));
+  }
+
+  Connection connection() { return open().connection; }
+
+  bool in_transaction() {
+    if (!open_) return false;
+    const Connection session = connection();
+    const ReleasedGil released;
+    return session.in_transaction();
   }
 
   Handle cursor() { return {open().database, Role::Cursor}; }
@@ -65,7 +80,7 @@ class Handle {
     std::optional<Open> closing = std::exchange(open_, std::nullopt);
     if (!closing) return;
     const ReleasedGil released;
-    role_ == Role::Owner ? closing->database.close() : closing->connection.interrupt();
+    role_ == Role::Owner ? closing->database.close() : closing->connection.close();
   }
 
  private:
@@ -83,8 +98,38 @@ class Handle {
   Role role_;
 };
 
-Handle open_database(const nb::bytes& path, unsigned threads, const nb::str& memory_limit, bool read_only) {
-  Options options{.threads = threads, .read_only = read_only};
+/// What `with db.transaction():` enters. Its scope is taken out under the GIL and ended without it.
+class TransactionBlock {
+ public:
+  TransactionBlock(Connection connection, bool read_only)
+      : connection_(std::move(connection)),
+        mode_(read_only ? TransactionScope::Mode::ReadOnly : TransactionScope::Mode::ReadWrite) {}
+
+  void enter() {
+    std::shared_ptr<TransactionScope> scope;
+    run_released([&] { scope = std::make_shared<TransactionScope>(connection_, mode_); });
+    scope_ = std::move(scope);
+  }
+
+  void exit(nb::handle exception_type, const nb::args& /*rest*/) {
+    const bool commit = exception_type.is_none();
+    std::shared_ptr<TransactionScope> taken = std::move(scope_);
+    run_released([&] {
+      const std::shared_ptr<TransactionScope> scope = std::move(taken);
+      if (scope && commit) scope->commit();
+    });
+  }
+
+ private:
+  Connection connection_;
+  TransactionScope::Mode mode_;
+  std::shared_ptr<TransactionScope> scope_;
+};
+
+Handle open_database(const nb::bytes& path, unsigned threads, const nb::str& memory_limit, bool read_only,
+                     std::uint32_t write_timeout_ms) {
+  Options options{
+      .threads = threads, .read_only = read_only, .write_timeout = std::chrono::milliseconds(write_timeout_ms)};
   if (!text_of(memory_limit).empty()) options.memory_limit = parse_byte_size(text_of(memory_limit));
   const std::string directory(path.c_str(), path.size());
   const ReleasedGil released;
@@ -102,12 +147,19 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
 }
 
 void bind_connection(nb::module_& module) {
+  nb::class_<TransactionBlock>(module, "Transaction", "Commits when its block ends, or rolls back if the block raises.")
+      .def("__enter__", &TransactionBlock::enter)
+      .def("__exit__", &TransactionBlock::exit, nb::arg("exception_type").none(), nb::arg("rest"));
   nb::class_<Handle>(module, "Connection", "A session on an open database.")
       .def("execute", &Handle::execute, nb::arg("statement"), nb::arg("parameters") = nb::none())
       .def(
           "sparql",
           [](const Handle&, const nb::str&) { throw Error(status::not_supported, "SPARQL is not built yet"); },
           nb::arg("query"))
+      .def(
+          "transaction", [](Handle& self, bool read_only) { return TransactionBlock(self.connection(), read_only); },
+          nb::kw_only(), nb::arg("read_only") = false)
+      .def_prop_ro("in_transaction", &Handle::in_transaction)
       .def("cursor", &Handle::cursor)
       .def("interrupt", &Handle::interrupt)
       .def("close", &Handle::close)

@@ -60,7 +60,11 @@ std::size_t parse_byte_size(std::string_view text) {
 std::string_view version() { return SHEAF_VERSION; }
 
 Instance::Instance(const std::string& path, const Options& options)
-    : resources(make_resources(options)), store_(std::make_unique<Store>(path, options.read_only)) {}
+    : resources(make_resources(options)),
+      write_timeout(std::clamp(options.write_timeout, std::chrono::milliseconds(0), std::chrono::milliseconds(~0U))),
+      store_(std::make_unique<Store>(path, StoreOptions{.read_only = options.read_only,
+                                                        .scheduler = &resources->scheduler,
+                                                        .budget = resources->budget.get()})) {}
 
 Instance::Use::Use(Instance& instance, Cancellation& cancellation) : instance_(instance), cancellation_(cancellation) {
   const std::scoped_lock lock(instance.mutex_);
@@ -79,7 +83,29 @@ void Instance::close() {
   closed_ = true;
   for (Cancellation* statement : running_) statement->request();
   idle_.wait(lock, [&] { return running_.empty(); });
+  for (std::optional<Transaction>* transaction : transactions_) transaction->reset();
   store_.reset();
+}
+
+void Instance::attach(std::optional<Transaction>& transaction) {
+  const std::scoped_lock lock(mutex_);
+  transactions_.push_back(&transaction);
+}
+
+void Instance::detach(std::optional<Transaction>& transaction) {
+  const std::scoped_lock lock(mutex_);
+  transaction.reset();
+  std::erase(transactions_, &transaction);
+}
+
+void Instance::roll_back(std::optional<Transaction>& transaction) {
+  const std::scoped_lock lock(mutex_);
+  transaction.reset();
+}
+
+bool Instance::is_open(const std::optional<Transaction>& transaction) {
+  const std::scoped_lock lock(mutex_);
+  return transaction.has_value();
 }
 
 Database::Database(const std::string& path, const Options& options)
@@ -93,5 +119,25 @@ Result Connection::execute(std::string_view text, const Parameters& parameters) 
 }
 void Connection::interrupt() noexcept { session_->interrupt(); }
 void Connection::set_monitor(Monitor monitor) { session_->set_monitor(std::move(monitor)); }
+bool Connection::in_transaction() const { return session_->in_transaction(); }
+void Connection::close() { session_->close(); }
+
+TransactionScope::TransactionScope(Connection& connection, Mode mode) : session_(connection.session_) {
+  session_->execute(mode == Mode::ReadOnly ? "START TRANSACTION READ ONLY" : "START TRANSACTION READ WRITE", {});
+}
+
+TransactionScope::~TransactionScope() {
+  try {
+    if (session_) session_->roll_back();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    // It ended inside a statement of its own connection. The transaction stays open, and uncommitted.
+  }
+}
+
+void TransactionScope::commit() {
+  if (!session_) throw Error(status::no_transaction, "this transaction has ended");
+  session_->execute("COMMIT", {});
+  session_.reset();
+}
 
 }  // namespace sheaf

@@ -33,12 +33,21 @@ struct Instance {
 
   void close();
 
+  // `close` rolls back the transactions of idle sessions, so outside a Use they are reached only through these.
+  void attach(std::optional<Transaction>& transaction);
+  /// Rolls it back too.
+  void detach(std::optional<Transaction>& transaction);
+  void roll_back(std::optional<Transaction>& transaction);
+  [[nodiscard]] bool is_open(const std::optional<Transaction>& transaction);
+
   const std::shared_ptr<Resources> resources;
+  const std::chrono::milliseconds write_timeout;
 
  private:
   std::mutex mutex_;
   std::condition_variable idle_;
   std::vector<Cancellation*> running_;
+  std::vector<std::optional<Transaction>*> transactions_;
   bool closed_ = false;
   std::unique_ptr<Store> store_;
 };

@@ -6,19 +6,30 @@
 #include <string_view>
 
 #include "gql/binder.h"
-#include "graph/snapshot.h"
+#include "gql/stages.h"
 #include "plan/plan.h"
 #include "sheaf/database.h"
 
 namespace sheaf {
 
-/// A plan, and what it was made for.
+/// The plan of one stage, and what it was made for.
+struct PreparedStage {
+  std::uint64_t shape = 0;
+  Row input_rows = 0;
+  bool cautious = false;
+  /// Absent if the stage's rows are one row without columns.
+  std::optional<Plan> plan;
+  std::optional<Write> write;
+  std::vector<gql::Carried> carried;
+};
+
+/// A query, with the plans that its stages last ran on.
 struct PreparedQuery {
-  Plan plan;
+  gql::StagedQuery query;
   std::string graph_name;
-  /// Weak, so that an idle session keeps no old files.
-  std::weak_ptr<const GraphSnapshot> graph;
   std::vector<gql::ParameterInfo> parameters;
+  /// Each relies on those before it.
+  std::vector<std::shared_ptr<const PreparedStage>> stages;
 };
 
 std::vector<gql::ParameterInfo> describe_parameters(const Parameters& parameters);
@@ -26,9 +37,9 @@ std::vector<gql::ParameterInfo> describe_parameters(const Parameters& parameters
 /// One session's plans, by statement text. It is to be cleared when the session's graph or settings change.
 class PlanCache {
  public:
-  /// A plan for parameters of these names and types. The caller checks that its graph is the current one.
-  [[nodiscard]] std::shared_ptr<const PreparedQuery> find(std::string_view text, const Parameters& parameters) const;
-  void add(std::string_view text, std::shared_ptr<const PreparedQuery> query);
+  /// A query for parameters of these names and types, or null. Valid until the cache changes.
+  [[nodiscard]] PreparedQuery* find(std::string_view text, const Parameters& parameters);
+  void add(std::string_view text, PreparedQuery query);
   void clear();
 
  private:
@@ -36,7 +47,9 @@ class PlanCache {
     using is_transparent = void;
   };
 
-  boost::unordered_flat_map<std::string, std::shared_ptr<const PreparedQuery>, Hash, std::equal_to<>> plans_;
+  /// A text has a query for each list of parameter types: a value that is sometimes null has two.
+  boost::unordered_flat_map<std::string, std::vector<PreparedQuery>, Hash, std::equal_to<>> plans_;
+  std::size_t count_ = 0;
   std::size_t text_bytes_ = 0;
 };
 

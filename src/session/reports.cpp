@@ -27,27 +27,27 @@ std::string pattern_of(const EdgeTable& table, const GraphSchema& schema) {
 template <class Tables>
 Value total_rows(const Tables& tables) {
   std::uint64_t rows = 0;
-  for (const ElementTable& table : tables) rows += table.rows;
+  for (const ElementTable& table : tables) rows += table.live_rows();
   return count(rows);
 }
 
 }  // namespace
 
-Result report_plan(const Plan& plan) {
+Result report_plan(std::span<const PlanLine> lines, std::span<const std::string> declined) {
   std::vector<Field> fields{{"pipeline", TypeId::Int64},
                             {"operator", TypeId::String},
                             {"detail", TypeId::String},
                             {"estimated_rows", TypeId::Int64}};
-  if (plan.lines.front().counters) fields.insert(fields.end(), {{"rows", TypeId::Int64}, {"ms", TypeId::Float64}});
+  if (lines.front().counters) fields.insert(fields.end(), {{"rows", TypeId::Int64}, {"ms", TypeId::Float64}});
   Rows rows;
-  for (const PlanLine& line : plan.lines) {
+  for (const PlanLine& line : lines) {
     rows.push_back({count(line.pipeline), std::string(std::size_t{2} * line.depth, ' ') + line.name, line.detail,
                     static_cast<std::int64_t>(std::min(std::round(line.estimated_rows), 1e18))});
     if (!line.counters) continue;
     rows.back().push_back(count(line.counters->rows));
     rows.back().emplace_back(std::round(static_cast<double>(line.counters->nanoseconds) / 1e3) / 1e3);
   }
-  for (const std::string& reason : plan.declined) {
+  for (const std::string& reason : declined) {
     rows.push_back({Value(), "Declined", reason});
     rows.back().resize(fields.size());
   }
@@ -74,8 +74,9 @@ Result report_graph_types(const Catalog& catalog) {
 
 Result report_tables(const GraphSchema& schema) {
   Rows rows;
-  for (const NodeTable& table : schema.nodes) rows.push_back({"node", pattern_of(table), count(table.rows)});
-  for (const EdgeTable& table : schema.edges) rows.push_back({"edge", pattern_of(table, schema), count(table.rows)});
+  for (const NodeTable& table : schema.nodes) rows.push_back({"node", pattern_of(table), count(table.live_rows())});
+  for (const EdgeTable& table : schema.edges)
+    rows.push_back({"edge", pattern_of(table, schema), count(table.live_rows())});
   return make_table({{"kind", TypeId::String}, {"pattern", TypeId::String}, {"rows", TypeId::Int64}}, rows);
 }
 
@@ -84,12 +85,14 @@ Result report_properties(const GraphSchema& schema, const std::optional<std::str
   std::vector<std::string> labels;
   const auto add = [&](const ElementTable& table, const std::string& pattern, const std::vector<ColumnId>& key) {
     labels.insert(labels.end(), table.labels.begin(), table.labels.end());
-    if (label && !table.has_label(*label)) return;
+    if (label && !table.has_label(*label) && !table.find_label_column(*label)) return;
+    const std::size_t before = rows.size();
     for (ColumnId id = 0; id < table.columns.size(); ++id) {
+      if (table.columns[id].is_label) continue;
       rows.push_back(
           {pattern, table.columns[id].name, table.columns[id].type.to_string(), std::ranges::contains(key, id)});
     }
-    if (table.columns.empty()) rows.push_back({pattern, Value(), Value(), Value()});
+    if (rows.size() == before) rows.push_back({pattern, Value(), Value(), Value()});
   };
   for (const NodeTable& table : schema.nodes) add(table, pattern_of(table), table.key);
   for (const EdgeTable& table : schema.edges) add(table, pattern_of(table, schema), {});

@@ -12,7 +12,7 @@ namespace sheaf {
 // The tables that EXPLAIN, PROFILE, SHOW and DESCRIBE give.
 
 /// With the counters, if the plan has them.
-Result report_plan(const Plan& plan);
+Result report_plan(std::span<const PlanLine> lines, std::span<const std::string> declined);
 Result report_graphs(const Catalog& catalog);
 Result report_graph_types(const Catalog& catalog);
 Result report_tables(const GraphSchema& schema);

@@ -8,7 +8,11 @@ namespace sheaf {
 
 Session::Session(std::shared_ptr<Instance> instance) : instance_(std::move(instance)) {
   state_.settings.threads = instance_->resources->scheduler.threads();
+  state_.settings.write_timeout = instance_->write_timeout;
+  instance_->attach(state_.transaction);
 }
+
+Session::~Session() { instance_->detach(state_.transaction); }
 
 std::unique_lock<std::mutex> Session::take_turn() {
   if (running_on_.load(std::memory_order_relaxed) == std::this_thread::get_id()) {
@@ -23,15 +27,37 @@ void Session::set_monitor(Monitor monitor) {
   monitor_ = std::move(monitor);
 }
 
+bool Session::in_transaction() {
+  const auto turn = take_turn();
+  return instance_->is_open(state_.transaction);
+}
+
+void Session::roll_back() {
+  const auto turn = take_turn();
+  instance_->roll_back(state_.transaction);
+}
+
+void Session::close() {
+  closed_ = true;
+  interrupt();
+  // From within a statement, the rollback is left to that statement's end.
+  if (running_on_.load(std::memory_order_relaxed) != std::this_thread::get_id()) roll_back();
+}
+
 Result Session::execute(std::string_view text, const Parameters& parameters) {
   const auto turn = take_turn();
   running_on_.store(std::this_thread::get_id(), std::memory_order_relaxed);
-  const boost::scope::scope_exit idle([&] { running_on_.store({}, std::memory_order_relaxed); });
+  const boost::scope::scope_exit idle([&] {
+    running_on_.store({}, std::memory_order_relaxed);
+    if (closed_) instance_->roll_back(state_.transaction);
+  });
   cancellation_.start(&monitor_);
+  if (closed_) throw Error(status::connection_closed, "the connection is closed");
   const Instance::Use use(*instance_, cancellation_);
   const BudgetScope scope(instance_->resources->budget.get());
   try {
-    return StatementRunner(state_, use.store(), instance_->resources, cancellation_, parameters).run(text);
+    StatementContext context(state_, use.store(), instance_->resources, cancellation_, parameters);
+    return run_statements(context, text);
   } catch (Error& error) {
     error.quote(text);
     throw;

@@ -16,15 +16,23 @@ struct SessionState {
   std::string graph{home_graph};
   Settings settings;
   PlanCache plans;
+  std::optional<Transaction> transaction;  ///< From START TRANSACTION to COMMIT or ROLLBACK.
 };
 
 class Session {
  public:
   explicit Session(std::shared_ptr<Instance> instance);
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
 
   Result execute(std::string_view text, const Parameters& parameters);
   void interrupt() noexcept { cancellation_.request(); }
   void set_monitor(Monitor monitor);
+  [[nodiscard]] bool in_transaction();
+  /// Unlike the statement, it cannot be cancelled and needs no open transaction.
+  void roll_back();
+  void close();
 
  private:
   std::unique_lock<std::mutex> take_turn();
@@ -32,6 +40,7 @@ class Session {
   std::shared_ptr<Instance> instance_;
   std::mutex mutex_;
   std::atomic<std::thread::id> running_on_;
+  std::atomic<bool> closed_ = false;
   Cancellation cancellation_;
   Monitor monitor_;
   SessionState state_;

@@ -10,6 +10,7 @@
 #include "vector/arrow_owner.h"
 #include "vector/arrow_schema.h"
 #include "vector/builder.h"
+#include "vector/element_labels.h"
 
 namespace sheaf {
 namespace {
@@ -310,20 +311,23 @@ class BatchWriter {
     write(*out.children[0], element, {.runs = elements, .size = total});
   }
 
-  void write_fields(ArrowArray** out, const Type& type, const Column& column) {
+  void write_field(ArrowArray& out, const Type& type, std::size_t field, const Column& column) {
     std::vector<Run> runs(column.runs.begin(), column.runs.end());
-    for (std::size_t field = 0; field < type.fields().size(); ++field) {
-      for (std::size_t i = 0; i < runs.size(); ++i) {
-        const VectorPtr& parent = column.runs[i].source.base;
-        runs[i].source.base = parent->type.id() == TypeId::Null ? parent : parent->children[field];
-      }
-      write(*out[field], type.fields()[field].type, {.runs = runs, .size = column.size, .valid = column.valid});
+    for (Run& run : runs) {
+      if (run.source.base->type.id() != TypeId::Null) run.source.base = run.source.base->children[field];
     }
+    write(out, type.fields()[field].type, {.runs = runs, .size = column.size, .valid = column.valid});
+  }
+
+  void write_fields(ArrowArray** out, const Type& type, const Column& column) {
+    for (std::size_t i = 0; i < visible_fields(type).size(); ++i) write_field(*out[i], type, i, column);
   }
 
   void write_elements(ArrowArray& out, const Type& type, const Column& column) {
-    start(out, column, 1, element_header_children + type.fields().size());
+    start(out, column, 1, element_header_children + visible_fields(type).size());
     write_numbers<std::int64_t>(*out.children[0], column);
+    write_fields(out.children + element_header_children, type, column);
+    if (has_own_labels(type)) return write_field(*out.children[1], type, type.fields().size() - 1, column);
 
     const Type labels_type = Type::list(TypeId::String);
     VectorBuilder labels_by_table(labels_type);
@@ -333,8 +337,6 @@ class BatchWriter {
     for (std::size_t i = 0; i < column.size; ++i) tables.as<Row>()[i] = column.has_value(i) ? table_of(ids[i]) : 0;
     const Run labels{{.base = labels_by_table.finish(), .indices = tables}, 0, static_cast<Row>(column.size)};
     write_lists(*out.children[1], TypeId::String, {.runs = {&labels, 1}, .size = column.size, .valid = column.valid});
-
-    write_fields(out.children + element_header_children, type, column);
   }
 
   void write_union(ArrowArray& out, const Column& column) {

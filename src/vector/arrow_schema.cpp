@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "vector/arrow_owner.h"
+#include "vector/element_labels.h"
 
 namespace sheaf {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 /// A property whose name is taken by the element's own children gets trailing underscores.
 std::vector<Field> element_children(const Type& type) {
   std::vector<Field> children{{"_id", TypeId::Int64}, {"_labels", Type::list(TypeId::String)}};
-  for (Field field : type.fields()) {
+  for (Field field : visible_fields(type)) {
     if (std::ranges::contains(children, field.name, &Field::name)) {
       while (std::ranges::contains(children, field.name, &Field::name) ||
              std::ranges::contains(type.fields(), field.name, &Field::name)) {

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "vector/builder.h"
+#include "vector/element_labels.h"
 
 namespace sheaf {
 namespace {
@@ -121,7 +122,12 @@ Value element_at(const Vector& flat, Row row) {
     element.destination = flat.children[1]->data<ElementId>()[row];
   }
   const ElementKind& kind = flat.type.kinds()[table_of(element.id)];
-  element.labels = kind.labels;
+  if (has_own_labels(flat.type)) {
+    const Value labels = value_at(*flat.children.back(), row);
+    for (const Value& label : labels.as<List>()) element.labels.push_back(label.as<std::string>());
+  } else {
+    element.labels = kind.labels;
+  }
   for (const std::uint32_t field : kind.fields) {
     Value value = value_at(*flat.children[field], row);
     if (!value.is_null()) element.properties.emplace_back(flat.type.fields()[field].name, std::move(value));

@@ -7,6 +7,7 @@
 
 #include "gql/binder.h"
 #include "gql/parser.h"
+#include "gql/stages.h"
 #include "oracle/graph_generator.h"
 #include "oracle/query_generator.h"
 #include "plan/plan.h"
@@ -111,8 +112,9 @@ TEST(Suspension, NotReadyChangesNoAnswer) {
       Plan plan;
       Lines expected;
       try {
-        const auto bound = gql::bind(gql::parse(query.text).at(0), graph->schema(), parameters);
-        plan = plan_query(std::get<gql::Query>(bound).query, graph->schema(), settings, {.cautious = true});
+        const gql::StagedQuery staged(std::get<gql::Query>(gql::parse(query.text).at(0).body).clauses);
+        plan = plan_query(staged.bind(0, {}, graph->schema(), parameters).query, graph->schema(), settings,
+                          {.cautious = true});
         expected = answer(plan, *graph, values, scheduler);
       } catch (const Error& error) {
         ASSERT_TRUE(error.gqlstatus().starts_with("22")) << error.what();

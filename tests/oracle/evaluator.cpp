@@ -293,6 +293,7 @@ class Evaluator {
     return output;
   }
 
+  static Table apply(const ast::Write& /*write*/, const Table& /*input*/) { throw std::logic_error("a write"); }
   static Table apply(const ast::Finish& /*finish*/, const Table& /*input*/) { return {Row()}; }
 
   Table apply(const ast::Return& clause, const Table& input) {

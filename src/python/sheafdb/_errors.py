@@ -19,7 +19,7 @@ class QueryError(Error):
 
 
 class DataError(Error):
-    """A value is invalid, or breaks a key or the graph type."""
+    """A value is invalid, or a change breaks a key, an edge or the graph type."""
 
 
 class NotSupportedError(Error):
@@ -30,18 +30,26 @@ class StorageError(Error):
     """A file is locked, unreadable, unwritable or damaged."""
 
 
+class TransactionError(Error):
+    """The statement does not suit the state of the transaction, or another commit got in its way."""
+
+
 class CancelledError(Error):
     """`interrupt()` or `close()` stopped the statement."""
 
 
 _BY_STATUS_CLASS: dict[str, type[Error]] = {
     "22": DataError,
+    "25": TransactionError,
+    "2D": TransactionError,
+    "40": TransactionError,
     "42": QueryError,
     "51": NotSupportedError,
     "52": DataError,
     "55": StorageError,
     "57": CancelledError,
     "58": StorageError,
+    "G1": DataError,
     "G2": DataError,
 }
 

@@ -37,6 +37,13 @@ class Result:
         """The nodes and edges found anywhere in the rows, with their properties and `_labels` as attributes."""
 
 @final
+class Transaction:
+    """Commits when its block ends, or rolls back if the block raises."""
+
+    def __enter__(self) -> None: ...
+    def __exit__(self, exception_type: object, *rest: object) -> None: ...
+
+@final
 class Connection:
     """A session on an open database. Any thread may call it; its statements run one at a time."""
 
@@ -46,6 +53,11 @@ class Connection:
     def sparql(self, query: str) -> NoReturn:
         """Not built yet."""
 
+    def transaction(self, *, read_only: bool = False) -> Transaction:
+        """For `with`: the block's statements on this session happen as one. Entering waits for other writers."""
+
+    @property
+    def in_transaction(self) -> bool: ...
     def cursor(self) -> Connection:
         """Another session on the same database, to run statements beside this one's."""
 
@@ -53,9 +65,11 @@ class Connection:
         """Cancels the running statement, from another thread."""
 
     def close(self) -> None:
-        """Closes the database, or only this session if it came from `cursor()`."""
+        """Closes the database, or only this session if it came from `cursor()`. Open transactions roll back."""
 
     def __enter__(self) -> Self: ...
     def __exit__(self, *exception: object) -> None: ...
 
-def open_database(path: bytes, threads: int, memory_limit: str, read_only: bool, /) -> Connection: ...
+def open_database(
+    path: bytes, threads: int, memory_limit: str, read_only: bool, write_timeout_ms: int, /
+) -> Connection: ...

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "gql/statement.h"
+#include "session/statement_context.h"
+
+namespace sheaf {
+
+Result perform(StatementContext& context, const gql::CreateGraph& create);
+Result perform(StatementContext& context, const gql::CreateGraphType& create);
+Result perform(StatementContext& context, const gql::DropGraph& drop);
+Result perform(StatementContext& context, const gql::DropGraphType& drop);
+Result perform(StatementContext& context, const gql::Show& show);
+Result perform(StatementContext& context, const gql::Describe& describe);
+
+}  // namespace sheaf

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "gql/statement.h"
+#include "session/statement_context.h"
+
+namespace sheaf {
+
+/// For the statement's graph and parameters. Nothing is bound or planned until it runs.
+PreparedQuery prepare_query(const StatementContext& context, gql::ast::Clauses clauses);
+/// Plans each stage that has no plan for the graph as it finds it.
+std::shared_ptr<const ResultData> run_query(StatementContext& context, PreparedQuery& query);
+
+/// Runs, explains or profiles the query, and keeps its plans under `cache_key` unless that is empty.
+Result perform(StatementContext& context, gql::Query query, std::string_view cache_key);
+
+}  // namespace sheaf

@@ -1,0 +1,79 @@
+#include "session/statement_context.h"
+
+#include "expr/evaluator.h"
+
+namespace sheaf {
+
+StatementContext::StatementContext(SessionState& session_state, Store& open_store,
+                                   const std::shared_ptr<Resources>& shared, Cancellation& cancellation,
+                                   const Parameters& given)
+    : session(session_state),
+      store(open_store),
+      resources(shared),
+      work{.scheduler = shared->scheduler, .cancellation = cancellation},
+      parameters(given) {
+  for (const Parameter& parameter : parameters) {
+    const auto* value = std::get_if<Value>(&parameter.value);
+    values_.push_back(value != nullptr ? *value : Value());
+  }
+}
+
+Transaction* StatementContext::current() {
+  if (session.transaction) return &*session.transaction;
+  return own_ ? &*own_ : nullptr;
+}
+
+Transaction& StatementContext::transaction() {
+  if (current() == nullptr) own_ = store.begin(Access::ReadWrite, session.settings.write_timeout);
+  Transaction& joined = *current();
+  joined.start_writing(work);
+  if (!own_ && !has_savepoint_) {
+    joined.set_savepoint();
+    has_savepoint_ = true;
+  }
+  return joined;
+}
+
+std::shared_ptr<const Catalog> StatementContext::catalog() {
+  if (Transaction* joined = current()) return joined->catalog();
+  if (!catalog_) catalog_ = store.catalog();
+  return catalog_;
+}
+
+std::shared_ptr<const GraphSnapshot> StatementContext::graph() {
+  if (Transaction* joined = current()) return joined->graph(graph_name);
+  if (!catalog_) catalog_ = store.catalog();
+  return catalog_->graph(graph_name);
+}
+
+void StatementContext::succeed() {
+  has_savepoint_ = false;
+  if (own_) own_->commit(work);
+}
+
+void StatementContext::abandon() noexcept {
+  if (std::exchange(has_savepoint_, false) && session.transaction) session.transaction->rollback_to_savepoint();
+  own_.reset();
+  catalog_.reset();
+}
+
+Record StatementContext::options_of(const ExprPtr& options) const {
+  const Value record = options ? evaluate_constant(*options, values()) : Value();
+  return record.is_null() ? Record() : record.as<Record>();
+}
+
+std::string StatementContext::path_of(const Expr& path) const {
+  return sheaf::path_of(evaluate_constant(path, values()));
+}
+
+Result no_table() {
+  static const Result none = make_table({}, {});
+  return none;
+}
+
+std::string path_of(const Value& value) {
+  if (value.is_null()) throw Error(status::null_not_allowed, "a path cannot be null");
+  return value.as<std::string>();
+}
+
+}  // namespace sheaf

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <boost/scope/scope_exit.hpp>
+#include <optional>
+#include <string>
+
+#include "gql/ast.h"
+#include "session/session.h"
+
+namespace sheaf {
+
+/// What the statements of one call read and write through.
+class StatementContext {
+ public:
+  StatementContext(SessionState& session_state, Store& open_store, const std::shared_ptr<Resources>& shared,
+                   Cancellation& cancellation, const Parameters& given);
+
+  /// Runs one statement on the graph of that name. If `body` throws, it has changed nothing.
+  template <class Body>
+  Result atomically(std::string_view graph, Body body) {
+    graph_name = graph;
+    const boost::scope::scope_exit leave([&] { abandon(); });
+    Result result = body();
+    succeed();
+    return result;
+  }
+
+  /// The session's transaction, or else one for this statement, holding the writer's turn. A statement that writes
+  /// calls this before it reads.
+  Transaction& transaction();
+  /// Of the statement's graph. See `Transaction::writer` for how long it is valid.
+  GraphWriter& writer() { return transaction().writer(graph_name, work); }
+
+  // With the transaction's changes so far.
+  [[nodiscard]] std::shared_ptr<const Catalog> catalog();
+  [[nodiscard]] std::shared_ptr<const GraphSnapshot> graph();
+
+  /// By the parameters' positions; null for a table.
+  [[nodiscard]] std::span<const Value> values() const { return {values_.data(), values_.size()}; }
+  /// The value of a record expression that reads no column. Empty if `options` is null.
+  [[nodiscard]] Record options_of(const ExprPtr& options) const;
+  /// The value of a string expression that reads no column.
+  [[nodiscard]] std::string path_of(const Expr& path) const;
+
+  SessionState& session;
+  Store& store;
+  const std::shared_ptr<Resources>& resources;
+  const WorkContext work;
+  const Parameters& parameters;
+  std::string graph_name;
+
+ private:
+  Transaction* current();
+  void succeed();
+  void abandon() noexcept;
+
+  boost::container::small_vector<Value, 4> values_;
+  // Of the statement in hand.
+  std::shared_ptr<const Catalog> catalog_;
+  std::optional<Transaction> own_;
+  bool has_savepoint_ = false;
+};
+
+/// The result of a statement that returns no table.
+Result no_table();
+/// Refuses null.
+std::string path_of(const Value& value);
+
+/// Makes an error about a name that the catalog reports point at that name.
+template <class Body>
+decltype(auto) about(const gql::ast::Name& name, Body body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    throw Error(error.gqlstatus(), error.message(), name.span, error.hint());
+  }
+}
+
+}  // namespace sheaf
