@@ -33,7 +33,18 @@ struct PropertyColumn {
   bool is_label = false;
 };
 
-/// A secondary index, ordered by its columns.
+/// What CREATE INDEX declares. Every table that has the properties, and whose elements may have the label, gets an
+/// IndexDescription of the same name.
+struct IndexDefinition {
+  std::string name;
+  TypeId kind = TypeId::Node;
+  std::string label;
+  std::vector<std::string> properties;
+  bool unique = false;  ///< Among the elements of all tables that have the label and all of the properties.
+  bool operator==(const IndexDefinition&) const = default;
+};
+
+/// One table's part of a secondary index, ordered by its columns. A label column may come last; it orders nothing.
 struct IndexDescription {
   std::string name;
   std::vector<ColumnId> columns;
@@ -96,6 +107,7 @@ struct GraphSchema {
   bool closed = false;
   std::vector<NodeTable> nodes;
   std::vector<EdgeTable> edges;
+  std::vector<IndexDefinition> indexes;
 
   /// `kind` is TypeId::Node or TypeId::Edge.
   [[nodiscard]] const ElementTable& table(TypeId kind, TableId id) const {

@@ -21,6 +21,7 @@ constexpr std::array switches{
     SwitchInfo{"push_filters", "test each condition as soon as its variables are bound"},
     SwitchInfo{"reorder_patterns", "choose the order of a pattern's steps by cost"},
     SwitchInfo{"key_lookup", "find nodes by their key"},
+    SwitchInfo{"index_lookup", "find nodes and edges through secondary indexes"},
     SwitchInfo{"fold_counts", "count the matches that nothing reads without listing them"},
     SwitchInfo{"node_weights", "count a part of a pattern once for each node that it hangs from"},
     SwitchInfo{"intersect", "close cycles by intersecting neighbour lists"},

@@ -17,6 +17,7 @@ enum class Switch : std::uint8_t {
   PushFilters,
   ReorderPatterns,
   KeyLookup,
+  IndexLookup,
   FoldCounts,
   NodeWeights,
   Intersect,

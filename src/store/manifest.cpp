@@ -6,6 +6,8 @@
 #include <bit>
 #include <cstring>
 
+#include "store/byte_codec.h"
+
 // docs/storage.md describes the format. Each structure lists its fields once, in a `fields` function that both the
 // encoder and the decoder run.
 
@@ -40,7 +42,8 @@ void fields(auto& io, Is<NodeTable> auto& x) { io(x.labels, x.columns, x.rows, x
 void fields(auto& io, Is<EdgeTable> auto& x) {
   io(x.labels, x.columns, x.rows, x.holes, x.indexes, x.source, x.destination, x.self_loops, x.out_degrees, x.in_degrees);
 }
-void fields(auto& io, Is<GraphSchema> auto& x) { io(x.closed, x.nodes, x.edges); }
+void fields(auto& io, Is<IndexDefinition> auto& x) { io(x.name, x.kind, x.label, x.properties, x.unique); }
+void fields(auto& io, Is<GraphSchema> auto& x) { io(x.closed, x.nodes, x.edges, x.indexes); }
 
 void fields(auto& io, Is<PackedIntegers> auto& x) { io(x.base, x.width, x.data); }
 void fields(auto& io, Is<StoredColumn> auto& x) {
@@ -96,11 +99,10 @@ class Encoder {
     if (type.id() == TypeId::Record) put(type.fields());
   }
 
-  void put(const Value& statistic) {
-    put(statistic.type_id());
-    if (statistic.is_null()) return;
-    result.bytes.append(make_constant(statistic.type(), statistic, 1)->children[0]->data<char>(),
-                        value_width(statistic.type_id()));
+  void put(const Value& value) {
+    std::string bytes;
+    ByteWriter(bytes).value(value);
+    put(bytes);
   }
 };
 
@@ -166,13 +168,7 @@ class Decoder {
     if (type.id() == TypeId::Record) type = Type::record(next<std::vector<Field>>());
   }
 
-  void get(Value& statistic) {
-    const auto id = next<TypeId>();
-    if (id == TypeId::Null) return;
-    const auto flat = make_flat(id, 1);
-    std::memcpy(flat->data<char>(), take(value_width(id)), value_width(id));
-    statistic = value_at(*flat, 0);
-  }
+  void get(Value& value) { value = ByteReader(next<std::string>()).value(); }
 
   std::string_view rest_;
   const std::string& path_;
