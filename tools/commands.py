@@ -94,6 +94,12 @@ def sanitize(presets: Arguments) -> None:
         run_ctest(compile_targets([], preset))
 
 
+def crash(kills: Arguments) -> None:
+    """[KILLS]  kill a writing process 1,000 times, and check the database after each"""
+    program = compile_targets(["store_test"]) / "bin" / "store_test"
+    call(program, "--gtest_filter=KillTest.*", SHEAF_KILLS=kills[0] if kills else "1000")
+
+
 def bench(arguments: Arguments) -> None:
     """[ARG...]  compare Sheaf with other engines; see ./dev bench --help"""
     call_python(python_programs("bench"), compile_targets(["sheafdb"]), "-m", "bench", *arguments)
@@ -141,6 +147,7 @@ COMMANDS: dict[str, Callable[[Arguments], None]] = {
     "build": build,
     "test": test,
     "sanitize": sanitize,
+    "crash": crash,
     "bench": bench,
     "python": python,
     "format": format_files,

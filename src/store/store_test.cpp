@@ -1,6 +1,5 @@
 #include <xxhash.h>
 
-#include <cerrno>
 #include <cstring>
 #include <fstream>
 #include <thread>
@@ -11,7 +10,6 @@ namespace sheaf::testing {
 namespace {
 
 using ::testing::AllOf;
-using ::testing::AnyOf;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
@@ -34,7 +32,7 @@ std::string dump(const GraphSnapshot& graph) {
         graph.read_end_points(table, all.rows(), found.data(), found.data() + elements.rows);
         for (const Direction way : {Direction::Forward, Direction::Backward}) {
           const Row nodes = graph.schema().nodes[graph.schema().edges[table].from(way)].rows;
-          const Adjacency adjacency = graph.pin_adjacency(table, way, AdjacencyPart::Edges, AllRows(nodes).rows(false));
+          const PinnedAdjacency adjacency = graph.pin_adjacency(table, way, AdjacencyPart::Edges, AllRows(nodes).rows(false));
           for (Row node = 0; node < nodes; ++node) {
             for (Row at = adjacency.begin(node); at < adjacency.end(node); ++at) {
               found.insert(found.end(), {node, adjacency.neighbors[at], adjacency.edge(at)});
@@ -126,93 +124,12 @@ TEST_F(StoreTest, MissingShortAndNewerFilesAreRefused) {
   const std::uint64_t checksum = XXH3_64bits(bytes.data(), bytes.size() - sizeof checksum);
   std::memcpy(&bytes[bytes.size() - sizeof checksum], &checksum, sizeof checksum);
   overwrite(manifest, 0, bytes);
-  EXPECT_THAT(open(), AllOf(StartsWith("51000"), HasSubstr("format version 2")));
+  EXPECT_THAT(open(), AllOf(StartsWith("51000"), HasSubstr("format version 3")));
 
   std::filesystem::remove(manifest);
   EXPECT_THAT(open(), AllOf(StartsWith("58001"), HasSubstr("missing")));
   std::filesystem::rename(segment, path + "/notes.txt");
   EXPECT_THAT(open(), HasSubstr("not a Sheaf database"));
-}
-
-/// The parameter says whether every operation after the first failure fails too, as if the process had died.
-class FailedWrite : public StoreTest, public ::testing::WithParamInterface<bool> {
- protected:
-  /// Fails the file operation that has this number. Gives nothing if there are not that many.
-  template <class Action>
-  std::optional<std::string> fail_at(int number, Action action) {
-    std::atomic<int> seen = 0;
-    const FileFaults faults([&](FileOperation, const std::string&) {
-      const int own = seen++;
-      return own == number || (GetParam() && own > number) ? ENOSPC : 0;
-    });
-    const std::string error = error_of(action);
-    return seen > number ? std::optional(error) : std::nullopt;
-  }
-};
-
-TEST_P(FailedWrite, ACopyCommitsWholeOrChangesNothing) {
-  const auto append = [&](Store& store) { copy(store, nodes("N"), {{"id", {"e"}}, {"new", {true}}}); };
-  const std::string sample = path + "/sample";
-  const std::string database = path + "/database";
-  Store model(sample, false);
-  load_sample(model);
-  std::filesystem::copy(sample, sample + ".before");
-  const std::string before = dump(*home(model));
-  append(model);
-  const std::string after = dump(*home(model));
-
-  for (int number = 0;; ++number) {
-    SCOPED_TRACE(number);
-    std::filesystem::remove_all(database);
-    std::filesystem::copy(sample + ".before", database);
-    std::optional<Store> store(std::in_place, database, false);
-    const std::optional<std::string> error = fail_at(number, [&] { append(*store); });
-    if (!error) {
-      EXPECT_GT(number, 10);
-      return;
-    }
-    const std::string& expected = error->empty() ? after : before;
-    EXPECT_EQ(dump(*home(*store)), expected);
-    const std::string on_disk = dump(*home(Store(database, true)));
-    if (error->contains("could not be taken back")) {
-      EXPECT_THAT(on_disk, AnyOf(before, after));
-    } else {
-      EXPECT_EQ(on_disk, expected);
-    }
-    if (!error->empty()) {
-      EXPECT_THAT(*error, AllOf(StartsWith("58000"), HasSubstr(path)));
-      append(*store);
-    }
-    store.emplace(database, false);
-    EXPECT_EQ(dump(*home(*store)), after);
-    EXPECT_EQ(list_directory(database)->size(), 4);  // The lock, the manifest and a segment for each table.
-  }
-}
-
-TEST_P(FailedWrite, ADatabaseWhoseCreationFailedOpens) {
-  for (int number = 0; fail_at(number, [&] { Store(path, false); }); ++number) {
-    EXPECT_TRUE(home(Store(path, false))->schema().nodes.empty());
-    EXPECT_EQ(list_directory(path)->size(), 2);
-    std::filesystem::remove_all(path);
-  }
-}
-
-INSTANTIATE_TEST_SUITE_P(OnceOrForGood, FailedWrite, ::testing::Bool());
-
-TEST_F(StoreTest, EverythingIsSyncedBeforeTheRenameAndTheRenameBeforeARemoval) {
-  Store store(path, false);
-  copy(store, nodes("N"), {{"id", {1, 3}}});
-  std::vector<std::string> steps;
-  const FileFaults record([&](FileOperation operation, const std::string& file) {
-    const std::string name = file == path ? "directory" : file.ends_with(".segment") ? "segment" : "manifest";
-    if (operation == FileOperation::Sync) steps.push_back("sync " + name);
-    if (operation == FileOperation::Rename) steps.push_back("rename " + name);
-    if (operation == FileOperation::Remove) steps.push_back("remove " + name);
-    return 0;
-  });
-  copy(store, nodes("N"), {{"id", {7}}});
-  EXPECT_THAT(steps, ::testing::ElementsAre("sync segment", "sync directory", "sync manifest", "rename manifest",
-                                            "sync directory", "remove segment"));
 }
 
 TEST_F(StoreTest, OneWriterAtATime) {
@@ -238,7 +155,7 @@ TEST_F(StoreTest, AReaderFollowsTheWriterAndKeepsItsSnapshots) {
   EXPECT_EQ(reader.catalog()->graph_type("t")->nodes[0].labels[0], "A");
   EXPECT_EQ(home(reader), snapshot);
   writer.create_graph("home", nullptr, IfExists::Replace, work);
-  EXPECT_EQ(list_directory(path)->size(), 2);
+  EXPECT_EQ(list_directory(path)->size(), 3);  // The lock, the manifest and the log.
   EXPECT_EQ(dump(*home(reader)), "");
   EXPECT_EQ(dump(*snapshot), expected);
 }
@@ -269,7 +186,7 @@ TEST_F(StoreTest, ACancelledCopyLeavesNothing) {
   });
   EXPECT_THAT(error_of([&] { load_sample(store); }), StartsWith("57000"));
   EXPECT_EQ(dump(*home(store)), "");
-  EXPECT_EQ(list_directory(path)->size(), 2);
+  EXPECT_EQ(list_directory(path)->size(), 3);  // The lock, the manifest and the log.
 }
 
 TEST_F(StoreTest, AGraphInMemoryIsChargedToTheBudget) {

@@ -155,8 +155,8 @@ def test_an_error_stops_the_script_and_is_placed_in_it():
     ("arguments", "status", "message"),
     [
         (["--sparql", "-c", "SELECT * {}"], 1, "not built yet"),
-        (["check", "db"], 1, "not built yet"),
-        (["backup", "db", "copy"], 1, "not built yet"),
+        (["check", "absent"], 1, "absent"),
+        (["backup", "db"], 2, "DB COPY"),
         (["-f", "missing.gql"], 1, "missing.gql"),
         (["-f", "."], 1, "directory"),
         (["--format", "xml"], 1, "jsonl"),
