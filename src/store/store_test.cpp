@@ -32,7 +32,8 @@ std::string dump(const GraphSnapshot& graph) {
         graph.read_end_points(table, all.rows(), found.data(), found.data() + elements.rows);
         for (const Direction way : {Direction::Forward, Direction::Backward}) {
           const Row nodes = graph.schema().nodes[graph.schema().edges[table].from(way)].rows;
-          const PinnedAdjacency adjacency = graph.pin_adjacency(table, way, AdjacencyPart::Edges, AllRows(nodes).rows(false));
+          const PinnedAdjacency adjacency =
+              graph.pin_adjacency(table, way, AdjacencyPart::Edges, AllRows(nodes).rows(false));
           for (Row node = 0; node < nodes; ++node) {
             for (Row at = adjacency.begin(node); at < adjacency.end(node); ++at) {
               found.insert(found.end(), {node, adjacency.neighbors[at], adjacency.edge(at)});

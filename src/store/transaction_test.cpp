@@ -142,7 +142,8 @@ TEST_F(TransactionTest, SizeStaysFlatUnderChurn) {
     const std::vector<PropertyValues> values{{"id", ids}, {"twin", ids}};
     Transaction transaction = store.begin();
     GraphWriter& writer = transaction.writer(home_graph, alone);
-    const VectorPtr nodes = writer.insert_nodes(std::vector<std::string>{"N"}, {.rows = all, .properties = values}).elements;
+    const VectorPtr nodes =
+        writer.insert_nodes(std::vector<std::string>{"N"}, {.rows = all, .properties = values}).elements;
     writer.insert_edges(std::vector<std::string>{"E"}, nodes, nodes, {}, {.rows = all, .properties = values});
     if (previous) writer.remove(previous, all, true);
     previous = nodes;

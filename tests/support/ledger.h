@@ -48,7 +48,8 @@ inline void apply(Transaction& transaction, std::int64_t step, const WorkContext
   }
   transaction.set_savepoint();
   GraphWriter& opening = transaction.writer(home_graph, work);
-  const std::vector<PropertyValues> values{{"id", single(step)}, {"balance", single(step)}, {"text", single(text_of(step))}};
+  const std::vector<PropertyValues> values{
+      {"id", single(step)}, {"balance", single(step)}, {"text", single(text_of(step))}};
   const VectorPtr opened =
       opening.insert_nodes(std::vector<std::string>{"A"}, {.rows = one, .properties = values}).elements;
   opening.insert_edges(std::vector<std::string>{"K"}, opened, account(opening, 0), {},
@@ -95,7 +96,8 @@ inline std::int64_t step_of(const Catalog& catalog, const WorkContext& work) {
     for_each_element(graph, TypeId::Node, table, [&](const ElementRows& node) {
       const std::string id = ids[row_of(*node.ids)] = read(TypeId::Node, node, "id");
       step = std::max<std::int64_t>(step, std::stoll(id));
-      found.push_back(fmt::format("{} {} {}", id, read(TypeId::Node, node, "balance"), read(TypeId::Node, node, "text")));
+      found.push_back(
+          fmt::format("{} {} {}", id, read(TypeId::Node, node, "balance"), read(TypeId::Node, node, "text")));
     });
   }
   for (const TableId table : graph.schema().all_tables(TypeId::Edge)) {
