@@ -163,26 +163,16 @@ Cells::Cells(const VectorPtr& vector, const Selection& rows) : cells_(rows.end_r
   }
 }
 
-void scatter_cells(std::span<const Cell> cells, const Selection& rows, Vector& flat) {
-  dispatch_primitive(flat.type.id(), [&]<class T>(T /*tag*/) {
-    const Cell* cell = cells.data();
-    rows.for_each([&, out = flat.data<T>()](std::size_t row) {
-      out[row] = from_cell<T>(*cell);
-      if (cell->is_null()) {
-        flat.set_null(row);
-      } else if (flat.validity) {
-        set_bit(flat.validity.as<std::uint64_t>(), row);
-      }
-      ++cell;
-    });
-  });
-}
-
 VectorPtr vector_of_cells(const Type& type, std::span<const Cell> cells, Buffer owner) {
   const auto size = static_cast<Row>(cells.size());
   if (is_scalar(type)) {
     const MutableVectorPtr flat = make_flat(type, size);
-    scatter_cells(cells, Selection::all(size), *flat);
+    dispatch_primitive(type.id(), [&]<class T>(T /*tag*/) {
+      for (Row row = 0; row < size; ++row) {
+        flat->data<T>()[row] = from_cell<T>(cells[row]);
+        if (cells[row].is_null()) flat->set_null(row);
+      }
+    });
     if (owner && type.id() == TypeId::String) flat->heap.push_back(std::move(owner));
     return flat;
   }

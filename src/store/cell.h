@@ -72,7 +72,4 @@ class Cells {
 /// A flat vector of `cells`, which fit `type`. It may borrow their bytes, and then holds `owner`.
 VectorPtr vector_of_cells(const Type& type, std::span<const Cell> cells, Buffer owner = {});
 
-/// Writes `cells[i]` to row `rows[i]` of a flat vector of their type, which is not nested.
-void scatter_cells(std::span<const Cell> cells, const Selection& rows, Vector& flat);
-
 }  // namespace sheaf

@@ -181,15 +181,16 @@ Buffer words_of_all(std::span<const ColumnParts> key, std::uint64_t seed, const 
 }
 
 /// Gives the first two rows that share a word, if any do.
-std::optional<RepeatedKey> write_buckets(KeyIndex& index, Buffer words, SegmentWriter& segment,
+std::optional<RepeatedKey> write_buckets(KeyIndex& index, Buffer words, const Row* places, SegmentWriter& segment,
                                          const LoadContext& load) {
   const std::size_t rows = index.rows;
   const std::size_t count = std::clamp<std::size_t>(rows / entries_per_partition, 1, max_partitions);
   const auto partitions = partition_entries<Entry>(
       range_count(rows), rows, count, load,
-      [rows, count, in = words.as<std::uint64_t>()](std::size_t piece, auto visit) {
+      [rows, count, places, in = words.as<std::uint64_t>()](std::size_t piece, auto visit) {
         for (std::size_t row = piece * rows_per_range, end = std::min(rows, row + rows_per_range); row < end; ++row) {
-          visit(partition_of(hash_integer(in[row]), count), Entry{.word = in[row], .row = static_cast<Row>(row)});
+          visit(partition_of(hash_integer(in[row]), count),
+                Entry{.word = in[row], .row = places != nullptr ? places[row] : static_cast<Row>(row)});
         }
       });
   words = {};
@@ -239,21 +240,21 @@ void KeyIndex::find(std::span<const ColumnPtr> columns, std::span<const ColumnId
   }
 }
 
-KeyIndex write_key_index(std::span<const ColumnParts> key, SegmentWriter& segment, const LoadContext& load) {
+KeyIndex write_key_index(std::span<const ColumnParts> key, const Row* places, SegmentWriter& segment, const LoadContext& load) {
   KeyIndex index{.rows = key[0].rows()};
   if (index.rows == 0) return index;
   for (;; index.seed = hash_integer(index.seed + 1)) {
     Buffer words = words_of_all(key, index.seed, load);
     const std::span all(words.as<std::uint64_t>(), index.rows);
     index.first_word = all[0];
-    if (std::ranges::adjacent_find(all, [](auto word, auto next) { return next != word + 1; }) == all.end())
+    if (places == nullptr && std::ranges::adjacent_find(all, [](auto word, auto next) { return next != word + 1; }) == all.end())
       return index;
-    std::optional<RepeatedKey> same = write_buckets(index, std::move(words), segment, load);
+    std::optional<RepeatedKey> same = write_buckets(index, std::move(words), places, segment, load);
     if (!same) return index;
     const auto agrees = [&](const ColumnParts& column) {
       return column.value(same->row) == column.value(same->earlier);
     };
-    if (!std::ranges::all_of(key, agrees)) continue;
+    if (places != nullptr || !std::ranges::all_of(key, agrees)) continue;
     for (const ColumnParts& column : key) same->key.push_back(column.value(same->row));
     throw RepeatedKey(std::move(*same));
   }

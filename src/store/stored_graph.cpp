@@ -99,6 +99,10 @@ Adjacency view_of(const StoredAdjacency& stored) {
 }
 
 StoredGraph::StoredGraph(GraphData data) : data_(std::move(data)) {
+  for (EdgeTable& table : data_.schema.edges) {
+    table.out_degrees.covers_nodes = table.out_degrees.connected == data_.schema.nodes[table.source].live_rows();
+    table.in_degrees.covers_nodes = table.in_degrees.connected == data_.schema.nodes[table.destination].live_rows();
+  }
   if (!std::ranges::contains(data_.schema.edges, Row{0}, &EdgeTable::rows)) return;
   const std::size_t nodes = std::ranges::max_element(data_.schema.nodes, {}, &NodeTable::rows)->rows;
   zeros_ = map_zeros(((nodes + 1) * sizeof(Row)) + Buffer::padding);

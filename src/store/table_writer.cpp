@@ -158,7 +158,7 @@ void append_nodes(GraphData& graph, TableId table, NewRows rows, SegmentWriter& 
   if (!nodes.key.empty()) {
     std::vector<ColumnParts> key;
     for (const ColumnId column : nodes.key) key.push_back(columns.take(column));
-    stored.index = write_key_index(key, segment, load);
+    stored.index = write_key_index(key, nullptr, segment, load);
     for (std::size_t i = 0; i < key.size(); ++i) columns.write(nodes.key[i], key[i], nullptr);
     if (key.size() == 1) nodes.columns[nodes.key[0]].statistics.distinct = key[0].rows();
   }

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "store/column_parts.h"
+#include "store/stored_graph.h"
+
+namespace sheaf {
+
+/// Writes the secondary indexes of a table of `graph` anew, into a segment of their own. Throws if a unique one is
+/// broken.
+void write_indexes(GraphData& graph, TypeId kind, TableId table, const std::string& directory, const LoadContext& load);
+
+}  // namespace sheaf
