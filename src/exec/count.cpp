@@ -153,7 +153,7 @@ class CountEdges final : public Transform {
     const auto& hops = spec.traversal.hops;
     if (spec.from_repeats && !hops.empty() &&
         std::ranges::all_of(hops, [&](const Hop& hop) { return hop.to == hops[0].to; })) {
-      neighbors_.emplace(hops[0].to, graph_.schema().nodes[hops[0].to].rows);
+      neighbors_.emplace(hops[0].to, graph_.row_limit(TypeId::Node, hops[0].to));
     }
   }
 

@@ -14,12 +14,14 @@ void NeighborSet::load(const PinnedTraversal& traversal, ElementId node) {
   node_probes_ = 0;
   size_ = 0;
   lists_.clear();
+  owners_.clear();
   const auto add = [&](std::span<const Row> list) {
     lists_.push_back(list);
     size_ += list.size();
   };
   for (const PinnedHop& pinned : traversal.hops) {
     if (pinned.hop.from != table_of(node) || pinned.hop.to != table_) continue;
+    if (pinned.adjacency.owner) owners_.push_back(pinned.adjacency.owner);
     const auto list = pinned.adjacency.neighbors_of(row_of(node));
     if (pinned.hop.skip_loops) {
       const auto loops = std::ranges::equal_range(list, row_of(node));

@@ -34,7 +34,7 @@ class Scan final : public Operator {
     for (; index >= morsels_in(*table); ++table) index -= morsels_in(*table);
 
     const auto first = static_cast<Row>(index * step_);
-    const Row size = std::min(step_, execution_.graph.schema().nodes[*table].rows - first);
+    const Row size = std::min(step_, execution_.graph.row_limit(TypeId::Node, *table) - first);
     auto nodes = make_flat(TypeId::Node, size);
     count_up(nodes->data<ElementId>(), element_id(*table, first), size);
     output = Batch::of_rows(size, execution_.slot_count);
@@ -43,13 +43,16 @@ class Scan final : public Operator {
         output.columns[slot].vector = make_constant(gather(column, {&input_row, 1}), size);
       }
     }
+    Selection& rows = output.levels[root_level].active;
+    rows = execution_.graph.without_holes(
+        TypeId::Node, *table, {.ids = nodes->data<ElementId>(), .selected = rows, .size = size, .consecutive = true});
     output.columns[spec_.node].vector = std::move(nodes);
     return Step::Output;
   }
 
  private:
   [[nodiscard]] std::uint64_t morsels_in(TableId table) const {
-    return (std::uint64_t{execution_.graph.schema().nodes[table].rows} + step_ - 1) / step_;
+    return (std::uint64_t{execution_.graph.row_limit(TypeId::Node, table)} + step_ - 1) / step_;
   }
 
   const ScanSpec& spec_;

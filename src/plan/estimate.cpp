@@ -92,7 +92,7 @@ double call_selectivity(const Context& context, const Expr& call) {
 
 double count_rows(const GraphSchema& schema, TypeId kind, const TableSet& tables) {
   double rows = 0;
-  for (const TableId table : tables) rows += schema.table(kind, table).rows;
+  for (const TableId table : tables) rows += schema.table(kind, table).live_rows();
   return rows;
 }
 

@@ -13,6 +13,7 @@ Way::Way(const logical::PatternEdge& edge, bool from_source, const TableSet& fro
     : traversal{.from = from_source ? edge.source : edge.destination} {
   double edges = 0;
   double squares = 0;
+  bool covers_nodes = true;
   to_one = true;
   for (const TableId id : edge.tables) {
     const EdgeTable& table = schema.edges[id];
@@ -22,9 +23,10 @@ Way::Way(const logical::PatternEdge& edge, bool from_source, const TableSet& fro
       const bool loops_seen = edge.either_way && way == Direction::Backward && table.self_loops != 0;
       traversal.hops.push_back(
           {.edges = id, .direction = way, .from = table.from(way), .to = table.to(way), .skip_loops = loops_seen});
-      edges += table.rows;
+      edges += table.live_rows();
       squares += table.degrees(way).sum_of_squares;
-      hops_per_node += schema.nodes[table.from(way)].rows;
+      hops_per_node += schema.nodes[table.from(way)].live_rows();
+      covers_nodes &= table.degrees(way).covers_nodes;
       to_one &= table.degrees(way).max <= 1;
     }
   }
@@ -35,7 +37,8 @@ Way::Way(const logical::PatternEdge& edge, bool from_source, const TableSet& fro
   at_most_one = to_one && std::ranges::all_of(from, [&](TableId table) {
                   return std::ranges::count(traversal.hops, table, &Hop::from) <= 1;
                 });
-  exactly_one = at_most_one && edges == rows && std::ranges::none_of(traversal.hops, &Hop::skip_loops);
+  exactly_one = at_most_one && covers_nodes && traversal.hops.size() == from.size() &&
+                std::ranges::none_of(traversal.hops, &Hop::skip_loops);
 }
 
 Pattern::Pattern(const logical::Match& match, const Stream& stream, const Demand& demand)

@@ -50,8 +50,8 @@ std::uint64_t set_label(LayerEditor& editor, TableRef table, std::span<const Ele
     if (editor.state().definitions().closed) {
       throw Error(status::graph_type_violation,
                   fmt::format("the graph's type does not let {} {} the label {}",
-                              describe_elements(table.kind, editor.definition(table).labels),
-                              present ? "gain" : "lose", label));
+                              describe_elements(table.kind, editor.definition(table).labels), present ? "gain" : "lose",
+                              label));
     }
     TableChange change = TableChange::of(editor.state().definitions(), table.kind, table.id);
     column = change.columns.size();
@@ -121,7 +121,8 @@ bool Assignments::is_required(ColumnId column) const { return definition().colum
 
 Error Assignments::null_error(ColumnId column) const {
   const std::string& name = definition().columns[column].name;
-  if (is_key(column)) return {status::key_violation, fmt::format("the key '{}' of {} cannot be null", name, describe())};
+  if (is_key(column))
+    return {status::key_violation, fmt::format("the key '{}' of {} cannot be null", name, describe())};
   return not_null_error(definition().columns[column], describe());
 }
 

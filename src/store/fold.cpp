@@ -1,7 +1,5 @@
 #include "store/fold.h"
 
-#include <numeric>
-
 #include "store/column_writer.h"
 #include "store/layer.h"
 
@@ -85,7 +83,7 @@ class Fold {
       ColumnParts parts = merge_column(state_, kind, id, column, table.rows, layer.holes(), load_);
       WrittenColumn result{.column = StoredColumn::of_nulls(parts.type(), 0), .statistics = {}};
       if (table.rows > 0) result = write_column(parts, nullptr, segment, load_);
-      result.statistics.nulls -= table.holes;
+      result.statistics.nulls -= std::min<std::uint64_t>(result.statistics.nulls, table.holes);
       stored.columns[column] = std::move(result.column);
       table.columns[column].statistics = std::move(result.statistics);
       if (const auto part = std::ranges::find(key, column); part != key.end()) {
@@ -94,23 +92,7 @@ class Fold {
     }
     if (kind == TypeId::Edge) write_links(id, segment);
     if (key.size() == 1) table.columns[key[0]].statistics.distinct = table.live_rows();
-    if (!key.empty()) data_.nodes[id].index = write_keys(key_parts, table, segment);
-  }
-
-  /// The key columns are null exactly at the holes.
-  KeyIndex write_keys(std::span<const ColumnParts> key, const ElementTable& table, SegmentWriter& segment) {
-    if (table.holes == 0) return write_key_index(key, nullptr, segment, load_);
-    std::vector<ColumnParts> live_key;
-    for (const ColumnParts& column : key) live_key.emplace_back(column.type());
-    const Buffer places = scratch_.allocate<Row>(table.live_rows());
-    Row* place = places.as<Row>();
-    for (std::size_t part = 0; part < key[0].count(); ++part) {
-      const Selection live = not_null(key[0].vector(part), Selection::all(key[0].vector(part)->size));
-      if (live.empty()) continue;
-      live.for_each([&](std::size_t row) { *place++ = key[0].first_row(part) + static_cast<Row>(row); });
-      for (std::size_t i = 0; i < key.size(); ++i) live_key[i].add(scratch_.keep(compact(key[i].vector(part), live)));
-    }
-    return write_key_index(live_key, places.as<Row>(), segment, load_);
+    if (!key.empty()) data_.nodes[id].index = write_key_index(key_parts, table.holes, segment, load_);
   }
 
   void write_links(TableId id, SegmentWriter& segment) {

@@ -29,7 +29,9 @@ class Insert {
   std::optional<TableId> find_or_make_table(TableId source, TableId destination, const Selection& rows) {
     const auto count = static_cast<TableId>(kind_ == TypeId::Node ? schema().nodes.size() : schema().edges.size());
     for (TableId id = 0; id < count; ++id) {
-      if (kind_ == TypeId::Edge && (schema().edges[id].source != source || schema().edges[id].destination != destination)) continue;
+      if (kind_ == TypeId::Edge &&
+          (schema().edges[id].source != source || schema().edges[id].destination != destination))
+        continue;
       if (has_labels(schema().table(kind_, id))) return id;
     }
     if (!schema().closed) {
@@ -167,7 +169,9 @@ class EdgeInsert : Insert {
     Link link;
   };
 
-  [[nodiscard]] ElementId end(std::size_t side, std::size_t input) const { return ends_[side]->data<ElementId>()[input]; }
+  [[nodiscard]] ElementId end(std::size_t side, std::size_t input) const {
+    return ends_[side]->data<ElementId>()[input];
+  }
 
   Selection with_end_points() {
     return input_.rows.filter([&](std::size_t input) {
@@ -233,9 +237,9 @@ class EdgeInsert : Insert {
     for (const std::string& name : key_.properties) {
       parts.push_back(fmt::format("{} = {}", name, show_value(target.assignments.cell(name, input).value())));
     }
-    bad_.add(input, {status::key_violation, fmt::format("one of the {} already has {}",
-                                                        describe_elements(TypeId::Edge, labels_),
-                                                        fmt::join(parts, " and "))});
+    bad_.add(input,
+             {status::key_violation, fmt::format("one of the {} already has {}",
+                                                 describe_elements(TypeId::Edge, labels_), fmt::join(parts, " and "))});
   }
 
   /// Gives an edge the end points of the input row.
@@ -292,7 +296,8 @@ class EdgeInsert : Insert {
       links_.clear();
       const VersionState& state = editor_.state();
       if (key_.source) {
-        state.find_links(id, Direction::Forward, row_of(source), key_.destination ? row_of(destination) : no_row, links_);
+        state.find_links(id, Direction::Forward, row_of(source), key_.destination ? row_of(destination) : no_row,
+                         links_);
       } else if (key_.destination) {
         state.find_links(id, Direction::Backward, row_of(destination), no_row, links_);
         for (Link& link : links_) std::swap(link.from, link.to);
@@ -320,7 +325,8 @@ class EdgeInsert : Insert {
     for (auto match = matches_.begin(); match != matches_.end();) {
       const TableId table = match->table;
       Array<ElementId> ids;
-      for (; match != matches_.end() && match->table == table; ++match) ids.push_back(element_id(table, match->link.edge));
+      for (; match != matches_.end() && match->table == table; ++match)
+        ids.push_back(element_id(table, match->link.edge));
       std::vector<std::optional<Cells>> columns;
       for (const std::string& name : key_.properties) {
         std::optional<Cells>& cells = columns.emplace_back();
@@ -329,7 +335,9 @@ class EdgeInsert : Insert {
         }
       }
       for (std::size_t at = 0; at < ids.size(); ++at) {
-        edges_with(ends, [&](std::size_t part) { return columns[part] ? (*columns[part])[at] : Cell{}; }).push_back(ids[at]);
+        edges_with(ends, [&](std::size_t part) {
+          return columns[part] ? (*columns[part])[at] : Cell{};
+        }).push_back(ids[at]);
       }
     }
     matches_.clear();
@@ -339,13 +347,14 @@ class EdgeInsert : Insert {
   EdgesByKey::Edges& find_by_properties(std::size_t input, Target& target) {
     const EdgesByKey::Ends ends{key_.source ? end(0, input) : 0, key_.destination ? end(1, input) : 0};
     if (by_key_->known_ends.insert(ends).second) learn_edges(input, ends);
-    EdgesByKey::Edges& edges =
-        edges_with(ends, [&](std::size_t part) { return target.assignments.cell_as_read(key_.properties[part], input); });
+    EdgesByKey::Edges& edges = edges_with(
+        ends, [&](std::size_t part) { return target.assignments.cell_as_read(key_.properties[part], input); });
     const Selection one = Selection::all(1);
     for (const ElementId& edge : edges) {
       Link link{.from = row_of(ends.first), .to = row_of(ends.second), .edge = row_of(edge)};
       if (overwrites() && !(key_.source && key_.destination)) {
-        editor_.state().read_end_points(table_of(edge), {.ids = &edge, .selected = one, .size = 1}, &link.from, &link.to);
+        editor_.state().read_end_points(table_of(edge), {.ids = &edge, .selected = one, .size = 1}, &link.from,
+                                        &link.to);
       }
       matches_.push_back({.table = table_of(edge), .link = link});
     }

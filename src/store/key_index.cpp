@@ -212,6 +212,32 @@ std::optional<RepeatedKey> write_buckets(KeyIndex& index, Buffer words, const Ro
   }
 }
 
+/// Key i is in row `places[i]`, which rises with i, or in row i if `places` is null.
+KeyIndex index_keys(std::span<const ColumnParts> key, const Row* places, SegmentWriter& segment,
+                    const LoadContext& load) {
+  KeyIndex index{.rows = key[0].rows()};
+  if (index.rows == 0) return index;
+  for (;; index.seed = hash_integer(index.seed + 1)) {
+    Buffer words = words_of_all(key, index.seed, load);
+    const std::span all(words.as<std::uint64_t>(), index.rows);
+    index.first_word = all[0];
+    if (places == nullptr &&
+        std::ranges::adjacent_find(all, [](auto word, auto next) { return next != word + 1; }) == all.end())
+      return index;
+    std::optional<RepeatedKey> same = write_buckets(index, std::move(words), places, segment, load);
+    if (!same) return index;
+    const auto number_of = [&](Row row) {
+      return places != nullptr ? static_cast<Row>(std::lower_bound(places, places + index.rows, row) - places) : row;
+    };
+    const auto agrees = [&](const ColumnParts& column) {
+      return column.value(number_of(same->row)) == column.value(number_of(same->earlier));
+    };
+    if (!std::ranges::all_of(key, agrees)) continue;
+    for (const ColumnParts& column : key) same->key.push_back(column.value(number_of(same->row)));
+    throw RepeatedKey(std::move(*same));
+  }
+}
+
 }  // namespace
 
 bool can_be_key(const Type& type) { return !type.is_nested() && !type.is_element(); }
@@ -240,24 +266,19 @@ void KeyIndex::find(std::span<const ColumnPtr> columns, std::span<const ColumnId
   }
 }
 
-KeyIndex write_key_index(std::span<const ColumnParts> key, const Row* places, SegmentWriter& segment, const LoadContext& load) {
-  KeyIndex index{.rows = key[0].rows()};
-  if (index.rows == 0) return index;
-  for (;; index.seed = hash_integer(index.seed + 1)) {
-    Buffer words = words_of_all(key, index.seed, load);
-    const std::span all(words.as<std::uint64_t>(), index.rows);
-    index.first_word = all[0];
-    if (places == nullptr && std::ranges::adjacent_find(all, [](auto word, auto next) { return next != word + 1; }) == all.end())
-      return index;
-    std::optional<RepeatedKey> same = write_buckets(index, std::move(words), places, segment, load);
-    if (!same) return index;
-    const auto agrees = [&](const ColumnParts& column) {
-      return column.value(same->row) == column.value(same->earlier);
-    };
-    if (places != nullptr || !std::ranges::all_of(key, agrees)) continue;
-    for (const ColumnParts& column : key) same->key.push_back(column.value(same->row));
-    throw RepeatedKey(std::move(*same));
+KeyIndex write_key_index(std::span<const ColumnParts> key, Row holes, SegmentWriter& segment, const LoadContext& load) {
+  if (holes == 0) return index_keys(key, nullptr, segment, load);
+  std::vector<ColumnParts> live_key;
+  for (const ColumnParts& column : key) live_key.emplace_back(column.type());
+  const Buffer places = load.scratch.allocate<Row>(key[0].rows());
+  Row* place = places.as<Row>();
+  for (std::size_t part = 0; part < key[0].count(); ++part) {
+    const Selection live = not_null(key[0].vector(part), Selection::all(key[0].vector(part)->size));
+    if (live.empty()) continue;
+    live.for_each([&](std::size_t row) { *place++ = key[0].first_row(part) + static_cast<Row>(row); });
+    for (std::size_t i = 0; i < key.size(); ++i) live_key[i].add(load.scratch.keep(compact(key[i].vector(part), live)));
   }
+  return index_keys(live_key, places.as<Row>(), segment, load);
 }
 
 }  // namespace sheaf

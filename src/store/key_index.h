@@ -34,8 +34,7 @@ struct RepeatedKey {
   std::vector<Value> key;
 };
 
-/// The columns of `key` hold no nulls, and are divided into parts alike. Their row i is row `places[i]` of the table, or
-/// row i if `places` is null. With `places`, no key repeats.
-KeyIndex write_key_index(std::span<const ColumnParts> key, const Row* places, SegmentWriter& segment, const LoadContext& load);
+/// The columns of `key` are divided into parts alike, and are null in just the rows that are `holes`.
+KeyIndex write_key_index(std::span<const ColumnParts> key, Row holes, SegmentWriter& segment, const LoadContext& load);
 
 }  // namespace sheaf

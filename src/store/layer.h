@@ -148,7 +148,7 @@ struct TableLayer {
   bool changed = false;  ///< A checkpoint must write the table.
   Row rows = 0;
   Row hole_count = 0;
-  Row rows_at_shape = 0;  ///< Live rows when the table last caused a new shape.
+  Row rows_at_shape = 0;                      ///< Live rows when the table last caused a new shape.
   std::shared_ptr<StoredHoles> stored_holes;  ///< While this is set, `own_holes` is not in use.
   Holes own_holes;
   boost::container::small_vector<std::shared_ptr<ColumnLayer>, 8> columns;

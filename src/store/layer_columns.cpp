@@ -84,9 +84,9 @@ VectorPtr VersionState::read_column(TypeId kind, TableId id, ColumnId column, co
   if (count == rows.size) return patched;
 
   std::array<Piece, 2> pieces;
-  pieces[0] = {.rows = inside,
-               .vector = base.read(
-                   {.ids = rows.ids, .selected = inside, .size = rows.size, .consecutive = rows.consecutive})};
+  pieces[0] = {
+      .rows = inside,
+      .vector = base.read({.ids = rows.ids, .selected = inside, .size = rows.size, .consecutive = rows.consecutive})};
   if (count == 0) {
     if (inside.size() == rows.selected.size() || inside.empty()) return widen(pieces[0].vector, inside, type);
     return assemble(type, rows.size, {pieces.data(), 1});

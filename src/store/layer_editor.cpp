@@ -342,7 +342,10 @@ void LayerEditor::redefine(const TableChange& change, GraphData& data, TableLaye
   bool has_new_key = false;
   if (change.kind == TypeId::Node) {
     std::vector<ColumnId>& key = data.schema.nodes[change.table].key;
-    has_new_key = !std::ranges::equal(change.key, key, is_kept);
+    // A key column without a type is in an empty table, and gets its type in the middle of the first insert.
+    has_new_key = !std::ranges::equal(change.key, key, [&](ColumnId column, ColumnId as) {
+      return is_kept(column, as) || (change.columns[column].from == as && old.columns[as].type == TypeId::Null);
+    });
     key = change.key;
     if (has_new_key) data.nodes[change.table].index = {};
   }

@@ -42,6 +42,7 @@ class ColumnAppender {
   void write(ColumnId column, const ColumnParts& parts, const Row* places) {
     WrittenColumn written = write_column(parts, places, segment_, load_);
     stored_.columns[column] = std::move(written.column);
+    written.statistics.nulls -= std::min<std::uint64_t>(written.statistics.nulls, table_.holes);
     table_.columns[column].statistics = std::move(written.statistics);
   }
 
@@ -104,9 +105,10 @@ void number_links(const std::vector<LinkPiece>& pieces, Row first_edge, Row coun
   });
 }
 
-/// The position of each edge.
-Buffer positions_of(const SortedLinks& sorted, const LoadContext& load) {
-  Buffer positions = load.scratch.allocate<Row>(sorted.count);
+/// The position of each edge, and 0 for each hole.
+Buffer positions_of(const SortedLinks& sorted, Row holes, const LoadContext& load) {
+  Buffer positions = load.scratch.allocate<Row>(sorted.count + holes);
+  if (holes > 0) std::fill_n(positions.as<Row>(), sorted.count + holes, 0);
   for_each_range(load.work, sorted.count,
                  [links = sorted.all(), out = positions.as<Row>()](std::size_t begin, std::size_t end) {
                    for (std::size_t at = begin; at < end; ++at) out[links[at].edge] = static_cast<Row>(at);
@@ -158,9 +160,9 @@ void append_nodes(GraphData& graph, TableId table, NewRows rows, SegmentWriter& 
   if (!nodes.key.empty()) {
     std::vector<ColumnParts> key;
     for (const ColumnId column : nodes.key) key.push_back(columns.take(column));
-    stored.index = write_key_index(key, nullptr, segment, load);
+    stored.index = write_key_index(key, nodes.holes, segment, load);
     for (std::size_t i = 0; i < key.size(); ++i) columns.write(nodes.key[i], key[i], nullptr);
-    if (key.size() == 1) nodes.columns[nodes.key[0]].statistics.distinct = key[0].rows();
+    if (key.size() == 1) nodes.columns[nodes.key[0]].statistics.distinct = key[0].rows() - nodes.holes;
   }
   for (ColumnId column = 0; column < nodes.columns.size(); ++column) {
     if (!std::ranges::contains(nodes.key, column)) columns.write(column, columns.take(column), nullptr);
@@ -178,17 +180,17 @@ void append_edges(GraphData& graph, TableId table, NewRows rows, std::vector<Lin
   const bool first_load = edges.rows == 0;
   const bool moves_properties = first_load && !rows.columns.empty();
   if (moves_properties || !first_load) number_links(links, edges.rows, rows.count, load.work);
-  if (!first_load) links.insert_range(links.begin(), read_links(stored.forward, sources, edges.rows, load));
+  if (!first_load) links.insert_range(links.begin(), read_links(stored.forward, sources, edges.live_rows(), load));
 
   SortedLinks forward = sort_links(std::move(links), sources, destinations, load);
-  const Buffer places = moves_properties ? positions_of(forward, load) : Buffer();
+  const Buffer places = moves_properties ? positions_of(forward, 0, load) : Buffer();
   stored.forward = write_lists(forward, sources, segment, load);
   stored.positions = nullptr;
   if (first_load) {
     number_links(divide_links(forward.links, forward.count), 0, forward.count, load.work);
   } else if (count_links(forward, load.work, [](const Link& link, std::size_t at) { return link.edge != at; }) > 0) {
     stored.forward.edges = write_field(forward, &Link::edge, segment, load);
-    stored.positions = segment.write(positions_of(forward, load).as<Row>(), forward.count);
+    stored.positions = segment.write(positions_of(forward, edges.holes, load).as<Row>(), forward.count + edges.holes);
   }
   edges.out_degrees = forward.degrees;
   if (edges.source == edges.destination) {

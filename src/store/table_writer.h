@@ -6,7 +6,8 @@
 #include "store/csr.h"
 #include "store/stored_graph.h"
 
-// Appending writes a table anew, into one segment. Rows that were there keep their numbers.
+// Appending writes a table anew, into one segment. Rows that were there keep their numbers, and holes stay.
+// The graph is folded, and the table's secondary indexes are to be written afterwards (see fold.h).
 
 namespace sheaf {
 

@@ -84,11 +84,10 @@ class LayerWriter final : public VersionWriter {
     check(elements->type.is_element(), "only nodes and edges can be changed");
     const VectorPtr flat = flatten(elements, rows);
     for (const TableGroup& group : group_by_table(flat, rows)) {
-      body(TableRef{flat->type.id(), group.table},
-           ElementRows{.ids = flat->data<ElementId>(),
-                       .selected = group.rows,
-                       .size = flat->size,
-                       .consecutive = group.consecutive});
+      body(TableRef{flat->type.id(), group.table}, ElementRows{.ids = flat->data<ElementId>(),
+                                                               .selected = group.rows,
+                                                               .size = flat->size,
+                                                               .consecutive = group.consecutive});
     }
     editor_.update_indexes();
   }
