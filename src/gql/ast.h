@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "graph/alteration.h"
 #include "graph/copy_spec.h"
 #include "graph/graph_type.h"
 #include "sheaf/value.h"
@@ -273,6 +274,14 @@ struct DropGraphType {
   bool if_exists = false;
 };
 
+/// ALTER, CREATE INDEX or DROP INDEX. It has either `new_name` or `steps`.
+struct Alter {
+  std::optional<Name> name;  ///< Absent: the current graph.
+  bool is_type = false;      ///< `name` is a graph type's.
+  std::optional<Name> new_name;
+  std::vector<alter::Step> steps;
+};
+
 struct SessionSetGraph {
   std::optional<Name> name;   ///< Absent: the home graph.
   bool keep_current = false;  ///< `SESSION SET GRAPH CURRENT_GRAPH`, which changes nothing.
@@ -284,7 +293,7 @@ struct SessionSetOption {
 };
 
 struct Show {
-  enum class What : std::uint8_t { Graphs, GraphTypes, Tables, Functions, Options };
+  enum class What : std::uint8_t { Graphs, GraphTypes, Tables, Indexes, Functions, Options };
   What what = What::Tables;
 };
 
@@ -312,7 +321,7 @@ struct Use {
 
 struct Statement {
   std::variant<Query, CopyFrom, CopyTo, CreateGraph, CreateGraphType, DropGraph, DropGraphType, SessionSetGraph,
-               SessionSetOption, Show, Describe, StartTransaction, EndTransaction, Checkpoint>
+               SessionSetOption, Show, Describe, StartTransaction, EndTransaction, Checkpoint, Alter>
       body;
   std::optional<Use> use;  ///< Absent: the session's graph.
   Span span;

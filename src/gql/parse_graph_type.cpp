@@ -65,19 +65,27 @@ void parse_primary_key(Cursor& in, NodeType& type) {
   set_primary_key(type, key);
 }
 
+/// Takes NOT NULL and DEFAULT, in either order.
+void parse_constraints(Cursor& in, PropertyType& property) {
+  property.not_null |= in.accept("NOT NULL");
+  const std::size_t begin = in.offset();
+  if (!in.accept("DEFAULT")) return;
+  const Value value = parse_default(in);
+  property.default_value = alter::fit_default(value, property.name, property.type, in.since(begin));
+  property.not_null |= in.accept("NOT NULL");
+}
+
 void parse_property_type(Cursor& in, NodeType& type) {
-  const ast::Name name = in.name("a property name");
-  limits::items.check(type.properties.size() + 1, name.span);
-  if (std::ranges::contains(type.properties, name.text, &PropertyType::name)) {
-    refuse(fmt::format("property '{}' is declared twice", name.text), name.span);
+  const Span span = in.peek().span();
+  limits::items.check(type.properties.size() + 1, span);
+  PropertyType property = parse_property_declaration(in);
+  if (std::ranges::contains(type.properties, property.name, &PropertyType::name)) {
+    refuse(fmt::format("property '{}' is declared twice", property.name), span);
   }
-  if (in.at(":")) in.fail("a type", "write the type after a space or '::', as in {name :: STRING}");
-  const ValueType value = parse_value_type(in);
-  if (!is_storable(value.type)) refuse(fmt::format("a property cannot be {}", value.type.to_string()), name.span);
-  type.properties.push_back({.name = name.text, .type = value.type, .not_null = value.not_null});
+  type.properties.push_back(std::move(property));
   if (in.accept("PRIMARY KEY")) {
-    set_primary_key(type, {name});
-    in.accept("NOT NULL");
+    set_primary_key(type, {{.text = type.properties.back().name, .span = span}});
+    parse_constraints(in, type.properties.back());
   }
 }
 
@@ -145,12 +153,10 @@ class GraphTypeParser {
   explicit GraphTypeParser(Cursor& in) : in_(in) {}
 
   GraphType parse() {
-    in_.expect("{");
     do {
       limits::items.check(nodes_.size() + edges_.size() + 1, in_.peek().span());
       parse_element_type();
     } while (in_.accept(","));
-    in_.expect("}");
 
     GraphType type;
     for (const EdgeDeclaration& edge : edges_) add_edge(type, edge);
@@ -299,6 +305,23 @@ class GraphTypeParser {
 
 }  // namespace
 
-GraphType parse_graph_type(Cursor& in) { return GraphTypeParser(in).parse(); }
+PropertyType parse_property_declaration(Cursor& in) {
+  const ast::Name name = in.name("a property name");
+  if (in.at(":")) in.fail("a type", "write the type after a space or '::', as in {name :: STRING}");
+  const ValueType value = parse_value_type(in);
+  if (!is_storable(value.type)) refuse(fmt::format("a property cannot be {}", value.type.to_string()), name.span);
+  PropertyType property{.name = name.text, .type = value.type, .not_null = value.not_null};
+  parse_constraints(in, property);
+  return property;
+}
+
+GraphType parse_element_types(Cursor& in) { return GraphTypeParser(in).parse(); }
+
+GraphType parse_graph_type(Cursor& in) {
+  in.expect("{");
+  GraphType type = in.at("}") ? GraphType{} : parse_element_types(in);
+  in.expect("}");
+  return type;
+}
 
 }  // namespace sheaf::gql

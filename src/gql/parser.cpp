@@ -17,8 +17,6 @@ using Body = decltype(ast::Statement::body);
 constexpr Refusal unbuilt_statements[] = {
     {"CREATE SCHEMA", "schemas"},
     {"DROP SCHEMA", "schemas"},
-    {"CREATE INDEX", "indexes"},
-    {"DROP INDEX", "indexes"},
     {"CREATE VIRTUAL", "virtual graphs"},
     {"CREATE OR REPLACE VIRTUAL", "virtual graphs"},
     {"SESSION CLOSE", "SESSION CLOSE"},
@@ -34,21 +32,6 @@ constexpr Refusal foreign_statements[] = {
     {"CREATE NODE TABLE", "COPY NODES needs no declaration; to declare types, write CREATE GRAPH g { (:Label {...}) }"},
     {"CREATE REL TABLE", "COPY EDGES needs no declaration; to declare types, write CREATE GRAPH g { (:A)-[:E]->(:B) }"},
 };
-
-bool accept_graph(Cursor& in) { return in.accept_any({"PROPERTY GRAPH", "GRAPH"}); }
-bool accept_graph_type(Cursor& in) { return in.accept_any({"PROPERTY GRAPH TYPE", "GRAPH TYPE"}); }
-bool accept_current_graph(Cursor& in) { return in.accept_any({"CURRENT_GRAPH", "CURRENT_PROPERTY_GRAPH"}); }
-
-/// Everything is in the root schema, so `/g` is `g`.
-ast::Name parse_catalog_name(Cursor& in, std::string_view what) {
-  if (in.peek().kind == TokenKind::Parameter || in.at("IF NOT EXISTS")) {
-    throw_unsupported("parameters that stand for graphs", in.peek().span());
-  }
-  in.accept("/");
-  ast::Name name = in.name(what);
-  if (in.at_any({"/", "."})) throw_unsupported("schemas", in.since(name.span.begin));
-  return name;
-}
 
 /// Nothing stands for the home graph.
 std::optional<ast::Name> parse_graph_reference(Cursor& in) {
@@ -180,6 +163,7 @@ ast::CreateGraph parse_create_graph(Cursor& in, bool replace) {
 }
 
 Body parse_create(Cursor& in) {
+  if (in.at_any({"INDEX", "UNIQUE"})) return parse_create_index(in);
   const bool replace = in.accept("OR REPLACE");
   if (accept_graph_type(in)) {
     ast::CreateGraphType create;
@@ -191,13 +175,14 @@ Body parse_create(Cursor& in) {
     create.type = parse_graph_type(in);
     return create;
   }
-  if (!accept_graph(in)) in.fail("GRAPH or GRAPH TYPE");
+  if (!accept_graph(in)) in.fail(replace ? "GRAPH or GRAPH TYPE" : "GRAPH, GRAPH TYPE or INDEX");
   return parse_create_graph(in, replace);
 }
 
 Body parse_drop(Cursor& in) {
+  if (in.accept("INDEX")) return parse_drop_index(in);
   const bool type = accept_graph_type(in);
-  if (!type && !accept_graph(in)) in.fail("GRAPH or GRAPH TYPE");
+  if (!type && !accept_graph(in)) in.fail("GRAPH, GRAPH TYPE or INDEX");
   const bool if_exists = in.accept("IF EXISTS");
   ast::Name name = parse_catalog_name(in, "a name");
   if (type) return ast::DropGraphType{.name = std::move(name), .if_exists = if_exists};
@@ -238,12 +223,13 @@ ast::Show parse_show(Cursor& in) {
   static constexpr std::pair<std::string_view, ast::Show::What> subjects[] = {{"GRAPHS", Graphs},
                                                                               {"GRAPH TYPES", GraphTypes},
                                                                               {"TABLES", Tables},
+{"INDEXES", Indexes},
                                                                               {"FUNCTIONS", Functions},
                                                                               {"OPTIONS", Options}};
   for (const auto& [phrase, what] : subjects) {
     if (in.accept(phrase)) return {what};
   }
-  in.fail("GRAPHS, GRAPH TYPES, TABLES, FUNCTIONS or OPTIONS");
+  in.fail("GRAPHS, GRAPH TYPES, TABLES, INDEXES, FUNCTIONS or OPTIONS");
 }
 
 ast::Describe parse_describe(Cursor& in) {
@@ -285,6 +271,7 @@ Body parse_body(Cursor& in, ast::Statement& statement) {
   if (in.accept("SHOW")) return parse_show(in);
   if (in.accept("DESCRIBE")) return parse_describe(in);
   if (in.accept("SESSION")) return parse_session(in);
+  if (in.accept("ALTER")) return parse_alter(in);
   if (in.accept("DROP")) return parse_drop(in);
   if (!in.at("CREATE (") && in.accept("CREATE")) return parse_create(in);
   return ast::Query{.clauses = parse_query(in), .mode = ast::QueryMode::Run};
@@ -303,6 +290,20 @@ ast::Statement parse_statement(Cursor& in) {
 }
 
 }  // namespace
+
+bool accept_graph(Cursor& in) { return in.accept_any({"PROPERTY GRAPH", "GRAPH"}); }
+bool accept_graph_type(Cursor& in) { return in.accept_any({"PROPERTY GRAPH TYPE", "GRAPH TYPE"}); }
+bool accept_current_graph(Cursor& in) { return in.accept_any({"CURRENT_GRAPH", "CURRENT_PROPERTY_GRAPH"}); }
+
+ast::Name parse_catalog_name(Cursor& in, std::string_view what) {
+  if (in.peek().kind == TokenKind::Parameter || in.at("IF NOT EXISTS")) {
+    throw_unsupported("parameters that stand for graphs", in.peek().span());
+  }
+  in.accept("/");
+  ast::Name name = in.name(what);
+  if (in.at_any({"/", "."})) throw_unsupported("schemas", in.since(name.span.begin));
+  return name;
+}
 
 std::vector<ast::Statement> parse(std::string_view text) {
   std::vector<ast::Statement> statements;

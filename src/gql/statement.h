@@ -32,6 +32,7 @@ struct CopyTo {
 using ast::Query;
 
 // These have nothing to bind: the catalog resolves their names.
+using ast::Alter;
 using ast::Checkpoint;
 using ast::CreateGraph;
 using ast::CreateGraphType;
@@ -46,6 +47,6 @@ using ast::StartTransaction;
 
 using BoundStatement =
     std::variant<Query, CopyFrom, CopyTo, CreateGraph, CreateGraphType, DropGraph, DropGraphType, SessionSetGraph,
-                 SessionSetOption, Show, Describe, StartTransaction, EndTransaction, Checkpoint>;
+                 SessionSetOption, Show, Describe, StartTransaction, EndTransaction, Checkpoint, Alter>;
 
 }  // namespace sheaf::gql

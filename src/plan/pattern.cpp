@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "plan/estimate.h"
+#include "plan/pattern_index.h"
 
 namespace sheaf::planner {
 
@@ -69,6 +70,7 @@ Pattern::Pattern(const logical::Match& match, const Stream& stream, const Demand
   }
   if (context.allows(Switch::KeyLookup))
     for_each_node(all & ~given, [&](std::size_t node) { find_key(node, context); });
+  indexed = find_index_accesses(*this, context);
 }
 
 std::size_t Pattern::index_of(Slot node) const {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "exec/index_lookup.h"
 #include "plan/lower_clauses.h"
 
 namespace sheaf::planner {
@@ -41,6 +42,28 @@ struct Pattern {
     std::vector<ExprPtr> values;
     bool is_list = false;  ///< The one value is a list of keys.
     Mask reads = 0;
+  };
+
+  /// Predicates that a secondary index answers, for a node or for an edge.
+  struct IndexAccess {
+    struct Condition {
+      enum class Kind : std::uint8_t { Equal, In, Lower, Upper };
+      Kind kind = Kind::Equal;
+      bool inclusive = true;
+      std::string property;
+      ExprPtr value;
+      std::size_t predicate = 0;
+      Mask reads = 0;
+    };
+    std::string name;
+    Slot element = 0;
+    std::optional<std::size_t> edge;
+    Mask nodes = 0;  ///< The node, or the ends of the edge.
+    Mask reads = 0;
+    std::vector<Condition> conditions;  ///< In the order of the index.
+    std::vector<IndexLookupSpec::Source> sources;
+    double matches = 0;  ///< Of one search in all sources.
+    double search_cost = 0;
   };
 
   struct Node {
@@ -97,6 +120,7 @@ struct Pattern {
   std::vector<Predicate> predicates;
   /// One for each edge, one for each predicate, and then those of the demand.
   std::vector<Tie> ties;
+  std::vector<IndexAccess> indexed;
   Mask all = 0;
   Mask given = 0;   ///< Bound before the match.
   Mask needed = 0;  ///< Read after it.

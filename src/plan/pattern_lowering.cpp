@@ -73,6 +73,9 @@ void PatternLowering::apply(const Move& move) {
     case Move::Kind::Lookup:
       look_up(move.node);
       break;
+    case Move::Kind::Index:
+      search_index(pattern_.indexed[move.access]);
+      break;
     case Move::Kind::Expand:
       expand(move.node, move.edge);
       break;

@@ -28,6 +28,7 @@ class PatternLowering {
 
   void scan(std::size_t node);
   void look_up(std::size_t node);
+  void search_index(const Pattern::IndexAccess& access);  // In pattern_index.cpp.
   void expand(std::size_t node, std::size_t edge);
   void intersect(std::size_t node);
   void count(std::size_t node, Mask part);

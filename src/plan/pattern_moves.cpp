@@ -30,6 +30,7 @@ class MoveLister {
         moves_.push_back({.kind = Move::Kind::Lookup, .node = node, .nodes = bit(node)});
       }
     });
+    for (std::size_t access = 0; access < pattern_.indexed.size(); ++access) add_index_search(access);
     for (Mask rest = left_; rest != 0;) {
       const Mask part = pattern_.component(first_of(rest), left_);
       rest &= ~part;
@@ -40,6 +41,18 @@ class MoveLister {
   }
 
  private:
+  void add_index_search(std::size_t number) {
+    const Pattern::IndexAccess& access = pattern_.indexed[number];
+    if (includes(left_, access.nodes) && includes(bound_, access.reads) &&
+        std::ranges::all_of(access.conditions, [&](const Pattern::IndexAccess::Condition& condition) {
+          const Pattern::Predicate& predicate = pattern_.predicates[condition.predicate];
+          return goal_.covers(predicate.nodes, predicate.reads_outside);
+        })) {
+      moves_.push_back(
+          {.kind = Move::Kind::Index, .node = first_of(access.nodes), .nodes = access.nodes, .access = number});
+    }
+  }
+
   void add_starts(Mask part) {
     if (!is_first_ && context_.allows(Switch::HashJoin) && goal_.kind == Goal::Kind::Whole) {
       moves_.push_back({.kind = Move::Kind::Join, .nodes = part});

@@ -32,6 +32,7 @@ struct Move {
   enum class Kind : std::uint8_t {
     Scan,
     Lookup,
+    Index,      ///< By the pattern's index access number `access`.
     Expand,     ///< Along `edge`.
     Intersect,  ///< Along all edges from bound nodes.
     Count,      ///< Counts `node` as Intersect would find it, each weighed by the rest of `nodes`.
@@ -42,6 +43,7 @@ struct Move {
   std::size_t node = 0;
   Mask nodes = 0;
   std::size_t edge = 0;
+  std::size_t access = 0;
 };
 
 /// A stream on its way to a goal.

@@ -1,6 +1,7 @@
 #include "session/catalog_statements.h"
 
 #include "session/reports.h"
+#include "session/schema_statements.h"
 
 namespace sheaf {
 namespace {
@@ -64,6 +65,8 @@ Result perform(StatementContext& context, const gql::Show& show) {
       return report_graph_types(*context.catalog());
     case gql::Show::What::Tables:
       return report_tables(context.graph()->schema());
+    case gql::Show::What::Indexes:
+      return report_indexes(context.graph()->schema());
     case gql::Show::What::Functions:
       return report_functions();
     case gql::Show::What::Options:

@@ -6,6 +6,7 @@
 #include "session/catalog_statements.h"
 #include "session/copy_statements.h"
 #include "session/query_runner.h"
+#include "session/schema_statements.h"
 #include "session/session_statements.h"
 
 namespace sheaf {
@@ -13,7 +14,10 @@ namespace {
 
 bool writes_to_graph(const gql::ast::Statement& statement) {
   const auto* query = std::get_if<gql::Query>(&statement.body);
-  if (query == nullptr) return std::holds_alternative<gql::ast::CopyFrom>(statement.body);
+  if (query == nullptr) {
+    return std::holds_alternative<gql::ast::CopyFrom>(statement.body) ||
+           std::holds_alternative<gql::Alter>(statement.body);
+  }
   return query->mode != gql::QueryMode::Explain && std::ranges::any_of(query->clauses, [](const auto& clause) {
            return std::holds_alternative<gql::ast::Write>(clause);
          });

@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "base/memory.h"
 #include "base/scheduler.h"
+#include "graph/alteration.h"
 #include "graph/copy_spec.h"
 #include "graph/graph_type.h"
 #include "graph/snapshot.h"
@@ -81,6 +83,11 @@ class Transaction {
   void drop_graph(const std::string& name, IfMissing if_missing, const WorkContext& work);
   void create_graph_type(const std::string& name, const GraphType& type, IfExists if_exists, const WorkContext& work);
   void drop_graph_type(const std::string& name, IfMissing if_missing, const WorkContext& work);
+  void rename_graph(const std::string& name, const std::string& new_name, const WorkContext& work);
+  void rename_graph_type(const std::string& name, const std::string& new_name, const WorkContext& work);
+  void alter_graph(const std::string& name, std::span<const alter::Step> steps, const WorkContext& work);
+  /// Graphs that were made from the type stay as they are.
+  void alter_graph_type(const std::string& name, std::span<const alter::Step> steps, const WorkContext& work);
   /// Appends the rows of `source` to a graph as new segments, within `MemoryBudget::current()`.
   CopyCounts copy(const std::string& graph, const CopySpec& spec, TableSource& source, const WorkContext& work);
 

@@ -1,3 +1,4 @@
+#include "store/alter.h"
 #include "store/copy.h"
 #include "store/store_state.h"
 
@@ -21,6 +22,16 @@ template <class Map>
 bool should_drop(const Map& map, std::string_view kind, const std::string& name, IfMissing if_missing) {
   if (if_missing == IfMissing::Fail) find_named(map, kind, name);
   return map.contains(name);
+}
+
+template <class Map>
+void rename(Map& map, std::string_view kind, const std::string& name, const std::string& new_name) {
+  auto named = find_named(map, kind, name);
+  if (map.contains(new_name)) {
+    throw Error(status::semantic_error, fmt::format("there is already a {} '{}'", kind, new_name));
+  }
+  map.erase(name);
+  map[new_name] = std::move(named);
 }
 
 }  // namespace
@@ -78,6 +89,12 @@ class Transaction::Body {
     VersionWriter& target = writer(graph, work);
     wrote_files_ = true;
     return copy_into(target, spec, source, store_->committer().path(), work);
+  }
+
+  void alter(const std::string& graph, std::span<const alter::Step> steps, const WorkContext& work) {
+    VersionWriter& target = writer(graph, work);
+    wrote_files_ = true;
+    sheaf::alter_graph(target, steps, store_->committer().path(), work);
   }
 
   /// For a change to the set of graphs or graph types, which no record describes.
@@ -226,6 +243,27 @@ void Transaction::drop_graph_type(const std::string& name, IfMissing if_missing,
   if (should_drop(catalog()->graph_types, "graph type", name, if_missing)) {
     body().edit_catalog().graph_types.erase(name);
   }
+}
+
+void Transaction::rename_graph(const std::string& name, const std::string& new_name, const WorkContext& work) {
+  start_writing(work);
+  if (name == home_graph) throw Error(status::dependent_object, "the home graph cannot be renamed");
+  rename(body().edit_catalog().graphs, "graph", name, new_name);
+}
+
+void Transaction::rename_graph_type(const std::string& name, const std::string& new_name, const WorkContext& work) {
+  start_writing(work);
+  rename(body().edit_catalog().graph_types, "graph type", name, new_name);
+}
+
+void Transaction::alter_graph(const std::string& name, std::span<const alter::Step> steps, const WorkContext& work) {
+  body().alter(name, steps, work);
+}
+
+void Transaction::alter_graph_type(const std::string& name, std::span<const alter::Step> steps,
+                                   const WorkContext& work) {
+  start_writing(work);
+  create_graph_type(name, sheaf::alter_graph_type(*catalog()->graph_type(name), steps, work), IfExists::Replace, work);
 }
 
 CopyCounts Transaction::copy(const std::string& graph, const CopySpec& spec, TableSource& source,
