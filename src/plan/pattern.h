@@ -50,6 +50,7 @@ struct Pattern {
       enum class Kind : std::uint8_t { Equal, In, Lower, Upper };
       Kind kind = Kind::Equal;
       bool inclusive = true;
+      bool is_loose = false;  ///< The index may give too much, so the predicate is still tested.
       std::string property;
       ExprPtr value;
       std::size_t predicate = 0;

@@ -22,10 +22,6 @@ constexpr double narrow_range = 0.005;
 /// For a column that has been written since statistics were last gathered.
 constexpr double unknown_rows_per_value = 10;
 
-bool has_record(const Type& type) {
-  return type.id() == TypeId::Record || (type.id() == TypeId::List && has_record(type.element()));
-}
-
 /// What `predicate` says of a property of `slot`, if an index could answer that.
 std::optional<Condition> read_condition(const Expr& predicate, Slot slot, std::size_t side) {
   if (predicate.kind != ExprKind::Call || predicate.arguments.size() != 2 ||
@@ -121,10 +117,10 @@ class AccessFinder {
         continue;
       }
       some_have_it = true;
-      for (const Condition& condition : access.conditions) {
-        // An index takes a null field for a missing one, and `=` does not.
-        const Type& stored = table.columns[*table.find_column(condition.property)].type;
-        if (has_record(condition.value->type) || has_record(stored)) return false;
+      for (Condition& condition : access.conditions) {
+        // An index takes a null field of a record for a missing one, and `=` does not.
+        const Type& sought = condition.kind == Kind::In ? condition.value->type.element() : condition.value->type;
+        condition.is_loose |= sought.is_nested() && table.columns[*table.find_column(condition.property)].type.is_nested();
       }
     }
     if (lacking && some_have_it) {
@@ -194,7 +190,7 @@ void PatternLowering::search_index(const Access& access) {
   IndexLookupSpec spec{.kind = access.edge ? TypeId::Edge : TypeId::Node, .element = access.element};
   Slots values;
   for (const Condition& condition : access.conditions) {
-    pending_predicates_.erase(std::ranges::find(pending_predicates_, condition.predicate));
+    if (!condition.is_loose) pending_predicates_.erase(std::ranges::find(pending_predicates_, condition.predicate));
     if (condition.kind == Kind::In) {
       values.push_back(stream_.new_slot(condition.value->type.element(), [] { return "value"; }));
       lower_unnest(stream_, {.list = condition.value, .element = values.back(), .distinct = true});

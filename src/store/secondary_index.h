@@ -7,7 +7,7 @@
 #include "store/graph_version.h"
 
 // The storage of secondary indexes. `StoredTable::indexes` has an entry for each index, and an IndexLayer covers the
-// rows that have changed since that was written.
+// rows that have changed since that was written. Rows whose first column is null are in neither.
 
 namespace sheaf {
 
@@ -30,12 +30,18 @@ const IndexLayerPtr& index_layer(const GraphVersion& version, const IndexPlace& 
 IndexLayerPtr update_index(const GraphVersion* before, const GraphVersion& after, const IndexPlace& place,
                            std::span<const Row> rows, bool check);
 
+/// Throws if one of `rows` breaks a unique index, in its own table or with another. All layers are up to date.
+void check_unique(const GraphVersion& version, const IndexPlace& place, std::span<const Row> rows);
+
 /// As `GraphSnapshot::find_indexed`.
 void find_in_index(const GraphVersion& version, const IndexPlace& place, const IndexRange& range, Array<Row>& found);
 
-/// The stored part of an index, for a folded version whose own entry for it is out of date. Throws if a unique index
-/// is broken, as it may be by a bulk load.
+/// The stored part of an index, for a folded version whose own entry for it is out of date.
 StoredIndex write_index(const GraphVersion& version, const IndexPlace& place, SegmentWriter& segment,
                         const LoadContext& load);
+
+/// Gives each table the indexes that `graph.schema.indexes` asks for. It keeps the stored parts that are not empty,
+/// writes the others to `directory`, and throws if one of those breaks a unique index.
+void complete_indexes(GraphData& graph, const std::string& directory, const LoadContext& load);
 
 }  // namespace sheaf
