@@ -220,12 +220,9 @@ Body parse_session(Cursor& in) {
 
 ast::Show parse_show(Cursor& in) {
   using enum ast::Show::What;
-  static constexpr std::pair<std::string_view, ast::Show::What> subjects[] = {{"GRAPHS", Graphs},
-                                                                              {"GRAPH TYPES", GraphTypes},
-                                                                              {"TABLES", Tables},
-{"INDEXES", Indexes},
-                                                                              {"FUNCTIONS", Functions},
-                                                                              {"OPTIONS", Options}};
+  static constexpr std::pair<std::string_view, ast::Show::What> subjects[] = {
+      {"GRAPHS", Graphs},   {"GRAPH TYPES", GraphTypes}, {"TABLES", Tables},
+      {"INDEXES", Indexes}, {"FUNCTIONS", Functions},    {"OPTIONS", Options}};
   for (const auto& [phrase, what] : subjects) {
     if (in.accept(phrase)) return {what};
   }

@@ -120,7 +120,8 @@ class AccessFinder {
       for (Condition& condition : access.conditions) {
         // An index takes a null field of a record for a missing one, and `=` does not.
         const Type& sought = condition.kind == Kind::In ? condition.value->type.element() : condition.value->type;
-        condition.is_loose |= sought.is_nested() && table.columns[*table.find_column(condition.property)].type.is_nested();
+        condition.is_loose |=
+            sought.is_nested() && table.columns[*table.find_column(condition.property)].type.is_nested();
       }
     }
     if (lacking && some_have_it) {
@@ -148,7 +149,8 @@ class AccessFinder {
       const double rows = std::max<double>(table.live_rows(), 1);
       double matches = rows * share;
       for (const Condition& condition : std::span(access.conditions).first(values)) {
-        const auto distinct = static_cast<double>(table.columns[*table.find_column(condition.property)].statistics.distinct);
+        const auto distinct =
+            static_cast<double>(table.columns[*table.find_column(condition.property)].statistics.distinct);
         matches /= distinct != 0 ? distinct : std::max(rows / unknown_rows_per_value, 1.0);
       }
       access.matches += index.unique && values == index.properties.size() ? std::min(matches, 1.0) : matches;

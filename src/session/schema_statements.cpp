@@ -10,9 +10,8 @@ Result perform(StatementContext& context, const gql::Alter& alter) {
   Transaction& transaction = context.transaction();
   const std::string& name = alter.name ? alter.name->text : context.graph_name;
   if (alter.name) {
-    about(*alter.name, [&] {
-      alter.is_type ? void(context.catalog()->graph_type(name)) : void(context.catalog()->graph(name));
-    });
+    about(*alter.name,
+          [&] { alter.is_type ? void(context.catalog()->graph_type(name)) : void(context.catalog()->graph(name)); });
   }
   if (alter.new_name) {
     about(*alter.new_name, [&] {

@@ -159,7 +159,8 @@ class Alteration {
     const PropertyType& property = add.property;
     if (add.if_not_exists) std::erase_if(tables_, [&](TableId id) { return has(id, property.name); });
     for (const TableId id : tables_) require_free(id, property.name);
-    const bool has_rows = std::ranges::any_of(tables_, [&](TableId id) { return graph_.snapshot()->row_limit(kind_, id) != 0; });
+    const bool has_rows =
+        std::ranges::any_of(tables_, [&](TableId id) { return graph_.snapshot()->row_limit(kind_, id) != 0; });
     if (property.default_value.is_null() || !has_rows) {
       return change_tables([&](TableChange& change) { add_column(change, property); });
     }
@@ -201,7 +202,8 @@ class Alteration {
       }
     }
     rewrite([&](GraphData& data) {
-      for (const std::size_t user : users) std::ranges::replace(data.schema.indexes[user].properties, rename.name, rename.new_name);
+      for (const std::size_t user : users)
+        std::ranges::replace(data.schema.indexes[user].properties, rename.name, rename.new_name);
       for (const TableId id : tables_) {
         ElementTable& own = data.schema.table(kind_, id);
         own.columns[*own.find_column(rename.name)].name = rename.new_name;
@@ -229,7 +231,8 @@ class Alteration {
     if (kind_ == TypeId::Edge) {
       throw Error(status::not_supported, "edges have no primary key", std::nullopt, "use CREATE UNIQUE INDEX");
     }
-    if (set.properties.empty() && std::ranges::all_of(tables_, [&](TableId id) { return schema().nodes[id].key.empty(); })) {
+    if (set.properties.empty() &&
+        std::ranges::all_of(tables_, [&](TableId id) { return schema().nodes[id].key.empty(); })) {
       throw Error(status::semantic_error, fmt::format("{} has no primary key", show(*step_.tables)));
     }
     change_tables([&](TableChange& change) {
@@ -261,11 +264,13 @@ class Alteration {
     });
     if (same != known.end()) {
       if (create.if_not_exists) return;
-      throw Error(status::semantic_error, fmt::format("there is already an index '{}' on {}", same->name, describe(*same)),
-                  std::nullopt, "add IF NOT EXISTS to keep it");
+      throw Error(status::semantic_error,
+                  fmt::format("there is already an index '{}' on {}", same->name, describe(*same)), std::nullopt,
+                  "add IF NOT EXISTS to keep it");
     }
     const std::string stem = fmt::format("{}_{}", index.label, fmt::join(index.properties, "_"));
-    for (int number = 1; index.name.empty() || std::ranges::contains(known, index.name, &IndexDefinition::name); ++number) {
+    for (int number = 1; index.name.empty() || std::ranges::contains(known, index.name, &IndexDefinition::name);
+         ++number) {
       index.name = number == 1 ? stem : fmt::format("{}_{}", stem, number);
     }
     rewrite([&](GraphData& data) { data.schema.indexes.push_back(index); });
@@ -275,7 +280,8 @@ class Alteration {
     std::vector<std::string> names;
     for (const IndexDefinition& index : schema().indexes) names.push_back(index.name);
     if (const auto found = std::ranges::find(names, drop.name); found != names.end()) {
-      rewrite([&](GraphData& data) { data.schema.indexes.erase(data.schema.indexes.begin() + (found - names.begin())); });
+      rewrite(
+          [&](GraphData& data) { data.schema.indexes.erase(data.schema.indexes.begin() + (found - names.begin())); });
     } else if (!drop.if_exists) {
       throw Error(status::invalid_reference, fmt::format("there is no index '{}'", drop.name), std::nullopt,
                   suggest_nearest(drop.name, names));
@@ -287,7 +293,9 @@ class Alteration {
   [[nodiscard]] const ElementTable& table(TableId id) const { return schema().table(kind_, id); }
   [[nodiscard]] std::string name_of(TableId id) const { return show(naming(schema(), kind_, id)); }
   [[nodiscard]] std::string_view noun() const { return schema().closed ? "type" : "table"; }
-  [[nodiscard]] bool has(TableId id, const std::string& property) const { return table(id).find_column(property).has_value(); }
+  [[nodiscard]] bool has(TableId id, const std::string& property) const {
+    return table(id).find_column(property).has_value();
+  }
 
   [[nodiscard]] ColumnId column_of(TableId id, const std::string& property) const {
     if (const std::optional<ColumnId> column = table(id).find_column(property)) return *column;
@@ -334,15 +342,16 @@ class Alteration {
 
   [[noreturn]] static void refuse_for_index(const std::string& property, const IndexDefinition& index) {
     throw Error(status::dependent_object,
-                fmt::format("the index '{}' on {} depends on '{}'", index.name, describe(index), property), std::nullopt,
-                "drop the index first");
+                fmt::format("the index '{}' on {} depends on '{}'", index.name, describe(index), property),
+                std::nullopt, "drop the index first");
   }
 
   void refuse_if_key(const TableChange& change, ColumnId column) const {
     if (!std::ranges::contains(change.key, column)) return;
-    throw Error(status::dependent_object,
-                fmt::format("'{}' is in the primary key of {}", change.columns[column].definition.name, name_of(change.table)),
-                std::nullopt, "change or drop the key first");
+    throw Error(
+        status::dependent_object,
+        fmt::format("'{}' is in the primary key of {}", change.columns[column].definition.name, name_of(change.table)),
+        std::nullopt, "change or drop the key first");
   }
 
   [[noreturn]] void refuse_drop(const std::string& reason) const {
@@ -374,9 +383,8 @@ class Alteration {
     if (!select(schema(), name).empty()) {
       throw Error(status::semantic_error, fmt::format("there is already a {} {}", noun(), show(name)));
     }
-    TableChange change{.kind = name.kind,
-                       .table = static_cast<TableId>(schema().all_tables(name.kind).size()),
-                       .labels = name.labels};
+    TableChange change{
+        .kind = name.kind, .table = static_cast<TableId>(schema().all_tables(name.kind).size()), .labels = name.labels};
     for (const PropertyType& property : properties) add_column(change, property);
     return change;
   }

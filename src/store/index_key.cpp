@@ -16,7 +16,9 @@ constexpr char end_mark = 0;
 constexpr char past_mark = '\xFF';
 
 /// The first byte of a value. Integers and floats share one.
-char tag_of(TypeId type) { return static_cast<char>(1 + static_cast<int>(type == TypeId::Float64 ? TypeId::Int64 : type)); }
+char tag_of(TypeId type) {
+  return static_cast<char>(1 + static_cast<int>(type == TypeId::Float64 ? TypeId::Int64 : type));
+}
 
 template <std::signed_integral T>
 void append_signed(T number, std::string& key) {

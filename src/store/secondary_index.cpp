@@ -183,16 +183,17 @@ class TableIndex {
       if (held.is_null()) return;
       values.push_back(fmt::format("{} = {}", table_.columns[column].name, show_value(held)));
     }
-    throw Error(status::key_violation,
-                fmt::format("two {} {} have {}, which the unique index '{}' forbids", definition().label,
-                            place_.kind == TypeId::Node ? "nodes" : "edges", fmt::join(values, ", "), definition().name));
+    throw Error(status::key_violation, fmt::format("two {} {} have {}, which the unique index '{}' forbids",
+                                                   definition().label, place_.kind == TypeId::Node ? "nodes" : "edges",
+                                                   fmt::join(values, ", "), definition().name));
   }
 
  private:
   [[nodiscard]] Value value(ColumnId column, Row row) const {
     const ElementId id = element_id(place_.table, row);
     const Selection one = Selection::all(1);
-    return value_at(*version_.read_column(place_.kind, place_.table, column, {.ids = &id, .selected = one, .size = 1}), 0);
+    return value_at(*version_.read_column(place_.kind, place_.table, column, {.ids = &id, .selected = one, .size = 1}),
+                    0);
   }
 
   const GraphVersion& version_;
@@ -212,7 +213,8 @@ void check_stored_parts(const std::vector<TableIndex>& parts, const WorkContext&
   };
   std::vector<Cursor> heap;
   for (const TableIndex& part : parts) {
-    if (const SortedEntries entries = part.stored(); entries.size() != 0) heap.emplace_back(&part, entries, 0, entries.key(0));
+    if (const SortedEntries entries = part.stored(); entries.size() != 0)
+      heap.emplace_back(&part, entries, 0, entries.key(0));
   }
   std::ranges::make_heap(heap, std::greater(), &Cursor::key);
   std::string_view previous;
