@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -7,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/scheduler.h"
@@ -30,6 +32,30 @@ struct ColumnRequest {
   std::optional<Type> type;
 };
 
+/// A row of a part of a scan.
+struct InputRow {
+  std::size_t part = 0;
+  Row row = 0;
+  auto operator<=>(const InputRow&) const = default;
+};
+
+/// Where a row came from.
+struct RowPlace {
+  enum class Kind : std::uint8_t { Line, FileRow, StreamRow };
+  Kind kind = Kind::Line;
+  std::string_view input;    ///< A path or a parameter. It lasts as long as the scan.
+  std::uint64_t number = 0;  ///< From 1.
+
+  /// `'a.csv' line 12`, `'a.parquet' row 7` or `$t row 7`.
+  [[nodiscard]] std::string to_string() const;
+};
+
+/// A row that could not be read. What was wrong with it is null in its chunk.
+struct BadRow {
+  Row row = 0;
+  std::string reason;
+};
+
 /// One pass over some columns of a source, in parts that threads read independently.
 class TableScan {
  public:
@@ -43,11 +69,14 @@ class TableScan {
   struct Part {
     std::size_t number = 0;
     Chunk chunk;  ///< Columns are flat, or dictionaries over a recurring base.
+    std::vector<BadRow> bad_rows;  ///< In no order. A row is there once for each of its faults.
   };
   virtual std::optional<Part> next() = 0;
 
-  /// Where a row of a part that was read came from, for a message: `'a.csv' line 12` or `'a.parquet' row 7`.
-  [[nodiscard]] virtual std::string locate(std::size_t part, Row row) const = 0;
+  /// Where rows of parts that were read came from. `rows` is sorted. It may read the input again.
+  [[nodiscard]] virtual Array<RowPlace> places(std::span<const InputRow> rows) const = 0;
+  /// The place of one row, for a message.
+  [[nodiscard]] std::string locate(std::size_t part, Row row) const;
 };
 
 /// A table outside the database: files or an Arrow stream. It can be scanned once.
@@ -59,6 +88,15 @@ class TableSource {
   [[nodiscard]] virtual std::span<const SourceColumn> columns() const = 0;
   /// A column may be requested more than once.
   virtual std::unique_ptr<TableScan> scan(std::span<const ColumnRequest> requests, const WorkContext& work) = 0;
+
+  /// Makes a later scan list the rows that have a bad value or the wrong number of fields, instead of failing.
+  void list_bad_rows() { lists_bad_rows_ = true; }
+
+ protected:
+  [[nodiscard]] bool lists_bad_rows() const { return lists_bad_rows_; }
+
+ private:
+  bool lists_bad_rows_ = false;
 };
 
 }  // namespace sheaf

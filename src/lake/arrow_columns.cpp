@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "lake/bad_rows.h"
 #include "lake/convert.h"
 #include "vector/builder.h"
 
@@ -24,8 +25,6 @@ Type type_for_both(const Type& left, const Type& right) {
 
 }  // namespace
 
-std::string locate_row(std::string_view input, std::uint64_t row) { return fmt::format("{} row {}", input, row + 1); }
-
 ArrowColumnReader::ArrowColumnReader(const ArrowSchema& field, std::optional<Type> declared,
                                      std::optional<Type> requested, std::string input)
     : input_(std::move(input)), column_(name_of(field)) {
@@ -40,14 +39,20 @@ ArrowColumnReader::ArrowColumnReader(const ArrowSchema& field, std::optional<Typ
   type_ = requested.value_or(read_as_);
 }
 
-VectorPtr ArrowColumnReader::read(const ArrowRows& rows, std::uint64_t first_row) const {
-  try {
-    return convert_exactly(convert_exactly(importer_->read(rows), read_as_), type_);
-  } catch (const BadValue& bad) {
-    throw Error(bad.gqlstatus,
-                fmt::format("{}, column '{}': {}", locate_row(input_, first_row + bad.row), column_, bad.problem),
-                std::nullopt, bad.hint);
-  }
+VectorPtr ArrowColumnReader::read(const ArrowRows& rows, std::uint64_t first_row, std::vector<BadRow>* bad_rows) const {
+  const auto read = [&](Row first, Row count) -> std::expected<VectorPtr, std::string> {
+    try {
+      const ArrowRows range{rows.array, rows.begin + first, count, rows.owner};
+      return convert_exactly(convert_exactly(importer_->read(range), read_as_), type_);
+    } catch (const BadValue& bad) {
+      std::string reason = fmt::format("column '{}': {}", column_, bad.problem);
+      if (bad_rows != nullptr) return std::unexpected(std::move(reason));
+      throw Error(bad.gqlstatus, fmt::format("{} row {}, {}", input_, first_row + bad.row + 1, reason), std::nullopt,
+                  bad.hint);
+    }
+  };
+  if (auto all = read(0, rows.size)) return *std::move(all);
+  return read_around_bad_rows(rows.size, read, type_, *bad_rows);
 }
 
 ArrowColumns::ArrowColumns(std::vector<Input> inputs, const ReadOptions& options, std::string_view source)

@@ -14,9 +14,6 @@
 
 namespace sheaf {
 
-/// `'a.parquet' row 7`, for a row counted from 0.
-std::string locate_row(std::string_view input, std::uint64_t row);
-
 /// Reads the Arrow arrays of one column of one input as a requested type. Threads may share it.
 class ArrowColumnReader {
  public:
@@ -25,8 +22,8 @@ class ArrowColumnReader {
                     std::string input);
 
   [[nodiscard]] const Type& type() const { return type_; }
-  /// `first_row` is where `rows` start in the input.
-  [[nodiscard]] VectorPtr read(const ArrowRows& rows, std::uint64_t first_row) const;
+  /// `first_row` is where `rows` start in the input. A bad value is an error, unless it can be added to `bad_rows`.
+  [[nodiscard]] VectorPtr read(const ArrowRows& rows, std::uint64_t first_row, std::vector<BadRow>* bad_rows) const;
 
  private:
   std::string input_;

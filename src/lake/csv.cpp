@@ -7,7 +7,9 @@
 #include <exception>
 #include <map>
 #include <mutex>
+#include <ranges>
 
+#include "lake/bad_rows.h"
 #include "lake/csv_blocks.h"
 #include "lake/csv_column.h"
 #include "vector/builder.h"
@@ -36,8 +38,8 @@ std::size_t available_memory() {
 /// only the blocks that were not kept or were guessed wrong.
 class Scan final : public TableScan {
  public:
-  Scan(std::shared_ptr<const Table> table, std::span<const ColumnRequest> requests, const WorkContext& work)
-      : table_(std::move(table)), cancellation_(work.cancellation), columns_(requests.size()) {
+  Scan(std::shared_ptr<const Table> table, std::span<const ColumnRequest> requests, bool lists_bad_rows, const WorkContext& work)
+      : table_(std::move(table)), cancellation_(work.cancellation), columns_(requests.size()), lists_bad_rows_(lists_bad_rows) {
     constexpr std::size_t kilobyte = 1024;
     // A block's field positions and vectors can take 14 times as much as its text.
     block_bytes_ = std::min(table_->block_bytes, std::max(available_memory() / 128 / work.threads(), 4 * kilobyte));
@@ -55,38 +57,54 @@ class Scan final : public TableScan {
     cancellation_.check();
     std::unique_lock lock(mutex_);
     const std::size_t number = next_part_;
-    std::optional<Chunk> chunk;
+    std::optional<Part> part;
     std::optional<Block> block;
     if (!inferred_) {
       block = next_block();
       if (!block) return std::nullopt;
     } else {
       if (number == parts_.size()) return std::nullopt;
-      chunk = std::exchange(parts_[number].kept, std::nullopt);
-      if (!chunk || !has_final_types(*chunk)) block = reader_->read(parts_[number].place);
+      part = std::exchange(parts_[number].kept, std::nullopt);
+      if (!part || !has_final_types(part->chunk)) block = reader_->read(parts_[number].place);
       cancellation_.report_progress(parts_.size() + number, 2 * parts_.size());
     }
     ++next_part_;
     lock.unlock();
 
-    if (block) chunk = convert(*block, true);
+    if (block) part = convert(*block, true);
+    part->number = number;
+    const Row size = part->chunk.size;
     for (std::size_t i = 0; i < types_.size(); ++i) {
-      VectorPtr& vector = chunk->columns[i];
+      VectorPtr& vector = part->chunk.columns[i];
       if (vector->type == types_[i]) continue;
       const bool all_null = vector->type.id() == TypeId::Null;
-      vector = all_null ? null_column(types_[i], chunk->size)
-                        : flatten(widen(vector, Selection::all(chunk->size), types_[i]));
+      vector = all_null ? null_column(types_[i], size) : flatten(widen(vector, Selection::all(size), types_[i]));
     }
-    return Part{.number = number, .chunk = std::move(*chunk)};
+    return part;
   }
 
-  [[nodiscard]] std::string locate(std::size_t part, Row row) const override {
-    std::unique_lock lock(mutex_);
-    const BlockPlace place = parts_.at(part).place;
-    lock.unlock();
-    const Block block = new_reader()->read(place);
-    const Fields fields = split(block);
-    return table_->files[place.file].locate(place.position + (row < fields.rows() ? fields.column(0).offset(row) : 0));
+  [[nodiscard]] Array<RowPlace> places(std::span<const InputRow> rows) const override {
+    const std::scoped_lock lock(mutex_);
+    const std::unique_ptr<BlockReader> reader = new_reader();
+    const auto file_of = [&](const InputRow& row) { return parts_.at(row.part).place.file; };
+    const auto same_file = [&](const InputRow& one, const InputRow& next) { return file_of(one) == file_of(next); };
+    const auto same_part = [](const InputRow& one, const InputRow& next) { return one.part == next.part; };
+    Array<RowPlace> places;
+    for (const auto in_file : rows | std::views::chunk_by(same_file)) {
+      Array<std::uint64_t> numbers;
+      for (const auto in_part : in_file | std::views::chunk_by(same_part)) {
+        const Block block = reader->read(parts_[in_part.front().part].place);
+        std::vector<BadRow> known;
+        const Fields fields = split(block, known);
+        for (const auto [part, row] : in_part) {
+          numbers.push_back(block.place.position + (row < fields.rows() ? fields.column(0).offset(row) : 0));
+        }
+      }
+      const Layout& file = table_->files[file_of(in_file.front())];
+      number_lines(file.path, numbers, file.dialect.newline);
+      for (const std::uint64_t line : numbers) places.push_back({RowPlace::Kind::Line, file.path, line});
+    }
+    return places;
   }
 
  private:
@@ -99,7 +117,7 @@ class Scan final : public TableScan {
   };
   struct KnownPart {
     BlockPlace place;
-    std::optional<Chunk> kept;
+    std::optional<Part> kept;
   };
 
   void plan(const ColumnRequest& request, Column& column) const {
@@ -143,9 +161,9 @@ class Scan final : public TableScan {
           if (!block) return;
           lock.unlock();
           const bool keep = available_memory() > reserve;
-          Chunk chunk = convert(*block, keep);
+          Part part = convert(*block, keep);
           lock.lock();
-          if (keep) parts_[number].kept = std::move(chunk);
+          if (keep) parts_[number].kept = std::move(part);
           lock.unlock();
         } catch (...) {
           if (!lock) lock.lock();
@@ -166,31 +184,33 @@ class Scan final : public TableScan {
     });
   }
 
-  [[nodiscard]] Fields split(const Block& block) const {
+  [[nodiscard]] Fields split(const Block& block, std::vector<BadRow>& bad_rows) const {
     const Layout& file = table_->files[block.place.file];
     try {
-      return {block.text, file.dialect, file.columns.size()};
+      return {block.text, file.dialect, file.columns.size(), lists_bad_rows_ ? &bad_rows : nullptr};
     } catch (const Fault& fault) {
       file.fail(fault, block.place.position);
     }
   }
 
   /// Unless `all_columns`, reads only those whose type is still open, for what they tell about it.
-  Chunk convert(const Block& block, bool all_columns) {
-    const Fields fields = split(block);
+  Part convert(const Block& block, bool all_columns) {
+    Part part;
+    const Fields fields = split(block, part.bad_rows);
     const auto& field_of = table_->fields[block.place.file];
-    Chunk chunk{.size = fields.rows()};
+    part.chunk.size = fields.rows();
     for (Column& column : columns_) {
       if (!all_columns && (column.type || !is_open(column.candidates))) continue;
       const auto field = field_of.find(column.index);
       try {
-        chunk.columns.push_back(field == field_of.end() ? null_column(TypeId::Null, chunk.size)
-                                                        : convert(fields.column(field->second), column));
+        part.chunk.columns.push_back(field == field_of.end() ? null_column(TypeId::Null, fields.rows())
+                                                             : convert(fields.column(field->second), column));
       } catch (const Fault& fault) {
-        table_->files[block.place.file].fail(fault, block.place.position, table_->columns[column.index].column.name);
+        if (!lists_bad_rows_) table_->files[block.place.file].fail(fault, block.place.position, name_of(column));
+        part.chunk.columns.push_back(convert_good_rows(fields.column(field->second), column, part.bad_rows));
       }
     }
-    return chunk;
+    return part;
   }
 
   VectorPtr convert(const Cells& cells, Column& column) const {
@@ -201,9 +221,26 @@ class Scan final : public TableScan {
     return vector;
   }
 
+  /// Where the type is open, the only bad values are those that are not even text. They say nothing about the type.
+  VectorPtr convert_good_rows(const Cells& cells, Column& column, std::vector<BadRow>& bad_rows) const {
+    const auto read = [&](Row first, Row count) -> std::expected<VectorPtr, std::string> {
+      try {
+        return convert(cells.slice(first, count), column);
+      } catch (const Fault& fault) {
+        return std::unexpected(fmt::format("column '{}': {}", name_of(column), fault.message));
+      }
+    };
+    return read_around_bad_rows(cells.rows, read, column.type.value_or(TypeId::Any), bad_rows);
+  }
+
+  [[nodiscard]] const std::string& name_of(const Column& column) const {
+    return table_->columns[column.index].column.name;
+  }
+
   std::shared_ptr<const Table> table_;
   Cancellation& cancellation_;
   std::vector<Column> columns_;
+  bool lists_bad_rows_;
   std::vector<Type> types_;
   std::size_t block_bytes_ = 0;
   std::size_t longest_row_ = 0;
@@ -239,7 +276,7 @@ class Source final : public TableSource {
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] std::span<const SourceColumn> columns() const override { return columns_; }
   std::unique_ptr<TableScan> scan(std::span<const ColumnRequest> requests, const WorkContext& work) override {
-    return std::make_unique<Scan>(table_, requests, work);
+    return std::make_unique<Scan>(table_, requests, lists_bad_rows(), work);
   }
 
  private:

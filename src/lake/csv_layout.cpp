@@ -265,7 +265,8 @@ std::vector<HeaderCell> describe_columns(const Names& names, const std::string& 
 }  // namespace
 
 std::string Layout::locate(std::uint64_t position) const {
-  return fmt::format("'{}' line {}", path, line_number(path, position, dialect.newline));
+  number_lines(path, {&position, 1}, dialect.newline);
+  return RowPlace{.kind = RowPlace::Kind::Line, .input = path, .number = position}.to_string();
 }
 
 void Layout::fail(const Fault& fault, std::uint64_t position, std::string_view column) const {

@@ -239,13 +239,21 @@ std::size_t Cells::unescape(std::string_view cell, char* out) const {
   return size;
 }
 
+Cells Cells::slice(Row first, Row count) const {
+  Cells part = *this;
+  part.before += first * stride;
+  part.after += first * stride;
+  part.rows = count;
+  return part;
+}
+
 std::string Cells::value(std::size_t row) const {
   std::string result((*this)[row]);
   result.resize(unescape((*this)[row], result.data()));
   return result;
 }
 
-Fields::Fields(const PaddedText& text, const Dialect& dialect, std::optional<std::size_t> columns)
+Fields::Fields(const PaddedText& text, const Dialect& dialect, std::optional<std::size_t> columns, std::vector<BadRow>* bad_rows)
     : text_(text.view()), dialect_(dialect), columns_(columns.value_or(0)), separators_(text.size() + word_bytes) {
   separators_[0] = -1;
   const Split split = find_separators(text_, dialect, separators_.data() + 1);
@@ -262,7 +270,7 @@ Fields::Fields(const PaddedText& text, const Dialect& dialect, std::optional<std
   if (is_regular(split.lines)) {
     rows_ = static_cast<Row>(split.lines);
   } else {
-    keep_rows();
+    keep_rows(bad_rows);
   }
 }
 
@@ -281,39 +289,48 @@ bool Fields::is_regular(std::size_t lines) const {
   return regular;
 }
 
-void Fields::keep_rows() {
-  before_.resize(separators_.size());
-  std::size_t kept = 0;
+void Fields::keep_rows(std::vector<BadRow>* bad_rows) {
+  const Array<std::int32_t> ends = std::exchange(separators_, Array<std::int32_t>(1, -1));
+  separators_.reserve(ends.size());
+  before_.reserve(ends.size());
   std::size_t row_start = 0;  // In kept fields.
   std::size_t line_start = 0;
-  std::int32_t previous = -1;
-  for (std::size_t field = 1; field < separators_.size(); ++field) {
-    const std::int32_t end = separators_[field];
+  const auto drop_row = [&] {
+    before_.resize(row_start);
+    separators_.resize(row_start + 1);
+  };
+  for (std::size_t field = 1; field < ends.size(); ++field) {
+    const std::int32_t previous = ends[field - 1];
+    const std::int32_t end = ends[field];
     const std::string_view cell = text_.substr(previous + 1, end - previous - 1);
     if (dialect_.delimiter != ' ' || !is_blank(cell)) {
-      before_[kept] = previous + (dialect_.spaced && kept > row_start && cell.starts_with(' ') ? 1 : 0);
-      separators_[++kept] = end;
+      before_.push_back(previous + (dialect_.spaced && before_.size() > row_start && cell.starts_with(' ') ? 1 : 0));
+      separators_.push_back(end);
     }
-    previous = end;
     if (text_[end] != dialect_.newline) continue;
 
     const std::string_view line = text_.substr(line_start, end - line_start);
-    const std::size_t width = kept - row_start;
+    const std::size_t width = before_.size() - row_start;
     const bool comment = dialect_.comments && line.starts_with('#') && !line.contains(dialect_.newline);
     if (comment || (width <= 1 && is_blank(line) && !dialect_.blank_rows)) {
-      kept = row_start;
+      drop_row();
     } else {
       if (columns_ == 0) columns_ = width;
       if (width != columns_) {
-        throw Fault{
+        Fault fault{
             .offset = line_start,
             .message = fmt::format("expected {} field{} separated by {} but found {} in {}", columns_,
                                    columns_ == 1 ? "" : "s", excerpt({&dialect_.delimiter, 1}), width, excerpt(line)),
             .hint = "quote fields that hold the delimiter, or set the option 'delimiter' or 'skip'"};
+        if (bad_rows == nullptr) throw fault;  // NOLINT(misc-throw-by-value-catch-by-reference)
+        bad_rows->push_back({.row = rows_, .reason = std::move(fault.message)});
+        drop_row();
+        before_.resize(row_start + columns_, static_cast<std::int32_t>(line_start) - 1);
+        separators_.resize(row_start + columns_ + 1, static_cast<std::int32_t>(line_start));
       }
       ++rows_;
     }
-    row_start = kept;
+    row_start = before_.size();
     line_start = static_cast<std::size_t>(end) + 1;
   }
 }

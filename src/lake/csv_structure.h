@@ -5,9 +5,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/memory.h"
 #include "base/simd.h"
+#include "graph/table_source.h"
 #include "vector/selection.h"
 
 // Finds the rows and fields of delimited text, 64 bytes at a time. A quote opens a field only as its first character.
@@ -82,6 +84,7 @@ struct Cells {
   }
   /// Writes the value of a cell, which is no longer than the cell, and gives its size.
   std::size_t unescape(std::string_view cell, char* out) const;
+  [[nodiscard]] Cells slice(Row first, Row count) const;
   [[nodiscard]] std::string value(std::size_t row) const;
   [[nodiscard]] std::size_t offset(std::size_t row) const { return static_cast<std::size_t>(before[row * stride]) + 1; }
 };
@@ -90,8 +93,8 @@ struct Cells {
 class Fields {
  public:
   /// `text` ends with a line end and outlives this. Without `columns` the first row sets the width. Throws a Fault for
-  /// bad quoting or a row of another width.
-  Fields(const PaddedText& text, const Dialect& dialect, std::optional<std::size_t> columns);
+  /// bad quoting, and for a row of another width unless it can add that to `bad_rows` and make its fields empty.
+  Fields(const PaddedText& text, const Dialect& dialect, std::optional<std::size_t> columns, std::vector<BadRow>* bad_rows = nullptr);
 
   [[nodiscard]] Row rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return columns_; }
@@ -99,7 +102,7 @@ class Fields {
 
  private:
   [[nodiscard]] bool is_regular(std::size_t lines) const;
-  void keep_rows();
+  void keep_rows(std::vector<BadRow>* bad_rows);
 
   std::string_view text_;
   Dialect dialect_;

@@ -52,7 +52,7 @@ class RowGroupReader {
   }
 
   /// `first_row` is where the part starts in the file.
-  Chunk read(std::size_t part, std::uint64_t first_row) {
+  Chunk read(std::size_t part, std::uint64_t first_row, std::vector<BadRow>* bad_rows) {
     Chunk chunk{.size = size_of(part)};
     std::vector<std::shared_ptr<Owned<ArrowArray>>> arrays;
     try {
@@ -73,7 +73,7 @@ class RowGroupReader {
         continue;
       }
       const auto& array = arrays[outputs_[i]->column];
-      chunk.columns.push_back(outputs_[i]->reader.read({**array, 0, chunk.size, array}, first_row));
+      chunk.columns.push_back(outputs_[i]->reader.read({**array, 0, chunk.size, array}, first_row, bad_rows));
     }
     return chunk;
   }
@@ -114,11 +114,11 @@ class RowGroupReader {
 class ParquetScan final : public TableScan {
  public:
   ParquetScan(std::shared_ptr<const ParquetTable> table, std::span<const ColumnRequest> requests,
-              const WorkContext& work)
+              bool lists_bad_rows, const WorkContext& work)
       : table_(std::move(table)),
         requests_(requests.begin(), requests.end()),
         types_(table_->columns.types(requests)),
-        work_(work) {
+        lists_bad_rows_(lists_bad_rows), work_(work) {
     for (std::size_t i = 0; i < requests_.size(); ++i) requests_[i].type = types_[i];
   }
 
@@ -137,13 +137,19 @@ class ParquetScan final : public TableScan {
     rows_ += reader->size_of(part);
     work_.cancellation.report_progress(std::min(rows_, table_->rows), table_->rows);
     lock.unlock();
-    return Part{.number = number, .chunk = reader->read(part, first_row)};
+    Part read{.number = number};
+    read.chunk = reader->read(part, first_row, lists_bad_rows_ ? &read.bad_rows : nullptr);
+    return read;
   }
 
-  [[nodiscard]] std::string locate(std::size_t part, Row row) const override {
+  [[nodiscard]] Array<RowPlace> places(std::span<const InputRow> rows) const override {
     const std::scoped_lock lock(mutex_);
-    const Place& place = places_.at(part);
-    return locate_row(quoted_path(table_->files[place.input].path), place.first_row + row);
+    Array<RowPlace> places;
+    for (const auto [part, row] : rows) {
+      const Place& start = places_.at(part);
+      places.push_back({RowPlace::Kind::FileRow, table_->files[start.input].path, start.first_row + row + 1});
+    }
+    return places;
   }
 
  private:
@@ -186,6 +192,7 @@ class ParquetScan final : public TableScan {
   std::shared_ptr<const ParquetTable> table_;
   std::vector<ColumnRequest> requests_;
   std::vector<Type> types_;
+  bool lists_bad_rows_;
   WorkContext work_;
 
   mutable std::mutex mutex_;
@@ -208,7 +215,7 @@ class ParquetSource final : public TableSource {
   [[nodiscard]] std::span<const SourceColumn> columns() const override { return table_->columns.columns(); }
 
   std::unique_ptr<TableScan> scan(std::span<const ColumnRequest> requests, const WorkContext& work) override {
-    return std::make_unique<ParquetScan>(table_, requests, work);
+    return std::make_unique<ParquetScan>(table_, requests, lists_bad_rows(), work);
   }
 
  private:

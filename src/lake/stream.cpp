@@ -20,12 +20,12 @@ void check_stream(int code, ArrowArrayStream* stream, std::string_view name) {
 class StreamScan final : public TableScan {
  public:
   StreamScan(Owned<ArrowArrayStream> stream, std::string name, const ArrowColumns& columns,
-             std::span<const ColumnRequest> requests, const WorkContext& work)
+             std::span<const ColumnRequest> requests, bool lists_bad_rows, const WorkContext& work)
       : stream_(std::move(stream)),
         name_(std::move(name)),
         cancellation_(work.cancellation),
         types_(columns.types(requests)),
-        part_rows_(rows_that_fit(requests.size() * sizeof(StringView), work.threads(), arrow_part_rows)) {
+        part_rows_(rows_that_fit(requests.size() * sizeof(StringView), work.threads(), arrow_part_rows)), lists_bad_rows_(lists_bad_rows) {
     for (const ColumnRequest& request : requests) {
       readers_.emplace_back(*columns.field(0, request.column), *columns.reader(0, request));
     }
@@ -47,14 +47,18 @@ class StreamScan final : public TableScan {
     lock.unlock();
 
     for (const auto& [field, reader] : readers_) {
-      part.chunk.columns.push_back(reader.read({*batch.children[field], begin, size, owner}, first_row));
+      part.chunk.columns.push_back(reader.read({*batch.children[field], begin, size, owner}, first_row, lists_bad_rows_ ? &part.bad_rows : nullptr));
     }
     return part;
   }
 
-  [[nodiscard]] std::string locate(std::size_t part, Row row) const override {
+  [[nodiscard]] Array<RowPlace> places(std::span<const InputRow> rows) const override {
     const std::scoped_lock lock(mutex_);
-    return locate_row(name_, first_rows_.at(part) + row);
+    Array<RowPlace> places;
+    for (const auto [part, row] : rows) {
+      places.push_back({RowPlace::Kind::StreamRow, name_, first_rows_.at(part) + row + 1});
+    }
+    return places;
   }
 
  private:
@@ -94,6 +98,7 @@ class StreamScan final : public TableScan {
   Cancellation& cancellation_;
   std::vector<Type> types_;
   Row part_rows_;
+  bool lists_bad_rows_;
   std::vector<std::pair<std::size_t, ArrowColumnReader>> readers_;  // Each with its field.
 
   mutable std::mutex mutex_;
@@ -115,7 +120,7 @@ class StreamSource final : public TableSource {
 
   std::unique_ptr<TableScan> scan(std::span<const ColumnRequest> requests, const WorkContext& work) override {
     check(static_cast<bool>(stream_), "a stream is scanned twice");
-    return std::make_unique<StreamScan>(std::move(stream_), name_, columns_, requests, work);
+    return std::make_unique<StreamScan>(std::move(stream_), name_, columns_, requests, lists_bad_rows(), work);
   }
 
  private:

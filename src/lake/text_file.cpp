@@ -75,15 +75,18 @@ void TextFile::check_stream() const {
                                                   code == Z_BUF_ERROR ? "cut short" : "damaged"));
 }
 
-std::uint64_t line_number(const std::string& path, std::uint64_t position, char newline) {
+void number_lines(const std::string& path, std::span<std::uint64_t> positions, char newline) {
   TextFile file(path);
   std::vector<char> text(4 * std::size_t{buffer_bytes});
   std::uint64_t line = 1;
-  while (const std::size_t count = file.read(text.data(), std::min<std::uint64_t>(text.size(), position))) {
-    line += static_cast<std::uint64_t>(std::count(text.data(), text.data() + count, newline));
-    position -= count;
+  std::uint64_t reached = 0;
+  for (std::uint64_t& position : positions) {
+    while (const std::size_t count = file.read(text.data(), std::min<std::uint64_t>(text.size(), position - reached))) {
+      line += static_cast<std::uint64_t>(std::count(text.data(), text.data() + count, newline));
+      reached += count;
+    }
+    position = line;
   }
-  return line;
 }
 
 }  // namespace sheaf

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 
 struct gzFile_s;
@@ -39,7 +40,7 @@ class TextFile {
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> stream_;
 };
 
-/// The number, from 1, of the line that holds `position`. Reads the file up to there.
-std::uint64_t line_number(const std::string& path, std::uint64_t position, char newline);
+/// Turns each of the sorted `positions` into the number, from 1, of the line that holds it. Reads the file up to there.
+void number_lines(const std::string& path, std::span<std::uint64_t> positions, char newline);
 
 }  // namespace sheaf

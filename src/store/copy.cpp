@@ -7,10 +7,12 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "base/file.h"
+#include "store/copy_repeats.h"
 #include "store/copy_target.h"
 
 // A COPY has two phases. First threads read parts of the input, find the end points and the table of each row, and
-// stage the rows. Then each table is written in turn, by all threads.
+// stage the rows. Then repeated keys are dropped, and the rows go into each table in turn.
 
 namespace sheaf {
 namespace {
@@ -52,14 +54,17 @@ class LabelSets {
 
 class Copy {
  public:
-  Copy(GraphData& graph, const CopySpec& spec, TableSource& source, const std::string& directory,
+  Copy(VersionWriter& writer, const CopySpec& spec, TableSource& source, const std::string& directory,
        const WorkContext& work)
-      : graph_(graph),
+      : writer_(writer),
+        graph_(writer.version()),
+        schema_(graph_->schema()),
         directory_(directory),
         scratch_(directory),
         load_{.work = work, .scratch = scratch_},
-        plan_(plan_copy(graph, spec, source)),
-        scan_(source.scan(plan_.requests, work)) {}
+        plan_(plan_copy(*graph_, spec, source)),
+        scan_(source.scan(plan_.requests, work)),
+        rejects_(spec.on_error, *scan_) {}
 
   CopyCounts run() {
     // Made before any row is read, so that an empty input also creates its table, or is refused.
@@ -67,16 +72,45 @@ class Copy {
     load_.work.parallel_for(load_.work.threads(), [&](std::size_t /*index*/, unsigned /*lane*/) { read_parts(); });
     if (failure_) std::rethrow_exception(failure_);
 
-    // Tables are numbered in the order of the input, whatever the threads did.
     std::vector<CopyTarget*> targets;
-    for (auto& entry : targets_) targets.push_back(&entry.second);
+    for (auto& entry : targets_) {
+      if (!plan_.routes_rows() || !entry.second.staged().empty()) targets.push_back(&entry.second);
+    }
+    CopyCounts counts{.skipped = skipped_, .unchanged = drop_repeats(targets)};
+    // Tables are numbered in the order of the input, whatever the threads did.
     std::ranges::sort(targets, {}, &CopyTarget::first_row);
-    CopyCounts counts{.skipped = skipped_};
-    for (CopyTarget* target : targets) counts.loaded += target->write(directory_);
+    for (CopyTarget* target : targets) target->insert(writer_, counts);
+    std::erase_if(targets, [](const CopyTarget* target) { return !target->needs_segments(); });
+    if (!targets.empty()) counts.loaded += write_segments(targets);
+    counts.rejected = rejects_.count();
+    counts.rejects = rejects_.list();
     return counts;
   }
 
  private:
+  /// `targets` are sorted by their labels.
+  std::uint64_t drop_repeats(std::span<CopyTarget* const> targets) const {
+    const auto same_labels = [](const CopyTarget* one, const CopyTarget* next) {
+      return one->name().labels == next->name().labels;
+    };
+    // Building the index of a node table finds the first repeat too, and needs no memory for it.
+    const bool first_fails = !plan_.edges && plan_.on_conflict == OnConflict::Error && !rejects_.skips();
+    std::uint64_t dropped = 0;
+    for (const auto alike : targets | std::views::chunk_by(same_labels)) {
+      if (!first_fails || !alike.front()->suits_segments()) dropped += drop_repeated_keys(alike, context_);
+    }
+    return dropped;
+  }
+
+  std::uint64_t write_segments(std::span<CopyTarget* const> targets) {
+    GraphData data = fold(*writer_.version(), directory_, load_.work)->data();
+    std::uint64_t written = 0;
+    for (CopyTarget* target : targets) written += target->write(data, directory_);
+    data.stamp = random_file_id();
+    writer_.continue_from(std::make_shared<const StoredGraph>(std::move(data)));
+    return written;
+  }
+
   /// Parts are handed out in order and none is abandoned, so the failure that is kept is the earliest.
   void read_parts() {
     std::size_t number = 0;
@@ -100,14 +134,17 @@ class Copy {
   }
 
   void read_part(const TableScan::Part& part) {
-    Selection rows = Selection::all(part.chunk.size);
+    Selection rows = rejects_.readable_rows(part);
     std::array<FoundNodes, 2> ends;
     if (plan_.edges && !rows.empty()) {
+      const Row readable = rows.size();
       for (const PlannedEndPoint& end : plan_.ends) {
         for (const InputColumn& column : end.columns) rows = not_null(part.chunk.columns[column.request], rows);
       }
-      skipped_ += part.chunk.size - rows.size();
-      ends = {find_nodes(plan_.ends[0], part, rows), find_nodes(plan_.ends[1], part, rows)};
+      skipped_ += readable - rows.size();
+      for (std::size_t end = 0; end < ends.size() && !rows.empty(); ++end) {
+        ends[end] = find_nodes(plan_.ends[end], part, rows);
+      }
     }
     if (rows.empty()) return;
     if (plan_.routes_rows()) return route(part, rows, ends);
@@ -117,7 +154,14 @@ class Copy {
   /// Sets `found` at all of `rows`.
   void find_in_table(const PlannedEndPoint& end, TableId table, const Chunk& chunk, const Selection& rows,
                      Row* found) const {
-    const NodeTable& nodes = graph_.schema.nodes[table];
+    const NodeTable& nodes = schema_.nodes[table];
+    if (end.by_row) {
+      const VectorPtr given = flatten(chunk.columns[end.columns[0].request], rows);
+      rows.for_each([&, numbers = given->data<std::uint64_t>()](std::size_t row) {
+        found[row] = numbers[row] < nodes.rows ? static_cast<Row>(numbers[row]) : no_row;
+      });
+      return;
+    }
     std::vector<VectorPtr> key;
     Selection convertible = rows;
     for (const InputColumn& column : end.columns) {
@@ -125,35 +169,34 @@ class Copy {
       if (key.back() != chunk.columns[column.request]) convertible = not_null(key.back(), convertible);
     }
     if (convertible.size() < rows.size()) rows.for_each([found](std::size_t row) { found[row] = no_row; });
-    graph_.nodes[table].index.find(graph_.nodes[table].columns, nodes.key, key, convertible, found);
+    if (!convertible.empty()) graph_->find_keys(table, key, convertible, found);
   }
 
-  [[noreturn]] void refuse_key(const PlannedEndPoint& end, const TableScan::Part& part, Row row,
-                               std::string_view problem, std::string hint = {}) const {
+  static Error bad_key(const PlannedEndPoint& end, const Chunk& chunk, Row row, std::string_view problem,
+                       std::string hint = {}) {
     std::vector<std::string> values;
-    for (const InputColumn& column : end.columns) values.push_back(column.show(part.chunk, row));
-    throw Error(
-        status::key_violation,
-        fmt::format("{}: {} is the key of {}", scan_->locate(part.number, row), fmt::join(values, ", "), problem),
-        std::nullopt, std::move(hint));
+    for (const InputColumn& column : end.columns) values.push_back(column.show(chunk, row));
+    return {status::key_violation, fmt::format("{} is the key of {}", fmt::join(values, ", "), problem), std::nullopt,
+            std::move(hint)};
   }
 
-  [[nodiscard]] FoundNodes find_nodes(const PlannedEndPoint& end, const TableScan::Part& part,
-                                      const Selection& rows) const {
+  /// Takes the rows that name no node, or two, out of `rows`.
+  FoundNodes find_nodes(const PlannedEndPoint& end, const TableScan::Part& part, Selection& rows) {
     FoundNodes found{.rows = Array<Row>(part.chunk.size)};
     find_in_table(end, end.tables[0], part.chunk, rows, found.rows.data());
     if (end.tables.size() > 1) found.tables.resize(part.chunk.size, 0);
     Array<Row> others(found.tables.size());
-    for (std::uint32_t table = 1; table < end.tables.size(); ++table) {
+    for (std::uint32_t table = 1; table < end.tables.size() && !rows.empty(); ++table) {
       find_in_table(end, end.tables[table], part.chunk, rows, others.data());
-      rows.filter([&](std::size_t row) { return others[row] != no_row; }).for_each([&](std::size_t row) {
-        if (found.rows[row] != no_row) {
-          const auto& nodes = graph_.schema.nodes;
-          refuse_key(end, part, static_cast<Row>(row),
-                     fmt::format("both a {} node and a {} node", nodes[end.tables[found.tables[row]]].name(),
-                                 nodes[end.tables[table]].name()),
-                     "name labels that only one of them has in SOURCE or DESTINATION");
-        }
+      const Selection here = rows.filter([&](std::size_t row) { return others[row] != no_row; });
+      const Selection twice = here.filter([&](std::size_t row) { return found.rows[row] != no_row; });
+      rows = rejects_.remove(part.number, rows, twice, [&](Row row) {
+        return bad_key(end, part.chunk, row,
+                       fmt::format("both a {} node and a {} node", schema_.nodes[end.tables[found.tables[row]]].name(),
+                                   schema_.nodes[end.tables[table]].name()),
+                       "name labels that only one of them has in SOURCE or DESTINATION");
+      });
+      here.for_each([&](std::size_t row) {
         found.rows[row] = others[row];
         found.tables[row] = table;
       });
@@ -161,8 +204,8 @@ class Copy {
     Row largest = 0;
     rows.for_each([&, nodes = found.rows.data()](std::size_t row) { largest = std::max(largest, nodes[row]); });
     if (largest == no_row) {
-      refuse_key(end, part, rows.filter([&](std::size_t row) { return found.rows[row] == no_row; })[0],
-                 "no " + end.nodes);
+      rows = rejects_.remove(part.number, rows, rows.filter([&](std::size_t row) { return found.rows[row] == no_row; }),
+                             [&](Row row) { return bad_key(end, part.chunk, row, "no " + end.nodes); });
     }
     return found;
   }
@@ -176,7 +219,7 @@ class Copy {
 
   CopyTarget& target(const TableName& name) {
     const std::scoped_lock lock(mutex_);
-    return targets_.try_emplace(name, name, graph_, plan_, *scan_, load_).first->second;
+    return targets_.try_emplace(name, name, context_).first->second;
   }
 
   void route(const TableScan::Part& part, const Selection& rows, const std::array<FoundNodes, 2>& ends) {
@@ -196,7 +239,7 @@ class Copy {
           texts.base && !texts.is_null(row) ? labels.number(texts.at<StringView>(row).view()) : no_text;
       const std::size_t source = ends[0].table(row);
       const std::size_t destination = ends[1].table(row);
-      const std::size_t tables = std::max<std::size_t>(1, graph_.nodes.size());
+      const std::size_t tables = std::max<std::size_t>(1, schema_.nodes.size());
       const auto [entry, is_new] =
           group_by_code.try_emplace((((set * tables) + source) * tables) + destination, groups.size());
       if (is_new) groups.push_back({.name = name_of(labels[set], source, destination)});
@@ -206,38 +249,48 @@ class Copy {
     for (Group& group : groups) {
       const auto count = static_cast<Row>(group.rows.size());
       const Selection own = Selection::of(Buffer::adopt(std::move(group.rows)), count);
-      stage(routed_target(group.name, part, own[0]), part, own, ends);
+      if (CopyTarget* target = routed_target(group.name, part, own)) stage(*target, part, own, ends);
     }
   }
 
-  CopyTarget& routed_target(const TableName& name, const TableScan::Part& part, Row row) {
+  /// Null if the graph has no place for the rows, and they are skipped.
+  CopyTarget* routed_target(const TableName& name, const TableScan::Part& part, const Selection& rows) {
     try {
       if (plan_.edges && name.labels.empty()) throw Error(status::null_not_allowed, "the edge's label is empty");
-      return target(name);
+      return &target(name);
     } catch (const Error& error) {
-      throw Error(error.gqlstatus(), fmt::format("{}: {}", scan_->locate(part.number, row), error.message()),
-                  std::nullopt, error.hint());
+      if (error.gqlstatus() != status::null_not_allowed && error.gqlstatus() != status::graph_type_violation) {
+        throw Error(error.gqlstatus(), fmt::format("{}: {}", scan_->locate(part.number, rows[0]), error.message()),
+                    std::nullopt, error.hint());
+      }
+      rejects_.remove(part.number, rows, rows, [&](Row) { return error; });
+      return nullptr;
     }
   }
 
   void stage(CopyTarget& target, const TableScan::Part& part, const Selection& rows,
              const std::array<FoundNodes, 2>& ends) {
     StagedRows staged = target.stage(part, rows);
+    if (staged.rows.empty()) return;
     if (plan_.edges) {
-      staged.links = {.links = scratch_.allocate<Link>(rows.size()), .count = rows.size()};
-      rows.for_each([out = staged.links.links.as<Link>(), from = ends[0].rows.data(), to = ends[1].rows.data()](
+      staged.links = {.links = scratch_.allocate<Link>(staged.rows.size()), .count = staged.rows.size()};
+      staged.rows.for_each([out = staged.links.links.as<Link>(), from = ends[0].rows.data(), to = ends[1].rows.data()](
                         std::size_t row) mutable { *out++ = {.from = from[row], .to = to[row], .edge = 0}; });
     }
     const std::scoped_lock lock(mutex_);
     target.add(std::move(staged));
   }
 
-  GraphData& graph_;
+  VersionWriter& writer_;
+  GraphVersionPtr graph_;
+  const GraphSchema& schema_;
   const std::string& directory_;
   Scratch scratch_;
   LoadContext load_;
   CopyPlan plan_;
   std::unique_ptr<TableScan> scan_;
+  Rejects rejects_;
+  CopyContext context_{.graph = *graph_, .plan = plan_, .scan = *scan_, .load = load_, .rejects = rejects_};
   std::atomic<std::uint64_t> skipped_{0};
   std::atomic<bool> failed_{false};
 
@@ -249,9 +302,10 @@ class Copy {
 
 }  // namespace
 
-CopyCounts copy_into(GraphData& graph, const CopySpec& spec, TableSource& source, const std::string& directory,
+CopyCounts copy_into(VersionWriter& writer, const CopySpec& spec, TableSource& source, const std::string& directory,
                      const WorkContext& work) {
-  return Copy(graph, spec, source, directory, work).run();
+  if (spec.on_error != OnError::Fail) source.list_bad_rows();
+  return Copy(writer, spec, source, directory, work).run();
 }
 
 }  // namespace sheaf

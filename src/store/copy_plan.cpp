@@ -24,8 +24,8 @@ bool has_labels(const ElementTable& table, const std::vector<std::string>& label
 
 class Planner {
  public:
-  Planner(const GraphData& graph, const CopySpec& spec, const TableSource& source)
-      : graph_(graph), spec_(spec), source_(source), columns_(source.columns()), is_property_(columns_.size()) {
+  Planner(const GraphVersion& graph, const CopySpec& spec, const TableSource& source)
+      : graph_(graph), schema_(graph.schema()), spec_(spec), source_(source), columns_(source.columns()), is_property_(columns_.size()) {
     for (std::size_t column = 0; column < columns_.size(); ++column) {
       is_property_[column] = columns_[column].role == ColumnRole::Property || columns_[column].role == ColumnRole::Id;
     }
@@ -33,9 +33,9 @@ class Planner {
 
   CopyPlan plan() {
     plan_.edges = spec_.edges;
+    plan_.on_conflict = spec_.on_conflict;
     plan_labels();
     if (spec_.edges) {
-      if (!spec_.key.empty()) throw Error(status::not_supported, "KEY for edges is not built yet");
       plan_.ends = {plan_end_point(spec_.source, ColumnRole::Source, "SOURCE"),
                     plan_end_point(spec_.destination, ColumnRole::Destination, "DESTINATION")};
     }
@@ -48,7 +48,11 @@ class Planner {
         if (is_property_[column]) add_property(column, columns_[column].name);
       }
     }
-    if (!spec_.edges) plan_key();
+    if (spec_.edges) {
+      plan_edge_key();
+    } else {
+      plan_node_key();
+    }
     return std::move(plan_);
   }
 
@@ -107,15 +111,15 @@ class Planner {
 
   template <class Predicate>
   [[nodiscard]] TableSet node_tables(Predicate keep) const {
-    TableSet tables = graph_.schema.all_tables(TypeId::Node);
-    std::erase_if(tables, [&](TableId table) { return !keep(graph_.schema.nodes[table], graph_.nodes[table]); });
+    TableSet tables = schema_.all_tables(TypeId::Node);
+    std::erase_if(tables, [&](TableId table) { return !keep(schema_.nodes[table], id_space_of(graph_, table)); });
     return tables;
   }
 
   /// An id space stands for the tables loaded with it, and for those with such a label that were loaded with none.
   [[nodiscard]] TableSet tables_of_id_space(const std::string& space) const {
-    return node_tables([&](const NodeTable& table, const StoredNodes& stored) {
-      return stored.id_space.empty() ? table.has_label(space) : stored.id_space == space;
+    return node_tables([&](const NodeTable& table, const std::string& own) {
+      return own.empty() ? table.has_label(space) : own == space;
     });
   }
 
@@ -131,7 +135,7 @@ class Planner {
 
     const std::string& space = columns_[columns[0]].id_space;
     std::vector<std::string> labels;
-    PlannedEndPoint end;
+    PlannedEndPoint end{.by_row = spec && spec->by_row};
     if (spec) {
       labels = spec->labels;
       std::ranges::sort(labels);
@@ -141,17 +145,23 @@ class Planner {
     }
     end.nodes = labels.empty() ? "node" : fmt::format("{} node", fmt::join(labels, "&"));
     if (end.tables.empty()) {
-      end.tables = node_tables([&](const NodeTable& table, const StoredNodes&) { return has_labels(table, labels); });
+      end.tables = node_tables([&](const NodeTable& table, const std::string&) {
+        return end.by_row ? table.labels == labels : has_labels(table, labels);
+      });
     }
     if (end.tables.empty()) {
       std::vector<std::string> known;
-      for (const NodeTable& table : graph_.schema.nodes) known.append_range(table.labels);
+      for (const NodeTable& table : schema_.nodes) known.append_range(table.labels);
       const std::string hint = labels.size() == 1 ? suggest_nearest(labels[0], known) : "";
       throw Error(status::invalid_reference, fmt::format("the graph has no {}s for {}", end.nodes, clause),
                   std::nullopt, hint.empty() ? "load nodes before their edges" : hint);
     }
 
-    const auto& nodes = graph_.schema.nodes;
+    if (end.by_row) {
+      end.columns.push_back(request(columns[0], {TypeId::Int64}));
+      return end;
+    }
+    const auto& nodes = schema_.nodes;
     std::erase_if(end.tables, [&](TableId table) { return nodes[table].key.size() != columns.size(); });
     if (end.tables.empty()) {
       throw Error(status::semantic_error,
@@ -159,7 +169,7 @@ class Planner {
                               columns.size() == 1 ? "property" : "properties", clause),
                   std::nullopt, "give one column for each property in the KEY that the nodes were loaded with");
     }
-    const auto is_empty = [&](TableId table) { return nodes[table].rows == 0; };
+    const auto is_empty = [&](TableId table) { return nodes[table].live_rows() == 0; };
     if (!std::ranges::all_of(end.tables, is_empty)) std::erase_if(end.tables, is_empty);
     for (std::size_t part = 0; part < columns.size(); ++part) {
       std::vector<Type> wanted;
@@ -174,10 +184,10 @@ class Planner {
       return plan_.label_column ? has_labels(table, spec_.labels) : table.labels == spec_.labels;
     };
     const auto& [source, destination] = plan_.ends;
-    for (const NodeTable& table : graph_.schema.nodes) {
+    for (const NodeTable& table : schema_.nodes) {
       if (!spec_.edges && fits(table)) tables_.push_back(&table);
     }
-    for (const EdgeTable& table : graph_.schema.edges) {
+    for (const EdgeTable& table : schema_.edges) {
       if (fits(table) && contains(source.tables, table.source) && contains(destination.tables, table.destination)) {
         tables_.push_back(&table);
       }
@@ -202,17 +212,49 @@ class Planner {
       if (stored) wanted.push_back(table->columns[*stored].type);
       may_be_new = may_be_new || !stored;
     }
-    if (may_be_new && !graph_.schema.closed) wanted.emplace_back(TypeId::Null);
+    if (may_be_new && !schema_.closed) wanted.emplace_back(TypeId::Null);
     plan_.properties.push_back({.name = name, .input = request(column, wanted)});
   }
 
-  void plan_key() {
+  [[nodiscard]] bool reads(const InputColumn& input, std::size_t column) const {
+    return plan_.requests[input.request].column == column;
+  }
+
+  [[nodiscard]] const PlannedProperty* property_of(std::size_t column) const {
+    const auto found =
+        std::ranges::find_if(plan_.properties, [&](const PlannedProperty& one) { return reads(one.input, column); });
+    return found == plan_.properties.end() ? nullptr : &*found;
+  }
+
+  void add_to_key(std::size_t column) {
+    if (property_of(column) == nullptr) add_property(column, columns_[column].name);
+    plan_.key.properties.push_back(property_of(column)->name);
+  }
+
+  /// Takes the columns of an end point out of `key`, if they are all there and none is loaded as a property.
+  bool take_end_point(const PlannedEndPoint& end, std::vector<std::size_t>& key) const {
+    const auto is_of_end = [&](std::size_t column) {
+      return property_of(column) == nullptr &&
+             std::ranges::any_of(end.columns, [&](const InputColumn& input) { return reads(input, column); });
+    };
+    return std::ranges::count_if(key, is_of_end) == std::ssize(end.columns) && std::erase_if(key, is_of_end) != 0;
+  }
+
+  void plan_edge_key() {
+    std::vector<std::size_t> key;
+    for (const std::string& name : spec_.key) key.push_back(find_column(name));
+    plan_.key.source = take_end_point(plan_.ends[0], key) || spec_.source_in_key;
+    plan_.key.destination = take_end_point(plan_.ends[1], key) || spec_.destination_in_key;
+    for (const std::size_t column : key) add_to_key(column);
+    if (plan_.key.empty() && spec_.on_conflict != OnConflict::Error) {
+      throw Error(status::semantic_error, "ON CONFLICT needs a KEY to tell which edges are the same", std::nullopt,
+                  "write KEY (SOURCE, DESTINATION), or name one end point or properties");
+    }
+  }
+
+  void plan_node_key() {
     for (const std::size_t column : find_columns(spec_.key, ColumnRole::Id)) {
-      const auto reads_column = [&](const PlannedProperty& property) {
-        return plan_.requests[property.input.request].column == column;
-      };
-      if (std::ranges::none_of(plan_.properties, reads_column)) add_property(column, columns_[column].name);
-      plan_.key.push_back(std::ranges::find_if(plan_.properties, reads_column)->name);
+      add_to_key(column);
       if (plan_.id_space.empty()) plan_.id_space = columns_[column].id_space;
     }
     if (!plan_.key.empty()) return;
@@ -228,7 +270,8 @@ class Planner {
     }
   }
 
-  const GraphData& graph_;
+  const GraphVersion& graph_;
+  const GraphSchema& schema_;
   const CopySpec& spec_;
   const TableSource& source_;
   std::span<const SourceColumn> columns_;
@@ -256,8 +299,12 @@ std::string InputColumn::show(const Chunk& chunk, Row row) const {
   return fmt::format("{} = {}", name, show_value(value_at(*chunk.columns[request], row)));
 }
 
-CopyPlan plan_copy(const GraphData& graph, const CopySpec& spec, const TableSource& source) {
+CopyPlan plan_copy(const GraphVersion& graph, const CopySpec& spec, const TableSource& source) {
   return Planner(graph, spec, source).plan();
+}
+
+const std::string& id_space_of(const GraphVersion& graph, TableId table) {
+  return graph.stored()->data().nodes[table].id_space;
 }
 
 bool is_settled(const Type& type) {

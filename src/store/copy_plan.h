@@ -7,7 +7,7 @@
 
 #include "graph/copy_spec.h"
 #include "graph/table_source.h"
-#include "store/stored_graph.h"
+#include "store/graph_version.h"
 
 namespace sheaf {
 
@@ -36,6 +36,7 @@ struct PlannedEndPoint {
   std::string nodes;  ///< For a message: `Person node`.
   TableSet tables;    ///< Where the key may be.
   std::vector<InputColumn> columns;
+  bool by_row = false;
 };
 
 /// What a COPY reads and what it means, from the statement, the source's header and the graph.
@@ -44,7 +45,8 @@ struct CopyPlan {
   std::vector<std::string> labels;
   std::optional<InputColumn> label_column;
   std::vector<PlannedProperty> properties;
-  std::vector<std::string> key;  ///< Properties. Empty if only the table can say.
+  EdgeKey key;  ///< For nodes, only properties, and none if only the table can say.
+  OnConflict on_conflict = OnConflict::Error;
   std::string id_space;
   std::array<PlannedEndPoint, 2> ends;  ///< The source and the destination.
   std::vector<ColumnRequest> requests;
@@ -55,7 +57,10 @@ struct CopyPlan {
   }
 };
 
-CopyPlan plan_copy(const GraphData& graph, const CopySpec& spec, const TableSource& source);
+CopyPlan plan_copy(const GraphVersion& graph, const CopySpec& spec, const TableSource& source);
+
+/// From the Neo4j-import header that the nodes were first loaded with.
+const std::string& id_space_of(const GraphVersion& graph, TableId table);
 
 /// Whether `type` has no NULL or ANY in it, so that values of another type must be converted to it.
 bool is_settled(const Type& type);

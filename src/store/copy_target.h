@@ -5,10 +5,21 @@
 #include <string>
 #include <vector>
 
+#include "graph/writer.h"
 #include "store/copy_plan.h"
+#include "store/copy_rejects.h"
 #include "store/table_writer.h"
 
 namespace sheaf {
+
+/// What the parts of one COPY share.
+struct CopyContext {
+  const GraphVersion& graph;  ///< As it was before.
+  const CopyPlan& plan;
+  const TableScan& scan;
+  const LoadContext& load;
+  Rejects& rejects;
+};
 
 /// Which table a row belongs in.
 struct TableName {
@@ -24,22 +35,40 @@ struct StagedRows {
   Selection rows;
   std::vector<VectorPtr> properties;  ///< One for each of the plan's, with just these rows.
   LinkPiece links;
+
+  [[nodiscard]] Selection all() const { return Selection::all(rows.size()); }
+  [[nodiscard]] InputRow input_row(Row index) const { return {.part = part, .row = rows[index]}; }
+  /// `indexes` count the staged rows from 0.
+  [[nodiscard]] StagedRows subset(const Selection& indexes, Scratch& scratch) const;
 };
 
-/// One table's share of a COPY: what the table demands of rows, and the rows that wait to be appended to it.
+/// One table's share of a COPY: what the table demands of rows, and the rows that wait to go into it.
 class CopyTarget {
  public:
-  /// Throws if the table cannot take this input, whatever its rows are. All arguments must outlive this object.
-  CopyTarget(TableName name, GraphData& graph, const CopyPlan& plan, const TableScan& scan, const LoadContext& load);
+  /// Throws if the table cannot take this input, whatever its rows are. `context` must outlive this object.
+  CopyTarget(TableName name, const CopyContext& context);
 
-  /// Checks and converts the properties of some rows. Threads may call it at once.
-  [[nodiscard]] StagedRows stage(const TableScan::Part& part, const Selection& rows) const;
+  /// Checks and converts the properties of some rows, and leaves out the bad ones. Threads may call it at once.
+  [[nodiscard]] StagedRows stage(const TableScan::Part& part, Selection rows) const;
   void add(StagedRows rows);
 
-  /// The part and row of the first row added.
-  [[nodiscard]] std::pair<std::size_t, Row> first_row() const { return first_row_; }
+  [[nodiscard]] const TableName& name() const { return name_; }
+  [[nodiscard]] InputRow first_row() const { return first_row_; }
+  /// In the order of the input.
+  [[nodiscard]] std::vector<StagedRows>& staged() { return staged_; }
+  /// A vector for each part of the key, or none.
+  [[nodiscard]] std::vector<VectorPtr> key_of(const StagedRows& rows) const;
+  /// `the key id = 7 of Person nodes`.
+  [[nodiscard]] std::string describe_key(const StagedRows& rows, Row index) const;
+
+  /// Whether appending the rows as segments is worth it and, unless their keys are taken, right.
+  [[nodiscard]] bool suits_segments() const;
+  /// Hands `writer` the rows that `write` is not to append. Their keys must not repeat.
+  void insert(GraphWriter& writer, CopyCounts& counts);
+  /// Whether `write` has anything to do.
+  [[nodiscard]] bool needs_segments() const;
   /// Appends the rows to the table in the source's order, having created it if need be. Returns how many there were.
-  Row write(const std::string& directory);
+  Row write(GraphData& graph, const std::string& directory);
 
  private:
   enum class Rule : std::uint8_t { Optional, Required, Key, Undeclared };
@@ -54,20 +83,29 @@ class CopyTarget {
   void find_table();
   void choose_types();
   void choose_key();
-  [[noreturn]] void refuse_undeclared(const std::string& property, const std::string& place) const;
-  void create_table(const NewRows& rows);
+  [[nodiscard]] Error undeclared(const std::string& property) const;
+  [[nodiscard]] Selection good_rows(std::size_t property, const TableScan::Part& part, const VectorPtr& values,
+                                Selection rows) const;
+
+  // copy_apply.cpp
+  [[nodiscard]] VectorPtr end_points(const StagedRows& rows, Direction from) const;
+  [[nodiscard]] bool may_meet_stored_edges() const;
+  [[nodiscard]] Selection stored_nodes(const StagedRows& rows) const;
+  void insert(const StagedRows& rows, const Selection& indexes, GraphWriter& writer, CopyCounts& counts) const;
+  NewRows take_rows(const ElementTable* table);
+  void create_table(GraphData& graph, const NewRows& rows);
   [[noreturn]] void report(const RepeatedKey& repeated, Row stored_rows) const;
 
   TableName name_;
-  GraphData& graph_;
+  const CopyContext& context_;
+  const GraphSchema& schema_;
   const CopyPlan& plan_;
-  const TableScan& scan_;
-  const LoadContext& load_;
   std::optional<TableId> table_;
   std::vector<Property> properties_;  // One for each of the plan's.
   std::vector<std::size_t> key_;      // Places among those.
+  bool lacks_required_ = false;       // So its rows can update elements, but not make them.
   std::vector<StagedRows> staged_;
-  std::pair<std::size_t, Row> first_row_{SIZE_MAX, no_row};
+  InputRow first_row_{.part = SIZE_MAX, .row = no_row};
 };
 
 }  // namespace sheaf

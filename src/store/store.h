@@ -42,11 +42,6 @@ enum class IfExists : std::uint8_t { Fail, Keep, Replace };
 /// What DROP does when the name is unknown: plain, IF EXISTS.
 enum class IfMissing : std::uint8_t { Fail, Ignore };
 
-struct CopyCounts {
-  std::uint64_t loaded = 0;
-  std::uint64_t skipped = 0;  ///< Rows with a null end point.
-};
-
 enum class Access : std::uint8_t { ReadOnly, ReadWrite };
 
 inline constexpr std::chrono::milliseconds default_write_timeout = std::chrono::seconds(30);

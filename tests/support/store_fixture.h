@@ -62,8 +62,12 @@ class TestSource final : public TableSource {
       }
       return part;
     }
-    [[nodiscard]] std::string locate(std::size_t part, Row row) const override {
-      return fmt::format("'test' row {}", (part * source_.part_size_) + row);
+    [[nodiscard]] Array<RowPlace> places(std::span<const InputRow> rows) const override {
+      Array<RowPlace> places;
+      for (const auto [part, row] : rows) {
+        places.push_back({RowPlace::Kind::FileRow, "test", (part * source_.part_size_) + row});
+      }
+      return places;
     }
 
    private:
