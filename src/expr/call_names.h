@@ -10,6 +10,8 @@ namespace sheaf::call_names {
 inline constexpr std::string_view cast = "cast";
 inline constexpr std::string_view condition = "condition";
 inline constexpr std::string_view record = "record";
+/// The rows of a file, as a list. Its `value` is their number, and its `index` tells it from others.
+inline constexpr std::string_view read = "read";
 /// Followed by the field's name.
 inline constexpr std::string_view field = ".";
 /// Followed by the type.

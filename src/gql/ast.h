@@ -12,6 +12,10 @@
 #include "graph/graph_type.h"
 #include "sheaf/value.h"
 
+namespace sheaf {
+struct Expr;
+}  // namespace sheaf
+
 /// A statement as it was written. The parser bounds its depth, so it is safe to recurse over.
 namespace sheaf::gql::ast {
 
@@ -142,6 +146,8 @@ struct For {
   ExprPtr list;
   std::optional<Name> position;
   std::int64_t first_position = 0;  ///< 0 for WITH OFFSET, 1 for WITH ORDINALITY.
+  /// The rows of `read(...)`, which the session puts here before the clause is bound.
+  std::shared_ptr<const sheaf::Expr> table;
 };
 
 struct SortKey {
@@ -240,6 +246,13 @@ struct CopyFrom {
   CopySpec spec;
   ExprPtr location;
   ExprPtr options;  ///< May be null.
+  ExprPtr rejects;  ///< May be null.
+};
+
+/// `EXPORT DATABASE` or `IMPORT DATABASE`.
+struct TransferDatabase {
+  bool imports = false;
+  ExprPtr folder;
 };
 
 struct CopyTo {
@@ -320,7 +333,7 @@ struct Use {
 };
 
 struct Statement {
-  std::variant<Query, CopyFrom, CopyTo, CreateGraph, CreateGraphType, DropGraph, DropGraphType, SessionSetGraph,
+  std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateGraph, CreateGraphType, DropGraph, DropGraphType, SessionSetGraph,
                SessionSetOption, Show, Describe, StartTransaction, EndTransaction, Checkpoint, Alter>
       body;
   std::optional<Use> use;  ///< Absent: the session's graph.

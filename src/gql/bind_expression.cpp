@@ -206,6 +206,10 @@ ExprPtr QueryBinder::bind_call(const ast::Expr& call) {
     throw Error(status::semantic_error, fmt::format("{}() is not an aggregate, so it takes no DISTINCT", name),
                 call.span);
   }
+  if (name == "read") {
+    throw Error(status::semantic_error, "read() can only be the list of a FOR, outside any subquery", call.span,
+                "write FOR r IN read('a.csv')");
+  }
   if (name == "nullif") return bind_nullif(call);
   if (name == "same" || name == "all_different") return bind_identity_test(call);
   if (name == "coalesce") {

@@ -19,23 +19,35 @@ ExprPtr bind_options(QueryBinder& binder, const ast::ExprPtr& options) {
   return record;
 }
 
-CopyFrom bind_copy_from(QueryBinder& binder, const ast::CopyFrom& copy, std::span<const ParameterInfo> parameters) {
-  CopyFrom bound;
-  bound.spec = copy.spec;
-  bound.options = bind_options(binder, copy.options);
-  if (copy.location->kind == ast::ExprKind::Parameter) {
-    const std::uint32_t index = binder.parameter_index(copy.location->name);
+ExprPtr bind_path(QueryBinder& binder, const ast::Expr& path) {
+  ExprPtr bound = binder.bind_standalone(path);
+  if (bound->type.id() != TypeId::String) refuse_type(path, bound->type, "a path");
+  return bound;
+}
+
+TableInput bind_input(QueryBinder& binder, const ast::Expr& location, const ast::ExprPtr& options,
+                      std::span<const ParameterInfo> parameters) {
+  TableInput bound;
+  bound.options = bind_options(binder, options);
+  if (location.kind == ast::ExprKind::Parameter) {
+    const std::uint32_t index = binder.parameter_index(location.name);
     if (parameters[index].is_stream) {
       bound.stream = index;
       return bound;
     }
   }
-  bound.location = binder.bind_standalone(*copy.location);
+  bound.location = binder.bind_standalone(location);
   const Type& type = bound.location->type;
   if (type != Type(TypeId::String) && type != Type::list(TypeId::String)) {
-    refuse_type(*copy.location, type, "a path, a list of paths or a table");
+    refuse_type(location, type, "a path, a list of paths or a table");
   }
   return bound;
+}
+
+CopyFrom bind_copy_from(QueryBinder& binder, const ast::CopyFrom& copy, std::span<const ParameterInfo> parameters) {
+  return {.spec = copy.spec,
+          .input = bind_input(binder, *copy.location, copy.options, parameters),
+          .rejects = copy.rejects ? bind_path(binder, *copy.rejects) : nullptr};
 }
 
 CopyTo bind_copy_to(QueryBinder& binder, const ast::CopyTo& copy) {
@@ -45,8 +57,7 @@ CopyTo bind_copy_to(QueryBinder& binder, const ast::CopyTo& copy) {
     throw Error(status::semantic_error, "FINISH gives no table to write", last.span, "end the query with RETURN");
   }
   CopyTo bound;
-  bound.path = binder.bind_standalone(*copy.path);
-  if (bound.path->type.id() != TypeId::String) refuse_type(*copy.path, bound.path->type, "a path");
+  bound.path = bind_path(binder, *copy.path);
   bound.options = bind_options(binder, copy.options);
   bound.query = copy.query;
   return bound;
@@ -54,12 +65,23 @@ CopyTo bind_copy_to(QueryBinder& binder, const ast::CopyTo& copy) {
 
 }  // namespace
 
+TableInput bind_read(const ast::Expr& call, std::span<const ParameterInfo> parameters) {
+  if (call.distinct || call.arguments.empty() || call.arguments.size() > 2) {
+    throw Error(status::semantic_error, "read() takes a path or a table, and perhaps options", call.span,
+                "write read('a.csv') or read('a.csv', {delimiter: ';'})");
+  }
+  const GraphSchema no_tables;
+  QueryBinder binder(no_tables, parameters);
+  return bind_input(binder, *call.arguments[0], call.arguments.size() == 2 ? call.arguments[1] : nullptr, parameters);
+}
+
 BoundStatement bind(ast::Statement statement, std::span<const ParameterInfo> parameters) {
   const GraphSchema no_tables;
   QueryBinder binder(no_tables, parameters);
   return std::visit<BoundStatement>(
       Overloaded{[&](ast::CopyFrom& copy) { return bind_copy_from(binder, copy, parameters); },
                  [&](ast::CopyTo& copy) { return bind_copy_to(binder, copy); },
+                 [&](ast::TransferDatabase& transfer) { return TransferDatabase{transfer.imports, bind_path(binder, *transfer.folder)}; },
                  [](auto& unchanged) { return std::move(unchanged); }},
       statement.body);
 }

@@ -18,4 +18,7 @@ struct ParameterInfo {
 /// `gql::bind`, or argument-dependent look-up also finds `std::bind`.
 BoundStatement bind(ast::Statement statement, std::span<const ParameterInfo> parameters);
 
+/// The arguments of a call of `read`.
+TableInput bind_read(const ast::Expr& call, std::span<const ParameterInfo> parameters);
+
 }  // namespace sheaf::gql

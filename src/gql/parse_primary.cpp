@@ -42,7 +42,6 @@ constexpr Refusal unbuilt_values[] = {
     {"STDDEV_POP (", "STDDEV_POP"},
     {"PERCENTILE_CONT (", "PERCENTILE_CONT"},
     {"PERCENTILE_DISC (", "PERCENTILE_DISC"},
-    {"READ (", "reading a file inside a query"},
 };
 
 constexpr Refusal foreign_values[] = {

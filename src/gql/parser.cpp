@@ -89,15 +89,37 @@ std::vector<PropertySpec> parse_property_specs(Cursor& in) {
   return properties;
 }
 
-void parse_copy_option(Cursor& in, ast::CopyFrom& copy) {
-  static constexpr Refusal unbuilt[] = {{"ON CONFLICT SKIP", "ON CONFLICT SKIP"},
-                                        {"ON CONFLICT UPDATE", "ON CONFLICT UPDATE"},
-                                        {"ON ERROR", "ON ERROR"},
-                                        {"REJECTS", "REJECTS"}};
-  in.refuse_unbuilt(unbuilt);
+/// `KEY (SOURCE, DESTINATION, since)`. A column with one of those two names is written in quotes.
+void parse_edge_key(Cursor& in, CopySpec& spec) {
+  const bool listed = in.accept("(");
+  do {
+    const Span span = in.peek().span();
+    limits::items.check(spec.key.size() + 1, span);
+    bool repeated = false;
+    if (in.accept("SOURCE")) {
+      repeated = std::exchange(spec.source_in_key, true);
+    } else if (in.accept("DESTINATION")) {
+      repeated = std::exchange(spec.destination_in_key, true);
+    } else {
+      spec.key.push_back(parse_column(in));
+      repeated = std::ranges::count(spec.key, spec.key.back()) > 1;
+    }
+    if (repeated) throw Error(status::semantic_error, fmt::format("{} is in the key twice", in.text(span)), span);
+  } while (listed && in.accept(","));
+  if (listed) in.expect(")");
+}
+
+OnConflict parse_on_conflict(Cursor& in) {
+  if (in.accept("SKIP")) return OnConflict::Ignore;
+  if (in.accept("UPDATE")) return OnConflict::Update;
+  if (!in.accept("ERROR")) in.fail("ERROR, SKIP or UPDATE");
+  return OnConflict::Error;
+}
+
+void parse_copy_option(Cursor& in, ast::CopyFrom& copy, bool& has_on_conflict) {
   CopySpec& spec = copy.spec;
-  if (spec.edges) in.refuse_unbuilt("KEY", "KEY for edges");
-  if (spec.key.empty() && in.accept("KEY")) {
+  if (spec.key.empty() && !spec.source_in_key && !spec.destination_in_key && in.accept("KEY")) {
+    if (spec.edges) return parse_edge_key(in, spec);
     spec.key = parse_columns(in);
   } else if (spec.edges && !spec.source && in.accept("SOURCE")) {
     spec.source = parse_end_point(in);
@@ -109,9 +131,17 @@ void parse_copy_option(Cursor& in, ast::CopyFrom& copy) {
     spec.properties = parse_property_specs(in);
   } else if (!copy.options && in.accept("WITH")) {
     copy.options = parse_expression(in);
-  } else if (!in.accept("ON CONFLICT ERROR")) {
-    in.fail(fmt::format("{}, PROPERTIES, NO PROPERTIES, ON CONFLICT or WITH, each at most once",
-                        spec.edges ? "SOURCE, DESTINATION" : "KEY"));
+  } else if (!has_on_conflict && in.accept("ON CONFLICT")) {
+    has_on_conflict = true;
+    spec.on_conflict = parse_on_conflict(in);
+  } else if (spec.on_error == OnError::Fail && in.accept("ON ERROR")) {
+    in.expect("SKIP");
+    if (in.accept("REJECTS")) copy.rejects = parse_expression(in);
+    spec.on_error = copy.rejects ? OnError::SkipAndList : OnError::Skip;
+  } else {
+    in.fail(fmt::format("{}KEY, PROPERTIES, NO PROPERTIES, ON CONFLICT, ON ERROR or WITH, each at most once",
+                        spec.edges ? "SOURCE, DESTINATION, " : ""),
+            in.at("REJECTS") ? "write ON ERROR SKIP REJECTS 'bad.csv'" : "");
   }
 }
 
@@ -124,7 +154,8 @@ ast::CopyFrom parse_copy_from(Cursor& in) {
   if (in.accept(":") || !in.at("FROM") || in.at_any({"FROM", "&"}, 1)) copy.spec.labels = parse_label_set(in);
   in.expect("FROM");
   copy.location = parse_expression(in);
-  while (!in.at_end()) parse_copy_option(in, copy);
+  bool has_on_conflict = false;
+  while (!in.at_end()) parse_copy_option(in, copy, has_on_conflict);
   return copy;
 }
 
@@ -265,6 +296,8 @@ Body parse_body(Cursor& in, ast::Statement& statement) {
   if (in.accept("COMMIT")) return ast::EndTransaction{.commit = true};
   if (in.accept("ROLLBACK")) return ast::EndTransaction{.commit = false};
   if (in.accept("CHECKPOINT")) return ast::Checkpoint{};
+  if (in.accept("EXPORT DATABASE")) return ast::TransferDatabase{.imports = false, .folder = parse_expression(in)};
+  if (in.accept("IMPORT DATABASE")) return ast::TransferDatabase{.imports = true, .folder = parse_expression(in)};
   if (in.accept("SHOW")) return parse_show(in);
   if (in.accept("DESCRIBE")) return parse_describe(in);
   if (in.accept("SESSION")) return parse_session(in);

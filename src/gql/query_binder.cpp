@@ -162,7 +162,7 @@ void QueryBinder::bind_optional(const ast::Optional& optional, Span span, logica
 
 void QueryBinder::bind_for(const ast::For& loop, logical::Clauses& out) {
   logical::For bound;
-  bound.list = bind_value(*loop.list);
+  bound.list = loop.table ? loop.table : bind_value(*loop.list);
   const Type& type = bound.list->type;
   if (type.id() != TypeId::List && type.id() != TypeId::Any && type.id() != TypeId::Null) {
     throw Error(status::invalid_value_type, fmt::format("FOR needs a list, not {}", type.to_string()), loop.list->span);

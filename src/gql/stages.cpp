@@ -16,6 +16,8 @@ class Mentions {
 
   std::set<std::string_view> names;
   bool all = false;
+  std::set<std::string_view> whole;         ///< Those that are named other than as the owner of a property.
+  std::vector<const ast::Expr*> properties;  ///< Of variables.
 
  private:
   template <class Item>
@@ -35,9 +37,17 @@ class Mentions {
     (add(parts), ...);
   }
 
-  void add(const ast::Name& variable) { names.insert(variable.text); }
+  void add(const ast::Name& variable) {
+    names.insert(variable.text);
+    whole.insert(variable.text);
+  }
   void add(const ast::ExprPtr& expr) {
     if (!expr || (expr->shared && !seen_.insert(expr.get()).second)) return;
+    if (expr->kind == ast::ExprKind::Property && expr->arguments[0]->kind == ast::ExprKind::Variable) {
+      names.insert(expr->arguments[0]->name.text);
+      properties.push_back(expr.get());
+      return;
+    }
     if (expr->kind == ast::ExprKind::Variable) add(expr->name);
     add_each(expr->arguments, expr->body);
   }
@@ -69,6 +79,18 @@ class Mentions {
 };
 
 }  // namespace
+
+FieldUses field_uses(std::span<const ast::Clause> clauses, std::string_view variable) {
+  FieldUses uses;
+  for (const ast::Clause& clause : clauses) {
+    const Mentions mentions(clause);
+    uses.whole = uses.whole || mentions.all || mentions.whole.contains(variable);
+    for (const ast::Expr* property : mentions.properties) {
+      if (property->arguments[0]->name.text == variable) uses.fields.push_back(property->name);
+    }
+  }
+  return uses;
+}
 
 StagedQuery::StagedQuery(ast::Clauses clauses) : clauses_(std::move(clauses)) {
   for (std::size_t end = 1; end <= clauses_.size(); ++end) {

@@ -33,6 +33,13 @@ struct Stage {
   std::vector<Carried> carried;  ///< In step with `write->kept`.
 };
 
+/// What some clauses do with a variable.
+struct FieldUses {
+  std::vector<ast::Name> fields;
+  bool whole = false;  ///< They may also use it in another way than to read those.
+};
+FieldUses field_uses(std::span<const ast::Clause> clauses, std::string_view variable);
+
 /// A query, cut after each write. A stage can be bound only once the writes before it have shaped the schema.
 class StagedQuery {
  public:

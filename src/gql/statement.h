@@ -15,11 +15,21 @@ using ast::QueryMode;
 
 // The expressions of a COPY, outside its query, read parameters but no column.
 
-struct CopyFrom {
-  CopySpec spec;
+struct TableInput {
   ExprPtr location;                     ///< A path or a list of paths; null if `stream` is set.
   std::optional<std::uint32_t> stream;  ///< The index of a parameter.
   ExprPtr options;                      ///< A record; may be null.
+};
+
+struct CopyFrom {
+  CopySpec spec;
+  TableInput input;
+  ExprPtr rejects;  ///< A string; may be null.
+};
+
+struct TransferDatabase {
+  bool imports = false;
+  ExprPtr folder;  ///< A string.
 };
 
 struct CopyTo {
@@ -46,7 +56,7 @@ using ast::Show;
 using ast::StartTransaction;
 
 using BoundStatement =
-    std::variant<Query, CopyFrom, CopyTo, CreateGraph, CreateGraphType, DropGraph, DropGraphType, SessionSetGraph,
+    std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateGraph, CreateGraphType, DropGraph, DropGraphType, SessionSetGraph,
                  SessionSetOption, Show, Describe, StartTransaction, EndTransaction, Checkpoint, Alter>;
 
 }  // namespace sheaf::gql

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "expr/call_names.h"
+
 namespace sheaf::planner {
 namespace {
 
@@ -130,6 +132,7 @@ double list_length(const Expr& list) {
   if (list.kind == ExprKind::Constant && list.value.type_id() == TypeId::List) {
     return static_cast<double>(list.value.as<List>().size());
   }
+  if (is_call(list, call_names::read)) return static_cast<double>(list.value.as<std::int64_t>());
   return is_call(list, "list") ? static_cast<double>(list.arguments.size()) : unknown_list_length;
 }
 

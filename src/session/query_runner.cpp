@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "session/reports.h"
+#include "session/table_input.h"
 
 namespace sheaf {
 namespace {
@@ -175,6 +176,7 @@ std::shared_ptr<const ResultData> run_query(StatementContext& context, PreparedQ
 }
 
 Result perform(StatementContext& context, gql::Query query, std::string_view cache_key) {
+  if (read_tables(context, query.clauses)) cache_key = {};
   PreparedQuery prepared = prepare_query(context, std::move(query.clauses));
   if (query.mode == gql::QueryMode::Run) {
     Result result(run_query(context, prepared));

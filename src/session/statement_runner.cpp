@@ -5,6 +5,7 @@
 #include "gql/parser.h"
 #include "session/catalog_statements.h"
 #include "session/copy_statements.h"
+#include "session/database_transfer.h"
 #include "session/query_runner.h"
 #include "session/schema_statements.h"
 #include "session/session_statements.h"
