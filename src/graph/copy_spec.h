@@ -13,8 +13,6 @@ namespace sheaf {
 struct EndPointSpec {
   std::vector<std::string> labels;
   std::vector<std::string> columns;
-  /// The one column holds rows of the table with exactly these labels instead, as in an exported database.
-  bool by_row = false;
 };
 
 /// `qty AS stock`.
@@ -39,6 +37,8 @@ struct CopySpec {
   bool destination_in_key = false;
   OnConflict on_conflict = OnConflict::Error;  ///< Never Replace.
   OnError on_error = OnError::Fail;
+  /// For IMPORT: there may be no labels, and an end point is a row of the table with exactly its labels.
+  bool from_export = false;
 };
 
 /// Each row of the input is counted once.

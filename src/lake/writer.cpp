@@ -95,6 +95,29 @@ std::vector<std::vector<Chunk>> split_into_blocks(std::span<const Chunk> chunks,
   return blocks;
 }
 
+void write_blocks(const std::string& path, TableEncoder& encoder, std::size_t blocks, const std::function<std::vector<Chunk>(std::size_t)>& read_block, const WorkContext& work) {
+  OutputFile file(path);
+  encoder.start(file);
+  Turns turns(1);
+  // The scheduler may drop an index that it has handed out. A block is numbered only once its task runs.
+  std::atomic<std::size_t> next = 0;
+  work.parallel_for(blocks, [&](std::size_t /*index*/, unsigned /*lane*/) {
+    const std::size_t block = next++;
+    try {
+      const std::vector<Chunk> chunks = read_block(block);
+      TableEncoder::Append append = encoder.encode(chunks);
+      turns.take(block, 0, [&] { append(file); });
+    } catch (...) {
+      turns.abandon(block);
+      throw;
+    }
+    work.cancellation.report_progress(block + 1, blocks);
+  });
+  encoder.finish(file);
+  work.cancellation.check();
+  file.commit();
+}
+
 }  // namespace
 
 void write_table(const std::string& path, std::span<const Field> fields, std::span<const Chunk> chunks,
@@ -102,25 +125,12 @@ void write_table(const std::string& path, std::span<const Field> fields, std::sp
   const std::unique_ptr<TableEncoder> encoder = make_encoder(path, fields, options);
   const auto blocks =
       split_into_blocks(chunks, rows_that_fit(estimate_row_bytes(chunks), work.threads(), encoder->block_rows()));
-  OutputFile file(path);
-  encoder->start(file);
-  Turns turns(1);
-  // The scheduler may drop an index that it has handed out. A block is numbered only once its task runs.
-  std::atomic<std::size_t> next = 0;
-  work.parallel_for(blocks.size(), [&](std::size_t /*index*/, unsigned /*lane*/) {
-    const std::size_t block = next++;
-    try {
-      TableEncoder::Append append = encoder->encode(blocks[block]);
-      turns.take(block, 0, [&] { append(file); });
-    } catch (...) {
-      turns.abandon(block);
-      throw;
-    }
-    work.cancellation.report_progress(block + 1, blocks.size());
-  });
-  encoder->finish(file);
-  work.cancellation.check();
-  file.commit();
+  write_blocks(path, *encoder, blocks.size(), [&](std::size_t block) { return blocks[block]; }, work);
+}
+
+void write_parquet(const std::string& path, std::span<const Field> fields, std::size_t blocks,
+                   const std::function<std::vector<Chunk>(std::size_t)>& read_block, const WorkContext& work) {
+  write_blocks(path, *make_parquet_encoder(fields, path), blocks, read_block, work);
 }
 
 }  // namespace sheaf

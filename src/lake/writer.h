@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/scheduler.h"
 #include "vector/vector.h"
@@ -12,5 +14,10 @@ namespace sheaf {
 /// all.
 void write_table(const std::string& path, std::span<const Field> fields, std::span<const Chunk> chunks,
                  const Record& options, const WorkContext& work);
+
+/// As `write_table`, for a table that is never whole in memory. Threads call `read_block` at once, for the numbers
+/// below `blocks`; each block becomes a row group.
+void write_parquet(const std::string& path, std::span<const Field> fields, std::size_t blocks,
+                   const std::function<std::vector<Chunk>(std::size_t)>& read_block, const WorkContext& work);
 
 }  // namespace sheaf

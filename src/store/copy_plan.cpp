@@ -103,7 +103,7 @@ class Planner {
     if (columns.size() > 1) throw Error(status::semantic_error, source_.name() + " has more than one label column");
     if (!columns.empty()) {
       plan_.label_column = request(columns[0], {TypeId::String});
-    } else if (spec_.labels.empty()) {
+    } else if (spec_.labels.empty() && !spec_.from_export) {
       throw Error(status::semantic_error, source_.name() + " has no label column, so COPY must name a label",
                   std::nullopt, spec_.edges ? "write COPY EDGES KNOWS FROM ..." : "write COPY NODES Person FROM ...");
     }
@@ -135,7 +135,7 @@ class Planner {
 
     const std::string& space = columns_[columns[0]].id_space;
     std::vector<std::string> labels;
-    PlannedEndPoint end{.by_row = spec && spec->by_row};
+    PlannedEndPoint end{.by_row = spec_.from_export};
     if (spec) {
       labels = spec->labels;
       std::ranges::sort(labels);

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "graph/schema.h"
+
+// Statements that declare again what a schema holds. Each ends with a semicolon and a line end.
+
+namespace sheaf::gql {
+
+std::string graph_type_ddl(std::string_view name, const GraphSchema& tables);
+/// The graph and its tables, but not its indexes.
+std::string graph_ddl(std::string_view name, const GraphSchema& schema, bool replace);
+std::string index_ddl(std::string_view graph, const IndexDefinition& index);
+
+}  // namespace sheaf::gql

@@ -1,0 +1,97 @@
+#include "gql/literal_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "gql/limits.h"
+#include "gql/literal.h"
+#include "vector/scalar_text.h"
+
+namespace sheaf::gql {
+namespace {
+
+/// Throws an Error for anything else than a literal.
+class LiteralReader {
+ public:
+  explicit LiteralReader(std::string_view text) : lexer_(text), next_(lexer_.next()) {}
+
+  Value read() {
+    Value whole = value(0);
+    require(next_.kind == TokenKind::End);
+    return whole;
+  }
+
+ private:
+  static void require(bool holds) {
+    if (!holds) throw Error(status::syntax_error, "not a literal");
+  }
+  template <class T>
+  static Value parsed(const std::optional<T>& value) {
+    require(value.has_value());
+    return value.value_or(T{});
+  }
+
+  Token take() { return std::exchange(next_, lexer_.next()); }
+  bool accept(std::string_view text) {
+    if (next_.text != text) return false;
+    take();
+    return true;
+  }
+  std::string string() {
+    require(next_.kind == TokenKind::SingleQuoted);
+    return unquote(take());
+  }
+
+  Value value(std::size_t depth) {
+    limits::depth.check(depth, next_.span());
+    if (accept("[")) return list(depth);
+    if (accept("{")) return record(depth);
+    if (next_.kind == TokenKind::SingleQuoted) return string();
+    if (accept("NULL")) return {};
+    if (accept("DATE")) return parsed(parse_date(string()));
+    if (accept("DATETIME")) {
+      const std::string text = string();
+      return text.ends_with('Z') ? parsed(parse_zoned_datetime(text)) : parsed(parse_local_datetime(text));
+    }
+    if (next_.text == "true" || next_.text == "false") return take().text == "true";
+    const bool negative = accept("-");
+    if (next_.kind == TokenKind::Number) return read_number(take(), negative);
+    return parsed(parse_float(take().text).transform([&](double word) { return negative ? -word : word; }));
+  }
+
+  List list(std::size_t depth) {
+    List items;
+    while (!accept("]")) {
+      require(items.empty() || accept(","));
+      items.push_back(value(depth + 1));
+    }
+    return items;
+  }
+
+  Record record(std::size_t depth) {
+    Record fields;
+    while (!accept("}")) {
+      require(fields.empty() || accept(","));
+      require(next_.kind == TokenKind::Word || next_.kind == TokenKind::AccentQuoted);
+      std::string name = next_.kind == TokenKind::Word ? std::string(take().text) : unquote(take());
+      require(accept(":") && !std::ranges::contains(fields, name, &Record::value_type::first));
+      fields.emplace_back(std::move(name), value(depth + 1));
+    }
+    return fields;
+  }
+
+  Lexer lexer_;
+  Token next_;
+};
+
+}  // namespace
+
+std::optional<Value> read_literal(std::string_view text) {
+  try {
+    return LiteralReader(text).read();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace sheaf::gql
