@@ -333,8 +333,8 @@ struct Use {
 };
 
 struct Statement {
-  std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateGraph, CreateGraphType, DropGraph, DropGraphType, SessionSetGraph,
-               SessionSetOption, Show, Describe, StartTransaction, EndTransaction, Checkpoint, Alter>
+  std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateGraph, CreateGraphType, DropGraph, DropGraphType,
+               SessionSetGraph, SessionSetOption, Show, Describe, StartTransaction, EndTransaction, Checkpoint, Alter>
       body;
   std::optional<Use> use;  ///< Absent: the session's graph.
   Span span;

@@ -81,7 +81,9 @@ BoundStatement bind(ast::Statement statement, std::span<const ParameterInfo> par
   return std::visit<BoundStatement>(
       Overloaded{[&](ast::CopyFrom& copy) { return bind_copy_from(binder, copy, parameters); },
                  [&](ast::CopyTo& copy) { return bind_copy_to(binder, copy); },
-                 [&](ast::TransferDatabase& transfer) { return TransferDatabase{transfer.imports, bind_path(binder, *transfer.folder)}; },
+                 [&](ast::TransferDatabase& transfer) {
+                   return TransferDatabase{transfer.imports, bind_path(binder, *transfer.folder)};
+                 },
                  [](auto& unchanged) { return std::move(unchanged); }},
       statement.body);
 }

@@ -49,7 +49,8 @@ std::string filler(const ElementTable& table, std::span<const ColumnId> key) {
   std::vector<std::string> items;
   for (const PropertyColumn& column : table.columns) {
     if (column.is_label) continue;
-    items.push_back(fmt::format("{} {}{}", delimited(column.name), type_text(column.type), column.not_null ? " NOT NULL" : ""));
+    items.push_back(
+        fmt::format("{} {}{}", delimited(column.name), type_text(column.type), column.not_null ? " NOT NULL" : ""));
     if (!column.default_value.is_null()) items.back() += " DEFAULT " + constant_text(column.default_value);
   }
   const auto name_of = [&](ColumnId column) { return delimited(table.columns[column].name); };

@@ -5,6 +5,7 @@
 
 #include "gql/limits.h"
 #include "gql/literal.h"
+#include "vector/calendar.h"
 #include "vector/scalar_text.h"
 
 namespace sheaf::gql {
@@ -26,9 +27,26 @@ class LiteralReader {
     if (!holds) throw Error(status::syntax_error, "not a literal");
   }
   template <class T>
-  static Value parsed(const std::optional<T>& value) {
+  static T parsed(const std::optional<T>& value) {
     require(value.has_value());
     return value.value_or(T{});
+  }
+
+  /// The parsers take years of four digits only, and the calendar repeats every 400 years.
+  static Value temporal(std::string text, bool is_date) {
+    constexpr std::int64_t cycle_years = 400;
+    constexpr std::int64_t cycle_days = 146'097;
+    const std::size_t year_length = text.find('-', 1);
+    const std::int64_t year = parsed(parse_integer(text.substr(0, year_length)));
+    text.replace(0, year_length, std::to_string((5 * cycle_years) + (year % cycle_years)));
+    const __int128 days = __int128{(year / cycle_years) - 5} * cycle_days;
+    const auto moved = [&](auto value, std::int64_t per_day) {
+      require(!__builtin_add_overflow(value, days * per_day, &value));
+      return value;
+    };
+    if (is_date) return Date{moved(parsed(parse_date(text)).days, 1)};
+    if (text.ends_with('Z')) return ZonedDateTime{moved(parsed(parse_zoned_datetime(text)).micros, micros_per_day)};
+    return LocalDateTime{moved(parsed(parse_local_datetime(text)).micros, micros_per_day)};
   }
 
   Token take() { return std::exchange(next_, lexer_.next()); }
@@ -48,11 +66,8 @@ class LiteralReader {
     if (accept("{")) return record(depth);
     if (next_.kind == TokenKind::SingleQuoted) return string();
     if (accept("NULL")) return {};
-    if (accept("DATE")) return parsed(parse_date(string()));
-    if (accept("DATETIME")) {
-      const std::string text = string();
-      return text.ends_with('Z') ? parsed(parse_zoned_datetime(text)) : parsed(parse_local_datetime(text));
-    }
+    if (accept("DATE")) return temporal(string(), true);
+    if (accept("DATETIME")) return temporal(string(), false);
     if (next_.text == "true" || next_.text == "false") return take().text == "true";
     const bool negative = accept("-");
     if (next_.kind == TokenKind::Number) return read_number(take(), negative);

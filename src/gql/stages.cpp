@@ -16,7 +16,7 @@ class Mentions {
 
   std::set<std::string_view> names;
   bool all = false;
-  std::set<std::string_view> whole;         ///< Those that are named other than as the owner of a property.
+  std::set<std::string_view> whole;          ///< Those that are named other than as the owner of a property.
   std::vector<const ast::Expr*> properties;  ///< Of variables.
 
  private:

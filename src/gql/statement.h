@@ -55,8 +55,8 @@ using ast::SessionSetOption;
 using ast::Show;
 using ast::StartTransaction;
 
-using BoundStatement =
-    std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateGraph, CreateGraphType, DropGraph, DropGraphType, SessionSetGraph,
-                 SessionSetOption, Show, Describe, StartTransaction, EndTransaction, Checkpoint, Alter>;
+using BoundStatement = std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateGraph, CreateGraphType, DropGraph,
+                                    DropGraphType, SessionSetGraph, SessionSetOption, Show, Describe, StartTransaction,
+                                    EndTransaction, Checkpoint, Alter>;
 
 }  // namespace sheaf::gql

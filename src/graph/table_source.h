@@ -68,7 +68,7 @@ class TableScan {
   /// each thread fits the memory budget. Reports progress.
   struct Part {
     std::size_t number = 0;
-    Chunk chunk;  ///< Columns are flat, or dictionaries over a recurring base.
+    Chunk chunk;                   ///< Columns are flat, or dictionaries over a recurring base.
     std::vector<BadRow> bad_rows;  ///< In no order. A row is there once for each of its faults.
   };
   virtual std::optional<Part> next() = 0;

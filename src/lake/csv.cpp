@@ -38,8 +38,12 @@ std::size_t available_memory() {
 /// only the blocks that were not kept or were guessed wrong.
 class Scan final : public TableScan {
  public:
-  Scan(std::shared_ptr<const Table> table, std::span<const ColumnRequest> requests, bool lists_bad_rows, const WorkContext& work)
-      : table_(std::move(table)), cancellation_(work.cancellation), columns_(requests.size()), lists_bad_rows_(lists_bad_rows) {
+  Scan(std::shared_ptr<const Table> table, std::span<const ColumnRequest> requests, bool lists_bad_rows,
+       const WorkContext& work)
+      : table_(std::move(table)),
+        cancellation_(work.cancellation),
+        columns_(requests.size()),
+        lists_bad_rows_(lists_bad_rows) {
     constexpr std::size_t kilobyte = 1024;
     // A block's field positions and vectors can take 14 times as much as its text.
     block_bytes_ = std::min(table_->block_bytes, std::max(available_memory() / 128 / work.threads(), 4 * kilobyte));

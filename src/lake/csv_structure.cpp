@@ -253,7 +253,8 @@ std::string Cells::value(std::size_t row) const {
   return result;
 }
 
-Fields::Fields(const PaddedText& text, const Dialect& dialect, std::optional<std::size_t> columns, std::vector<BadRow>* bad_rows)
+Fields::Fields(const PaddedText& text, const Dialect& dialect, std::optional<std::size_t> columns,
+               std::vector<BadRow>* bad_rows)
     : text_(text.view()), dialect_(dialect), columns_(columns.value_or(0)), separators_(text.size() + word_bytes) {
   separators_[0] = -1;
   const Split split = find_separators(text_, dialect, separators_.data() + 1);

@@ -94,7 +94,8 @@ class Fields {
  public:
   /// `text` ends with a line end and outlives this. Without `columns` the first row sets the width. Throws a Fault for
   /// bad quoting, and for a row of another width unless it can add that to `bad_rows` and make its fields empty.
-  Fields(const PaddedText& text, const Dialect& dialect, std::optional<std::size_t> columns, std::vector<BadRow>* bad_rows = nullptr);
+  Fields(const PaddedText& text, const Dialect& dialect, std::optional<std::size_t> columns,
+         std::vector<BadRow>* bad_rows = nullptr);
 
   [[nodiscard]] Row rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return columns_; }

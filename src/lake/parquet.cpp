@@ -113,12 +113,13 @@ class RowGroupReader {
 
 class ParquetScan final : public TableScan {
  public:
-  ParquetScan(std::shared_ptr<const ParquetTable> table, std::span<const ColumnRequest> requests,
-              bool lists_bad_rows, const WorkContext& work)
+  ParquetScan(std::shared_ptr<const ParquetTable> table, std::span<const ColumnRequest> requests, bool lists_bad_rows,
+              const WorkContext& work)
       : table_(std::move(table)),
         requests_(requests.begin(), requests.end()),
         types_(table_->columns.types(requests)),
-        lists_bad_rows_(lists_bad_rows), work_(work) {
+        lists_bad_rows_(lists_bad_rows),
+        work_(work) {
     for (std::size_t i = 0; i < requests_.size(); ++i) requests_[i].type = types_[i];
   }
 

@@ -25,7 +25,8 @@ class StreamScan final : public TableScan {
         name_(std::move(name)),
         cancellation_(work.cancellation),
         types_(columns.types(requests)),
-        part_rows_(rows_that_fit(requests.size() * sizeof(StringView), work.threads(), arrow_part_rows)), lists_bad_rows_(lists_bad_rows) {
+        part_rows_(rows_that_fit(requests.size() * sizeof(StringView), work.threads(), arrow_part_rows)),
+        lists_bad_rows_(lists_bad_rows) {
     for (const ColumnRequest& request : requests) {
       readers_.emplace_back(*columns.field(0, request.column), *columns.reader(0, request));
     }
@@ -47,7 +48,8 @@ class StreamScan final : public TableScan {
     lock.unlock();
 
     for (const auto& [field, reader] : readers_) {
-      part.chunk.columns.push_back(reader.read({*batch.children[field], begin, size, owner}, first_row, lists_bad_rows_ ? &part.bad_rows : nullptr));
+      part.chunk.columns.push_back(reader.read({*batch.children[field], begin, size, owner}, first_row,
+                                               lists_bad_rows_ ? &part.bad_rows : nullptr));
     }
     return part;
   }

@@ -95,7 +95,8 @@ std::vector<std::vector<Chunk>> split_into_blocks(std::span<const Chunk> chunks,
   return blocks;
 }
 
-void write_blocks(const std::string& path, TableEncoder& encoder, std::size_t blocks, const std::function<std::vector<Chunk>(std::size_t)>& read_block, const WorkContext& work) {
+void write_blocks(const std::string& path, TableEncoder& encoder, std::size_t blocks,
+                  const std::function<std::vector<Chunk>(std::size_t)>& read_block, const WorkContext& work) {
   OutputFile file(path);
   encoder.start(file);
   Turns turns(1);

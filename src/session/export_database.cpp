@@ -56,7 +56,8 @@ VectorPtr as_literals(const VectorPtr& values) {
 /// Writes the tables of one graph. A node's `_id` is its place among the nodes of its table, holes not counted.
 class GraphExport {
  public:
-  GraphExport(const GraphSnapshot& graph, const WorkContext& work) : graph_(graph), schema_(graph.schema()), work_(work) {
+  GraphExport(const GraphSnapshot& graph, const WorkContext& work)
+      : graph_(graph), schema_(graph.schema()), work_(work) {
     for (const TableId table : schema_.all_tables(TypeId::Node)) ids_.push_back(number_nodes(table));
   }
 
@@ -84,7 +85,8 @@ class GraphExport {
     const std::size_t size = rows_that_fit(columns.size() * bytes_for_each_value, work_.threads(), most_block_rows);
     const auto read_block = [&](std::size_t number) {
       const auto first = static_cast<Row>(number * size);
-      const Block block(graph_, described.kind, id, first, static_cast<Row>(std::min<std::size_t>(size, table.rows - first)));
+      const Block block(graph_, described.kind, id, first,
+                        static_cast<Row>(std::min<std::size_t>(size, table.rows - first)));
       if (block.live().empty()) return std::vector<Chunk>();
       return std::vector{read(described.kind, id, columns, block)};
     };
@@ -115,7 +117,8 @@ class GraphExport {
     return out;
   }
 
-  [[nodiscard]] Chunk read(TypeId kind, TableId id, std::span<const exported::Column> columns, const Block& block) const {
+  [[nodiscard]] Chunk read(TypeId kind, TableId id, std::span<const exported::Column> columns,
+                           const Block& block) const {
     const ElementRows rows = block.rows();
     Chunk chunk{.size = block.live().size()};
     if (kind == TypeId::Node) {

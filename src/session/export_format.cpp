@@ -16,9 +16,9 @@ namespace {
 
 std::vector<Field> table_fields() {
   const Type names = Type::list(TypeId::String);
-  return {{"graph", TypeId::String}, {"file", TypeId::String},     {"kind", TypeId::String},
-          {"labels", names},         {"source", names},            {"destination", names},
-          {"changed_labels", names}, {"id_space", TypeId::String}, {"rows", TypeId::Int64}};
+  return {{"graph", TypeId::String}, {"file", TypeId::String}, {"kind", TypeId::String},  {"labels", names},
+          {"source", names},         {"destination", names},   {"changed_labels", names}, {"id_space", TypeId::String},
+          {"rows", TypeId::Int64}};
 }
 
 std::vector<Value> to_row(const Table& table) {
@@ -127,6 +127,8 @@ std::vector<Column> columns_of(const Table& table, const ElementTable& definitio
   return columns;
 }
 
-bool is_untouched(const GraphSchema& schema) { return !schema.closed && schema.nodes.empty() && schema.indexes.empty(); }
+bool is_untouched(const GraphSchema& schema) {
+  return !schema.closed && schema.nodes.empty() && schema.indexes.empty();
+}
 
 }  // namespace sheaf::exported

@@ -54,7 +54,8 @@ class TableFileScan final : public TableScan {
   [[nodiscard]] VectorPtr read_literals(const Vector& texts, const exported::Column& column, std::size_t part) const {
     VectorBuilder builder(column.type);
     for (Row row = 0; row < texts.size; ++row) {
-      std::optional<Value> value = texts.is_null(row) ? Value() : gql::read_literal(texts.data<StringView>()[row].view());
+      std::optional<Value> value =
+          texts.is_null(row) ? Value() : gql::read_literal(texts.data<StringView>()[row].view());
       if (value) value = convert_value(*value, column.type);
       if (!value) {
         throw Error(status::data_exception,
@@ -107,7 +108,8 @@ class Import {
 
   Result run() {
     if (!File::open(path_of(exported::tables_file))) {
-      throw Error(status::io_error, fmt::format("'{}' holds no exported database: it has no {}", folder_, exported::tables_file));
+      throw Error(status::io_error,
+                  fmt::format("'{}' holds no exported database: it has no {}", folder_, exported::tables_file));
     }
     const std::vector<exported::Table> tables = exported::read_tables(path_of(exported::tables_file), context_.work);
     declare(path_of(exported::schema_file));
@@ -129,7 +131,8 @@ class Import {
       // Its span is one of the file, not of the statement.
       const std::string_view before = std::string_view(text).substr(0, error.span().value_or(Span{}).begin);
       const std::string line = error.span() ? fmt::format(" line {}", std::ranges::count(before, '\n') + 1) : "";
-      throw Error(error.gqlstatus(), fmt::format("'{}'{}: {}", path, line, error.message()), std::nullopt, error.hint());
+      throw Error(error.gqlstatus(), fmt::format("'{}'{}: {}", path, line, error.message()), std::nullopt,
+                  error.hint());
     }
   }
 
@@ -155,8 +158,9 @@ class Import {
 
   void make_graph(const gql::CreateGraph& graph) {
     const std::string& name = graph.name.text;
-    if (const auto catalog = context_.catalog(); catalog->graphs.contains(name) &&
-                                                 (name != home_graph || !exported::is_untouched(catalog->graph(name)->schema()))) {
+    if (const auto catalog = context_.catalog();
+        catalog->graphs.contains(name) &&
+        (name != home_graph || !exported::is_untouched(catalog->graph(name)->schema()))) {
       throw Error(status::semantic_error, fmt::format("the graph '{}' is already in use", name), graph.name.span,
                   "import into a new database");
     }
@@ -166,7 +170,8 @@ class Import {
 
   void require_imported(const std::string& graph) const {
     if (imported_.contains(graph)) return;
-    throw Error(status::invalid_reference, fmt::format("{} does not make the graph '{}'", exported::schema_file, graph));
+    throw Error(status::invalid_reference,
+                fmt::format("{} does not make the graph '{}'", exported::schema_file, graph));
   }
 
   static TableId find_table(const GraphSchema& schema, const exported::Table& table) {
@@ -178,7 +183,8 @@ class Import {
         return id;
       }
     }
-    throw Error(status::invalid_reference, fmt::format("{} declares no table for '{}'", exported::schema_file, table.file));
+    throw Error(status::invalid_reference,
+                fmt::format("{} declares no table for '{}'", exported::schema_file, table.file));
   }
 
   /// A label column is loaded as a property under its name in the file.
@@ -210,7 +216,8 @@ class Import {
     TableFile file(path_of(table.file), columns, table.id_space);
     const std::uint64_t loaded = transaction_.copy(table.graph, spec, file, context_.work).loaded;
     if (std::cmp_not_equal(loaded, table.rows)) {
-      throw Error(status::data_exception, fmt::format("{} has {} rows, but {} were exported", file.name(), loaded, table.rows));
+      throw Error(status::data_exception,
+                  fmt::format("{} has {} rows, but {} were exported", file.name(), loaded, table.rows));
     }
     if (!table.changed_labels.empty()) restore_labels(table, id, columns);
   }

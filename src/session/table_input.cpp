@@ -66,8 +66,8 @@ ExprPtr read_table(const StatementContext& context, const gql::ast::Expr& call, 
   }
   const VectorPtr list = as_list(read_all(*scan, context.work), fields, *source, context.work);
   // To say that it reads the graph keeps it from being folded into a Value.
-  const KernelPtr kernel = make_kernel({.reads_graph = true},
-                                       [list](const KernelCall& rows) { return make_constant(list, rows.size); });
+  const KernelPtr kernel =
+      make_kernel({.reads_graph = true}, [list](const KernelCall& rows) { return make_constant(list, rows.size); });
   return std::make_shared<Expr>(Expr{.kind = ExprKind::Call,
                                      .type = list->type,
                                      .name = std::string(call_names::read),

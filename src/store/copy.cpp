@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "store/copy_repeats.h"
 #include "store/copy_target.h"
+#include "store/secondary_index.h"
 
 // A COPY has two phases. First threads read parts of the input, find the end points and the table of each row, and
 // stage the rows. Then repeated keys are dropped, and the rows go into each table in turn.
@@ -97,7 +98,7 @@ class Copy {
     const bool first_fails = !plan_.edges && plan_.on_conflict == OnConflict::Error && !rejects_.skips();
     std::uint64_t dropped = 0;
     for (const auto alike : targets | std::views::chunk_by(same_labels)) {
-      if (!first_fails || !alike.front()->suits_segments()) dropped += drop_repeated_keys(alike, context_);
+      if (!first_fails || !alike.front()->is_first_load()) dropped += drop_repeated_keys(alike, context_);
     }
     return dropped;
   }
@@ -106,6 +107,7 @@ class Copy {
     GraphData data = fold(*writer_.version(), directory_, load_.work)->data();
     std::uint64_t written = 0;
     for (CopyTarget* target : targets) written += target->write(data, directory_);
+    complete_indexes(data, directory_, load_);
     data.stamp = random_file_id();
     writer_.continue_from(std::make_shared<const StoredGraph>(std::move(data)));
     return written;
@@ -275,7 +277,7 @@ class Copy {
     if (plan_.edges) {
       staged.links = {.links = scratch_.allocate<Link>(staged.rows.size()), .count = staged.rows.size()};
       staged.rows.for_each([out = staged.links.links.as<Link>(), from = ends[0].rows.data(), to = ends[1].rows.data()](
-                        std::size_t row) mutable { *out++ = {.from = from[row], .to = to[row], .edge = 0}; });
+                               std::size_t row) mutable { *out++ = {.from = from[row], .to = to[row], .edge = 0}; });
     }
     const std::scoped_lock lock(mutex_);
     target.add(std::move(staged));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/indexes.h"
 #include "store/copy_target.h"
 #include "vector/exact_value.h"
 
@@ -48,17 +49,29 @@ bool CopyTarget::may_meet_stored_edges() const {
          });
 }
 
+bool CopyTarget::may_break_unique_index() const {
+  const ElementTable future{.labels = name_.labels};
+  return std::ranges::any_of(schema_.indexes, [&](const IndexDefinition& index) {
+    return index.unique && concerns(index, kind(), table_ ? schema_.table(kind(), *table_) : future);
+  });
+}
+
+bool CopyTarget::is_first_load() const {
+  return suits_segments() && (!table_ || schema_.table(kind(), *table_).live_rows() == 0);
+}
+
 bool CopyTarget::suits_segments() const {
   // Segments cost a checkpoint and a rewrite of the table, and then far less than the writer does for each row.
   constexpr std::uint64_t fewest_rows = 1U << 14U;
   constexpr std::uint64_t most_stored_for_each = 8;
   if (lacks_required_ || may_meet_stored_edges()) return false;
+  // Only the writer can tell which rows break an index.
+  if (context_.rejects.skips() && may_break_unique_index()) return false;
   if (!table_) return true;
   const ElementTable& table = schema_.table(kind(), *table_);
-  if (std::ranges::any_of(table.indexes, &IndexDescription::unique)) return false;
   std::uint64_t rows = 0;
   for (const StagedRows& staged : staged_) rows += staged.rows.size();
-  return table.rows == 0 || (rows >= fewest_rows && rows * most_stored_for_each >= table.rows);
+  return table.live_rows() == 0 || (rows >= fewest_rows && rows * most_stored_for_each >= table.rows);
 }
 
 Selection CopyTarget::stored_nodes(const StagedRows& rows) const {
@@ -66,6 +79,29 @@ Selection CopyTarget::stored_nodes(const StagedRows& rows) const {
   Array<Row> found(rows.rows.size());
   context_.graph.find_keys(*table_, key_of(rows), rows.all(), found.data());
   return rows.all().filter([&](std::size_t index) { return found[index] != no_row; });
+}
+
+/// Appending would leave them, and the table would grow with each round of deleting and loading.
+void CopyTarget::fill_holes(GraphWriter& writer, CopyCounts& counts) {
+  const ElementTable& table = schema_.table(kind(), *table_);
+  Row holes = table.live_rows() == 0 ? 0 : table.holes;
+  for (auto rows = staged_.begin(); rows != staged_.end() && holes != 0; ++rows) {
+    const Row count = std::min(holes, rows->rows.size());
+    insert(*rows, Selection::all(count), writer, counts);
+    *rows = rows->subset(Selection::range(count, rows->rows.size()), context_.load.scratch);
+    holes -= count;
+  }
+}
+
+/// The table that the writer makes by itself has no key.
+void CopyTarget::declare_nodes(GraphWriter& writer) const {
+  TableChange change{.table = static_cast<TableId>(writer.definitions().nodes.size()), .labels = name_.labels};
+  for (const std::size_t property : key_) {
+    change.key.push_back(change.columns.size());
+    change.columns.push_back(
+        {.definition = {.name = plan_.properties[property].name, .type = properties_[property].type}});
+  }
+  writer.change_table(change);
 }
 
 void CopyTarget::insert(GraphWriter& writer, CopyCounts& counts) {
@@ -77,8 +113,10 @@ void CopyTarget::insert(GraphWriter& writer, CopyCounts& counts) {
       insert(rows, stored, writer, counts);
       rows = rows.subset(rows.all().without(stored), context_.load.scratch);
     }
+    if (table_) fill_holes(writer, counts);
     if (suits_segments()) return;
   }
+  if (!table_ && !plan_.edges) declare_nodes(writer);
   for (StagedRows& rows : staged_) {
     insert(rows, rows.all(), writer, counts);
     rows = {};
@@ -88,6 +126,7 @@ void CopyTarget::insert(GraphWriter& writer, CopyCounts& counts) {
 
 void CopyTarget::insert(const StagedRows& rows, const Selection& indexes, GraphWriter& writer,
                         CopyCounts& counts) const {
+  if (indexes.empty()) return;
   context_.load.work.cancellation.check();
   Selection offered = indexes;
   if (plan_.on_conflict == OnConflict::Error) {
@@ -137,7 +176,8 @@ NewRows CopyTarget::take_rows(const ElementTable* table) {
     NewColumn column{.name = plan_.properties[index].name, .type = properties_[index].type};
     for (StagedRows& staged : staged_) column.parts.push_back(std::move(staged.properties[index]));
     // An input for several tables has the columns of them all.
-    if (!plan_.routes_rows() || properties_[index].rule == Rule::Key || !std::ranges::all_of(column.parts, is_all_null)) {
+    if (!plan_.routes_rows() || properties_[index].rule == Rule::Key ||
+        !std::ranges::all_of(column.parts, is_all_null)) {
       rows.columns.push_back(std::move(column));
     }
   }
@@ -187,6 +227,7 @@ void CopyTarget::report(const RepeatedKey& repeated, Row stored_rows) const {
 
 Row CopyTarget::write(GraphData& graph, const std::string& directory) {
   std::erase_if(staged_, [](const StagedRows& staged) { return staged.rows.empty(); });
+  table_ = find_table(graph.schema);
   NewRows rows = take_rows(table_ ? &graph.schema.table(kind(), *table_) : nullptr);
   if (!table_) create_table(graph, rows);
   if (!plan_.edges && graph.nodes[*table_].id_space.empty()) graph.nodes[*table_].id_space = plan_.id_space;
@@ -207,6 +248,7 @@ Row CopyTarget::write(GraphData& graph, const std::string& directory) {
     }
   }
   segment.finish();
+  std::ranges::fill(graph.table(kind(), *table_).indexes, StoredIndex{});
   return count;
 }
 

@@ -25,7 +25,12 @@ bool has_labels(const ElementTable& table, const std::vector<std::string>& label
 class Planner {
  public:
   Planner(const GraphVersion& graph, const CopySpec& spec, const TableSource& source)
-      : graph_(graph), schema_(graph.schema()), spec_(spec), source_(source), columns_(source.columns()), is_property_(columns_.size()) {
+      : graph_(graph),
+        schema_(graph.schema()),
+        spec_(spec),
+        source_(source),
+        columns_(source.columns()),
+        is_property_(columns_.size()) {
     for (std::size_t column = 0; column < columns_.size(); ++column) {
       is_property_[column] = columns_[column].role == ColumnRole::Property || columns_[column].role == ColumnRole::Id;
     }

@@ -36,7 +36,8 @@ Row number_keys(std::span<Run> runs, std::span<const KeyShape> shapes, Row rows,
   for (Run& run : runs) {
     load.work.cancellation.check();
     std::vector<VectorPtr> key = run.target->key_of(*run.rows);
-    for (std::size_t part = 0; part < key.size(); ++part) key[part] = widen(key[part], run.rows->all(), shapes[part].type);
+    for (std::size_t part = 0; part < key.size(); ++part)
+      key[part] = widen(key[part], run.rows->all(), shapes[part].type);
     run.keys = load.scratch.allocate<Row>(run.rows->rows.size());
     table.insert(key, run.rows->all(), run.keys.as<Row>());
   }

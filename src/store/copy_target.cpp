@@ -32,7 +32,8 @@ StagedRows StagedRows::subset(const Selection& indexes, Scratch& scratch) const 
 
 CopyTarget::CopyTarget(TableName name, const CopyContext& context)
     : name_(std::move(name)), context_(context), schema_(context.graph.schema()), plan_(context.plan) {
-  find_table();
+  table_ = find_table(schema_);
+  if (!table_ && schema_.closed) refuse_table();
   choose_types();
   if (!plan_.edges) {
     choose_key();
@@ -53,19 +54,23 @@ std::optional<std::size_t> CopyTarget::find_property(const std::string& name) co
   return found == plan_.properties.end() ? std::nullopt : std::optional<std::size_t>(found - plan_.properties.begin());
 }
 
-void CopyTarget::find_table() {
+std::optional<TableId> CopyTarget::find_table(const GraphSchema& schema) const {
+  for (const TableId id : schema.all_tables(kind())) {
+    if (schema.table(kind(), id).labels != name_.labels) continue;
+    if (!plan_.edges ||
+        (schema.edges[id].source == name_.source && schema.edges[id].destination == name_.destination)) {
+      return id;
+    }
+  }
+  return std::nullopt;
+}
+
+void CopyTarget::refuse_table() const {
   std::vector<std::string> names;
   for (const TableId id : schema_.all_tables(kind())) {
     const ElementTable& table = schema_.table(kind(), id);
-    if (table.labels != name_.labels) {
-      names.push_back(table.name());
-    } else if (!plan_.edges || (schema_.edges[id].source == name_.source &&
-                                schema_.edges[id].destination == name_.destination)) {
-      table_ = id;
-      return;
-    }
+    if (table.labels != name_.labels) names.push_back(table.name());
   }
-  if (!schema_.closed) return;
   throw Error(status::graph_type_violation, fmt::format("the graph's type has no {}", describe()), std::nullopt,
               suggest_nearest(fmt::format("{}", fmt::join(name_.labels, "&")), names));
 }
@@ -74,8 +79,9 @@ Error CopyTarget::undeclared(const std::string& property) const {
   std::vector<std::string> names;
   for (const PropertyColumn& column : schema_.table(kind(), *table_).columns) names.push_back(column.name);
   const std::string hint = suggest_nearest(property, names);
-  return {status::graph_type_violation, fmt::format("the graph's type has no property '{}' for {}", property, describe()),
-          std::nullopt, hint.empty() ? "list the columns to load with PROPERTIES (...)" : hint};
+  return {status::graph_type_violation,
+          fmt::format("the graph's type has no property '{}' for {}", property, describe()), std::nullopt,
+          hint.empty() ? "list the columns to load with PROPERTIES (...)" : hint};
 }
 
 void CopyTarget::choose_types() {
@@ -88,7 +94,8 @@ void CopyTarget::choose_types() {
       const Type& stored = table.columns[*column].type;
       property.type = closed || is_settled(stored) ? stored : common_type(stored, property.type);
     } else if (closed) {
-      if (!plan_.routes_rows() || std::ranges::contains(plan_.key.properties, planned.name)) throw undeclared(planned.name);
+      if (!plan_.routes_rows() || std::ranges::contains(plan_.key.properties, planned.name))
+        throw undeclared(planned.name);
       property.rule = Rule::Undeclared;  // The column may be meant for the rows of other tables.
     }
   }

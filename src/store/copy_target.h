@@ -61,8 +61,8 @@ class CopyTarget {
   /// `the key id = 7 of Person nodes`.
   [[nodiscard]] std::string describe_key(const StagedRows& rows, Row index) const;
 
-  /// Whether appending the rows as segments is worth it and, unless their keys are taken, right.
-  [[nodiscard]] bool suits_segments() const;
+  /// Whether `write` will make all of the table, and so find any key that repeats.
+  [[nodiscard]] bool is_first_load() const;
   /// Hands `writer` the rows that `write` is not to append. Their keys must not repeat.
   void insert(GraphWriter& writer, CopyCounts& counts);
   /// Whether `write` has anything to do.
@@ -80,16 +80,22 @@ class CopyTarget {
   [[nodiscard]] TypeId kind() const { return plan_.edges ? TypeId::Edge : TypeId::Node; }
   [[nodiscard]] std::string describe() const;
   [[nodiscard]] std::optional<std::size_t> find_property(const std::string& name) const;
-  void find_table();
+  [[nodiscard]] std::optional<TableId> find_table(const GraphSchema& schema) const;
+  [[noreturn]] void refuse_table() const;
   void choose_types();
   void choose_key();
   [[nodiscard]] Error undeclared(const std::string& property) const;
   [[nodiscard]] Selection good_rows(std::size_t property, const TableScan::Part& part, const VectorPtr& values,
-                                Selection rows) const;
+                                    Selection rows) const;
 
   // copy_apply.cpp
   [[nodiscard]] VectorPtr end_points(const StagedRows& rows, Direction from) const;
   [[nodiscard]] bool may_meet_stored_edges() const;
+  [[nodiscard]] bool may_break_unique_index() const;
+  /// Whether appending the rows as segments is worth it and, unless their keys are taken, right.
+  [[nodiscard]] bool suits_segments() const;
+  void fill_holes(GraphWriter& writer, CopyCounts& counts);
+  void declare_nodes(GraphWriter& writer) const;
   [[nodiscard]] Selection stored_nodes(const StagedRows& rows) const;
   void insert(const StagedRows& rows, const Selection& indexes, GraphWriter& writer, CopyCounts& counts) const;
   NewRows take_rows(const ElementTable* table);
