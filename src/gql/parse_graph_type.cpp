@@ -33,7 +33,7 @@ struct EdgeDeclaration {
 bool is_storable(const Type& type) {
   if (type.id() == TypeId::List) return is_storable(type.element());
   if (type.id() == TypeId::Record) return std::ranges::all_of(type.fields(), is_storable, &Field::type);
-  return !type.is_element() && type.id() != TypeId::Null;
+  return !type.is_element();
 }
 
 void set_primary_key(NodeType& type, const std::vector<ast::Name>& key) {
