@@ -123,10 +123,10 @@ class History {
 
   void write(const std::string& statement) {
     SCOPED_TRACE(statement);
-    if (pending_.empty()) {
+    if (!is_pending_) {
       plain_.execute("START TRANSACTION");
       if ((in_transaction_ = random_.percent(50))) indexed_->execute("START TRANSACTION");
-      pending_ = "START TRANSACTION;";
+      is_pending_ = true;
     }
     plain_.execute(statement);
     if (plain_.execute("MATCH (a:A) RETURN count(a.u) = count(DISTINCT a.u)").rows()[0][0] == true) {
@@ -144,7 +144,7 @@ class History {
   }
 
   void end_transaction(bool may_commit = true) {
-    if (!std::exchange(pending_, "").empty()) {
+    if (std::exchange(is_pending_, false)) {
       const char* end = may_commit && (!in_transaction_ || random_.percent(70)) ? "COMMIT" : "ROLLBACK";
       plain_.execute(end);
       if (in_transaction_) indexed_->execute(end);
@@ -159,8 +159,8 @@ class History {
   std::optional<Connection> indexed_;
   Database plain_database_;
   Connection plain_ = plain_database_.connect();
-  std::string pending_;
-  bool in_transaction_ = false;
+  bool is_pending_ = false;      // The plain database is in a transaction.
+  bool in_transaction_ = false;  // So is the indexed one.
   int next_id_ = 0;
 };
 
