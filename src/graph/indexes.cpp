@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 namespace sheaf {
 
 bool concerns(const IndexDefinition& index, TypeId kind, const ElementTable& table) {
@@ -24,6 +26,16 @@ std::vector<IndexDescription> indexes_for(std::span<const IndexDefinition> index
     parts.push_back(std::move(part));
   }
   return parts;
+}
+
+void add_indexes(std::span<const IndexDefinition> indexes, TableChange& change) {
+  if (indexes.empty()) return;
+  ElementTable table{.labels = change.labels};
+  for (const TableChange::Column& column : change.columns) table.columns.push_back(column.definition);
+  for (IndexDescription& part : indexes_for(indexes, change.kind, table)) {
+    const auto known = std::ranges::find(change.indexes, part.name, &IndexDescription::name);
+    (known != change.indexes.end() ? *known : change.indexes.emplace_back()) = std::move(part);
+  }
 }
 
 std::span<const ColumnId> ordering_columns(const IndexDescription& index, const ElementTable& table) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/schema.h"
+#include "graph/writer.h"
 
 namespace sheaf {
 
@@ -14,6 +14,9 @@ bool concerns(const IndexDefinition& index, TypeId kind, const ElementTable& tab
 /// The parts of `indexes` that a table with these labels and columns must have.
 std::vector<IndexDescription> indexes_for(std::span<const IndexDefinition> indexes, TypeId kind,
                                           const ElementTable& table);
+
+/// Gives a table the parts of `indexes` that its new columns call for. The parts that it has keep their places.
+void add_indexes(std::span<const IndexDefinition> indexes, TableChange& change);
 
 /// The columns that order the index: all but a label column.
 std::span<const ColumnId> ordering_columns(const IndexDescription& index, const ElementTable& table);

@@ -5,8 +5,7 @@
 
 namespace sheaf {
 
-/// Writes the secondary indexes of a table of `graph` anew, into a segment of their own. Throws if a unique one is
-/// broken.
+/// Writes the secondary indexes of a table of `graph` anew, into a segment of their own.
 void write_indexes(GraphData& graph, TypeId kind, TableId table, const std::string& directory, const LoadContext& load);
 
 }  // namespace sheaf

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "graph/indexes.h"
 #include "vector/exact_value.h"
 
 namespace sheaf {
@@ -271,12 +272,13 @@ void LayerEditor::add_key(TableId table, Row row) {
   change({TypeId::Node, table}, entry_bytes<KeyEntry>).keys.put(*entry);
 }
 
-void LayerEditor::define(const TableChange& change) {
+void LayerEditor::define(TableChange change) {
   const TableRef table{change.kind, change.table};
   record(Step::Define, table, {});
   if (replays_) {
     update_indexes();  // While the places of the stale ones still hold.
   } else {
+    add_indexes(state_.definitions().indexes, change);
     ByteWriter out(records_);
     write_change(out, change);
   }
@@ -398,7 +400,6 @@ void LayerEditor::publish() {
 
 void LayerEditor::update_indexes() {
   if (stale_.empty()) return;
-  const GraphVersionPtr before = published_;
   publish();
   for (auto& [where, stale] : stale_) {
     const auto& [table, index] = where;
@@ -408,11 +409,13 @@ void LayerEditor::update_indexes() {
     rows.erase(std::ranges::unique(rows).begin(), rows.end());
     constexpr std::size_t entry_size = 48;
     change(table, rows.size() * entry_size).indexes[index] =
-        update_index(stale.is_new ? nullptr : before.get(), *published_,
-                     {.kind = table.kind, .table = table.id, .index = index}, rows, !replays_);
+        update_index(*published_, {.kind = table.kind, .table = table.id, .index = index}, rows);
   }
-  stale_.clear();
   publish();
+  for (const auto& [where, stale] : std::exchange(stale_, {})) {
+    const auto& [table, index] = where;
+    if (!replays_) check_unique(*published_, {.kind = table.kind, .table = table.id, .index = index}, stale.rows);
+  }
 }
 
 GraphVersionPtr LayerEditor::version() {

@@ -44,7 +44,7 @@ class LayerEditor {
   void add_key(TableId table, Row row);
   /// Throws if the rows do not fit a new key. Unless it leaves every column and index in its place, call `version`
   /// before and after it.
-  void define(const TableChange& change);
+  void define(TableChange change);
 
   /// Brings the secondary indexes up to date. Throws if a unique one is broken.
   void update_indexes();

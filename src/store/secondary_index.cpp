@@ -236,11 +236,10 @@ void check_stored_parts(const std::vector<TableIndex>& parts, const WorkContext&
 
 }  // namespace
 
-IndexLayerPtr update_index(const GraphVersion* before, const GraphVersion& after, const IndexPlace& place,
-                           std::span<const Row> rows, bool /*check*/) {
-  const IndexLayer* old = before != nullptr ? index_layer(after, place).get() : nullptr;
+IndexLayerPtr update_index(const GraphVersion& version, const IndexPlace& place, std::span<const Row> rows) {
+  const IndexLayer* old = index_layer(version, place).get();
   const auto layer = old != nullptr ? std::make_shared<IndexLayer>(*old) : std::make_shared<IndexLayer>();
-  TableIndex(after, place).for_each_key(rows, [&](Row row, std::string_view key, bool /*has_null*/) {
+  TableIndex(version, place).for_each_key(rows, [&](Row row, std::string_view key, bool /*has_null*/) {
     if (const IndexLayer::ChangedRow* known = layer->changed.find(row)) {
       if (known->bytes.view() == key) return;
       layer->entries.erase({.bytes = known->bytes, .row = row});

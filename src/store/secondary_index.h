@@ -24,11 +24,9 @@ struct IndexPlace {
 /// The layer that `version` has for an index.
 const IndexLayerPtr& index_layer(const GraphVersion& version, const IndexPlace& place);
 
-/// The index's layer for `after`, which still has the one of `before`. `rows` are sorted, and are those that were
-/// inserted, deleted or changed in one of its columns in between. With `check`, it throws if a unique index is broken.
-/// For a new index `before` is null, the stored part is empty, and `rows` are all that are live.
-IndexLayerPtr update_index(const GraphVersion* before, const GraphVersion& after, const IndexPlace& place,
-                           std::span<const Row> rows, bool check);
+/// The index's layer for `version`, whose own is out of date for `rows`: those that were inserted, deleted or changed
+/// in one of the index's columns. For a new index they are all that are live.
+IndexLayerPtr update_index(const GraphVersion& version, const IndexPlace& place, std::span<const Row> rows);
 
 /// Throws if one of `rows` breaks a unique index, in its own table or with another. All layers are up to date.
 void check_unique(const GraphVersion& version, const IndexPlace& place, std::span<const Row> rows);

@@ -105,14 +105,16 @@ class History {
       case 1:
         return fmt::format("MATCH (x WHERE {}) SET x.u = {} - x.u", random_.percent(50) ? some : "TRUE", number());
       case 2:
-        return fmt::format("MATCH (x WHERE {}) {} x:{}", some, random_.pick({"SET", "REMOVE"}), random_.pick({"A", "B"}));
+        return fmt::format("MATCH (x WHERE {}) {} x:{}", some, random_.pick({"SET", "REMOVE"}),
+                           random_.pick({"A", "B"}));
       case 3:
         return fmt::format("MATCH (x WHERE {}) DETACH DELETE x", some);
       case 4:
         return fmt::format("MATCH (x WHERE {}), (y WHERE y.id % 5 = 0) INSERT (x)-[:E {{id: y.id, v: {}}}]->(y)", some,
                            value());
       case 5:
-        return fmt::format("MATCH ()-[x WHERE {}]->() {}", some, random_.percent(30) ? "DELETE x" : "SET x.v = " + value());
+        return fmt::format("MATCH ()-[x WHERE {}]->() {}", some,
+                           random_.percent(30) ? "DELETE x" : "SET x.v = " + value());
       case 6:
         write_file("rows.csv", fmt::format("id,u,v:int\n{},{},1\n{},,2\n", next_id_, number(), -next_id_));
         return fmt::format("COPY NODES {} FROM 'rows.csv'", labels);

@@ -75,10 +75,29 @@ class GraphGenerator {
         load_edges(random_->pick(edge_tables_));
       }
     }
+    add_indexes();
     return std::move(result_);
   }
 
  private:
+  /// Each is made before or after some load.
+  void add_indexes() {
+    Random random = *random_;  // A copy, so that the queries of a seed do not depend on its indexes.
+    for (int i = random.pick({0, 0, 4, 12, 30}); i > 0; --i) {
+      const bool on_edges = random.percent(35);
+      const std::string properties =
+          on_edges
+              ? random.pick({"w", "w", "tag", "mix", "w, tag"})
+              : random.pick({"n", "n", "x", "flag", "tag", "mix", "id", "name", "uid", "n, x", "tag, n", "flag, mix"});
+      const std::string create = fmt::format(
+          "CREATE {}INDEX IF NOT EXISTS ON {}({})", properties == "uid" ? "UNIQUE " : "",
+          on_edges ? random.pick({"R", "R", "S", "T", "U"}) : random.pick({"A", "A", "B", "C", "D"}), properties);
+      std::string& statement = result_.loads[random.below(result_.loads.size())].statement;
+      statement =
+          random.percent(50) ? fmt::format("{}; {}", create, statement) : fmt::format("{}; {}", statement, create);
+    }
+  }
+
   std::vector<Column> some_of(std::vector<Column> columns) {
     std::erase_if(columns, [&](const Column&) { return random_->percent(12); });
     for (Column& column : columns) column.null_percent = random_->pick<std::size_t>({0, 0, 0, 15, 15, 40});

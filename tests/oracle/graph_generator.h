@@ -8,7 +8,7 @@
 
 namespace sheaf::oracle {
 
-/// A CSV file and the COPY that reads it.
+/// A CSV file and the COPY that reads it, perhaps among statements that create indexes.
 struct Load {
   std::string path;
   std::string csv;
