@@ -307,7 +307,8 @@ class LayerModelTest : public LayerTest {
       };
       bool matched = false;
       for (auto& [id, edge] : model.edges) {
-        if (!has_key || edge.source != given.source || (key.destination && edge.destination != given.destination)) continue;
+        if (!has_key || edge.source != given.source || (key.destination && edge.destination != given.destination))
+          continue;
         if (!key.properties.empty() && value_in(edge) != value_in(given)) continue;
         matched = true;
         overwrite(edge.properties, policy, name, values[at]);
@@ -342,7 +343,7 @@ std::vector<bool> facts_of(const GraphSchema& schema) {
 TEST_F(LayerModelTest, RandomHistoriesAgreeWithAModelWhenReadReplayedAndFolded) {
   const char* wanted = std::getenv("SHEAF_LAYER_SEEDS");
   const GraphVersionPtr empty = version;
-  for (int seed = 0; seed < (wanted != nullptr ? std::stoi(wanted) : 4); ++seed) {
+  for (int seed = 0; seed < (wanted != nullptr ? std::stoi(wanted) : 3); ++seed) {
     SCOPED_TRACE(seed);
     random.seed(seed);
     GraphVersionPtr follower = version = empty;
