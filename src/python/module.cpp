@@ -70,6 +70,19 @@ class Handle {
     return session.in_transaction();
   }
 
+  void check() {
+    const Database database = open().database;
+    run_released([&] { database.check(run_signal_handlers); });
+  }
+
+  void backup(nb::handle path) {
+    const auto encoded = nb::cast<nb::bytes>(import_attribute("os", "fsencode")(path));
+    const std::string directory(encoded.c_str(), encoded.size());
+    if (directory.contains('\0')) throw Error(status::io_error, "the path holds a null character");
+    const Database database = open().database;
+    run_released([&] { database.backup(directory, run_signal_handlers); });
+  }
+
   Handle cursor() { return {open().database, Role::Cursor}; }
 
   void interrupt() {
@@ -160,6 +173,8 @@ void bind_connection(nb::module_& module) {
           "transaction", [](Handle& self, bool read_only) { return TransactionBlock(self.connection(), read_only); },
           nb::kw_only(), nb::arg("read_only") = false)
       .def_prop_ro("in_transaction", &Handle::in_transaction)
+      .def("check", &Handle::check)
+      .def("backup", &Handle::backup, nb::arg("path"))
       .def("cursor", &Handle::cursor)
       .def("interrupt", &Handle::interrupt)
       .def("close", &Handle::close)

@@ -8,16 +8,19 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
-#include <cstdlib>
 #include <optional>
 #include <sstream>
 #include <string>
 #include <vector>
 
+#include "oracle/churn.h"
 #include "oracle/evaluator.h"
 #include "oracle/graph_generator.h"
 #include "oracle/query_generator.h"
 #include "sheaf/sheaf.h"
+#include "support/disk.h"
+#include "support/environment.h"
+#include "support/reinsert.h"
 #include "support/rows.h"
 #include "support/settings.h"
 #include "support/workspace.h"
@@ -26,18 +29,15 @@ namespace sheaf::oracle {
 namespace {
 
 using testing::Detail;
+using testing::from_environment;
 using testing::Lines;
 using testing::Settings;
+using testing::Storage;
 
 constexpr std::uint64_t default_seeds = 150;
 constexpr int queries_per_graph = 40;
 constexpr std::size_t oracle_steps = 200'000;
 constexpr std::size_t failures_shown = 10;
-
-std::uint64_t from_environment(const char* name, std::uint64_t fallback) {
-  const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets the environment.
-  return text == nullptr ? fallback : std::stoull(text);
-}
 
 struct Tally {
   std::size_t generated = 0;
@@ -135,16 +135,21 @@ class Trial {
 
   void load() {
     trace(fmt::format("# Seed {}\n{}", seed_, as_query_file(generated_.loads)));
-    const std::string path = settings_random_.percent(20) ? "database.sheaf" : "";
+    const std::string path = is_on_disk(storage_) ? "database.sheaf" : "";
     const Options options{.threads = testing::several_threads};
     database_ = Database(path, options);
     for (const Load& load : generated_.loads) {
       testing::write_file(load.path, load.csv);
       random_settings().connect(database_).execute(load.statement);
     }
+    connection_ = database_.connect();
+    if (storage_ == Storage::Uncommitted) connection_.execute("START TRANSACTION");
+    if (is_written(storage_)) churn(connection_, generated_.graph, settings_random_);
+    if (storage_ == Storage::Checkpointed) connection_.execute("CHECKPOINT");
     if (path.empty()) return;
-    database_.close();
+    storage_ == Storage::Logged ? disk_.crash(database_) : database_.close();
     database_ = Database(path, options);
+    connection_ = database_.connect();
   }
 
   void compare(const GeneratedQuery& query) {
@@ -170,28 +175,32 @@ class Trial {
 
   bool agrees(const GeneratedQuery& query, const Settings& settings, const std::optional<Lines>& expected) {
     trace(fmt::format("{}\n{}\n{}\n", settings.script(), text_of(query), testing::render(query.parameters)));
-    Connection connection = settings.connect(database_);
-    const std::string problem = check(connection, query, expected);
-    if (!problem.empty()) fail(query, settings.script(), explain(connection, query).value_or("") + problem);
+    connection_.execute(testing::default_options_script() + settings.script());
+    const std::string problem = check(connection_, query, expected);
+    if (!problem.empty()) fail(query, settings.script(), explain(connection_, query).value_or("") + problem);
     return problem.empty();
   }
 
   void fail(const GeneratedQuery& query, const std::string& options, const std::string& problem) {
     if (++tally_->failed > failures_shown && !verbose_) return;
-    ADD_FAILURE() << fmt::format("SHEAF_TEST_SEED={} SHEAF_TEST_SEEDS=1\n{}\n{}\nparameters: {}\n{}", seed_, options,
-                                 text_of(query), testing::render(query.parameters), problem);
+    ADD_FAILURE() << fmt::format("SHEAF_TEST_SEED={} SHEAF_TEST_SEEDS=1, {}\n{}\n{}\nparameters: {}\n{}", seed_,
+                                 name_of(storage_), options, text_of(query), testing::render(query.parameters),
+                                 problem);
   }
 
   std::uint64_t seed_;
   Random random_;
   Random settings_random_{~seed_};
+  Storage storage_ = static_cast<Storage>(settings_random_.weighted({4, 1, 2, 2, 1}));
   std::size_t plan_seeds_ = seed_ % 1'000'000 * 1000;
   GeneratedGraph generated_;
   const std::vector<std::string>* switches_;
   Tally* tally_;
   bool verbose_ = from_environment("SHEAF_TEST_VERBOSE", 0) != 0;
+  testing::QuickDisk disk_;
   testing::Workspace workspace_;
   Database database_;
+  Connection connection_ = database_.connect();
 };
 
 TEST(Differential, EngineAgreesWithOracle) {

@@ -6,7 +6,6 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <array>
 #include <exception>
 #include <filesystem>
 #include <optional>
@@ -17,6 +16,8 @@
 
 #include "sheaf/sheaf.h"
 #include "source_dir.h"
+#include "support/disk.h"
+#include "support/reinsert.h"
 #include "support/rows.h"
 #include "support/settings.h"
 #include "support/workspace.h"
@@ -28,34 +29,45 @@ namespace fs = std::filesystem;
 
 struct Configuration {
   Settings settings;
-  bool on_disk = false;
+  Storage storage = Storage::Memory;
 };
 
-/// Every combination in memory. Commits to disk are slow, so there each value of each setting occurs just once or
-/// twice.
+/// Every combination in memory, and two for each other storage.
 std::vector<Configuration> configurations() {
   std::vector<Configuration> all;
-  const auto add = [&](bool optimize, bool parallel, std::optional<int> batch_size, bool on_disk) {
+  const auto add = [&](bool optimize, bool parallel, std::optional<int> batch_size, Storage storage) {
     all.push_back(
-        {{.optimize = optimize, .parallel = parallel, .batch_size = batch_size, .switches_off = {}}, on_disk});
+        {{.optimize = optimize, .parallel = parallel, .batch_size = batch_size, .switches_off = {}}, storage});
   };
   for (const bool optimize : {true, false}) {
     for (const bool parallel : {false, true}) {
       for (const std::optional<int> batch_size : {std::optional<int>(), {2}, {3}}) {
-        add(optimize, parallel, batch_size, false);
+        add(optimize, parallel, batch_size, Storage::Memory);
       }
     }
   }
-  add(true, false, std::nullopt, true);
-  add(true, true, 2, true);
-  add(false, true, 3, true);
+  for (const Storage storage : {Storage::Loaded, Storage::Uncommitted, Storage::Logged, Storage::Checkpointed}) {
+    add(true, false, std::nullopt, storage);
+    add(storage != Storage::Loaded, true, 2, storage);
+  }
+  add(false, false, 3, Storage::Uncommitted);
   return all;
 }
 
-bool may_write(const Step& step) {
-  return std::ranges::any_of(std::array{"COPY NODES", "COPY EDGES", "CREATE", "DROP"},
-                             [&](const char* words) { return step.text.contains(words); });
+bool mentions(const Step& step, std::initializer_list<const char*> phrases) {
+  return std::ranges::any_of(phrases, [&](const char* phrase) { return step.text.contains(phrase); });
 }
+
+bool loads(const Step& step) {
+  return step.directive == Directive::Run && mentions(step, {"COPY NODES", "COPY EDGES"});
+}
+
+bool may_write(const Step& step) {
+  return mentions(step, {"COPY NODES", "COPY EDGES", "CREATE", "DROP", "ALTER", "IMPORT", "INSERT", "SET ", "REMOVE",
+                         "DELETE", "COMMIT"});
+}
+
+bool needs_no_open_transaction(const Step& step) { return mentions(step, {"TRANSACTION", "CHECKPOINT"}); }
 
 /// One pass over a file. Each check gives what went wrong, or nothing.
 class Runner {
@@ -68,7 +80,8 @@ class Runner {
       std::string problem = dispatch(step);
       if (step.directive == Directive::Run && step.text.starts_with("SESSION"))
         session_statements_.push_back(step.text);
-      if (configuration_.on_disk && may_write(step)) open();
+      if (is_written(configuration_.storage) && loads(step)) reinsert_graphs(connection_);
+      if (is_on_disk(configuration_.storage) && may_write(step) && !connection_.in_transaction()) reopen();
       return problem;
     } catch (const std::exception& error) {
       return fmt::format("unexpected error: {}\n", error.what());
@@ -104,11 +117,18 @@ class Runner {
     std::unreachable();
   }
 
+  void reopen() {
+    if (configuration_.storage == Storage::Checkpointed) connection_.execute("CHECKPOINT");
+    if (configuration_.storage == Storage::Logged) disk_.crash(database_);
+    open();
+  }
+
   void open() {
     database_.close();
-    database_ = Database(configuration_.on_disk ? folder : "", {.threads = several_threads});
+    database_ = Database(is_on_disk(configuration_.storage) ? folder : "", {.threads = several_threads});
     connection_ = configuration_.settings.connect(database_);
     for (const std::string& statement : session_statements_) connection_.execute(statement);
+    if (configuration_.storage == Storage::Uncommitted) connection_.execute("START TRANSACTION");
   }
 
   void reset() {
@@ -167,6 +187,7 @@ class Runner {
   static constexpr const char* folder = "database.sheaf";
 
   Configuration configuration_;
+  QuickDisk disk_;
   Workspace workspace_;
   Database database_;
   Connection connection_ = database_.connect();
@@ -182,11 +203,13 @@ class QueryFile : public ::testing::Test {
     const std::vector<Step> steps = read_query_file(path_);
     std::set<std::string> reported;
     for (const Configuration& configuration : configurations()) {
+      if (configuration.storage == Storage::Uncommitted && std::ranges::any_of(steps, needs_no_open_transaction))
+        continue;
       Runner runner(configuration);
       for (const Step& step : steps) {
         const std::string problem = runner.perform(step);
         if (problem.empty() || !reported.insert(step.place).second) continue;
-        ADD_FAILURE() << fmt::format("{}, {}: {}\n{}\n{}", step.place, configuration.on_disk ? "on disk" : "in memory",
+        ADD_FAILURE() << fmt::format("{}, {}: {}\n{}\n{}", step.place, name_of(configuration.storage),
                                      configuration.settings.script(), step.text, problem);
       }
     }

@@ -26,6 +26,17 @@ Connection Settings::connect(const Database& database) const {
   return connection;
 }
 
+const std::string& default_options_script() {
+  static const std::string script = [] {
+    std::string text;
+    for (const auto& row : Database().connect().execute("SHOW OPTIONS").rows()) {
+      text += fmt::format("SESSION SET OPTION {} = {}; ", row[0].to_string(), row[1].to_string());
+    }
+    return text;
+  }();
+  return script;
+}
+
 std::vector<std::string> optimization_switches() {
   std::vector<std::string> names;
   for (const auto& row : Database().connect().execute("SHOW OPTIONS").rows()) {

@@ -26,6 +26,9 @@ struct Settings {
   [[nodiscard]] Connection connect(const Database& database) const;
 };
 
+/// The statements that give a session the options of a new one.
+const std::string& default_options_script();
+
 /// The options that each turn off one rewrite or fast path.
 std::vector<std::string> optimization_switches();
 

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Mapping
 from typing import Any, NoReturn, final
 
@@ -58,6 +59,12 @@ class Connection:
 
     @property
     def in_transaction(self) -> bool: ...
+    def check(self) -> None:
+        """Reads all of the latest commit from its files, and raises StorageError at the first damage."""
+
+    def backup(self, path: str | os.PathLike[str]) -> None:
+        """Makes a database of the latest commit in a missing or empty directory. Writers go on meanwhile."""
+
     def cursor(self) -> Connection:
         """Another session on the same database, to run statements beside this one's."""
 

@@ -1,0 +1,61 @@
+#include "support/reinsert.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+namespace sheaf::testing {
+namespace {
+
+constexpr std::int64_t most_elements = 500;
+
+std::string quoted(std::string_view name) {
+  std::string text = "@`";
+  for (const char letter : name) text.append(letter == '`' ? 2 : 1, letter);
+  return text + '`';
+}
+
+std::vector<Element> elements(Connection& connection, const std::string& query) {
+  std::vector<Element> found;
+  for (const auto& row : connection.execute(query).rows()) found.push_back(row[0].as<Element>());
+  std::ranges::sort(found, {}, &Element::id);
+  return found;
+}
+
+}  // namespace
+
+std::string_view name_of(Storage storage) {
+  constexpr std::array names{"in memory", "on disk", "uncommitted", "logged", "checkpointed"};
+  return names.at(static_cast<std::size_t>(storage));
+}
+
+std::string filler(const Element& element, Parameters& parameters) {
+  std::string text;
+  for (const std::string& label : element.labels) text += (text.empty() ? ":" : "&") + quoted(label);
+  for (const char* separator = " {"; const auto& [name, value] : element.properties) {
+    parameters.push_back({fmt::format("v{}", parameters.size()), value});
+    text += fmt::format("{}{}: ${}", std::exchange(separator, ", "), quoted(name), parameters.back().name);
+  }
+  return element.properties.empty() ? text : text + "}";
+}
+
+void reinsert_graphs(Connection& connection) {
+  for (const auto& graph : connection.execute("SHOW GRAPHS").rows()) {
+    const std::int64_t size = graph[2].as<std::int64_t>() + graph[3].as<std::int64_t>();
+    if (size == 0 || size > most_elements) continue;
+    const std::string use = "USE " + quoted(graph[0].as<std::string>());
+    std::string insert;
+    Parameters parameters;
+    for (const Element& node : elements(connection, use + " MATCH (n) RETURN n")) {
+      insert += fmt::format(", (n{} {})", node.id, filler(node, parameters));
+    }
+    for (const Element& edge : elements(connection, use + " MATCH ()-[e]->() RETURN e")) {
+      insert += fmt::format(", (n{})-[{}]->(n{})", edge.source, filler(edge, parameters), edge.destination);
+    }
+    connection.execute(fmt::format("{} MATCH (n) DETACH DELETE n NEXT INSERT {}", use, insert.substr(1)), parameters);
+  }
+}
+
+}  // namespace sheaf::testing
