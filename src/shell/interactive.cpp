@@ -66,7 +66,8 @@ void run_interactively(Runner& runner) {
   LineEditor editor;
   std::string pending;
   while (true) {
-    const LineEditor::Event event = editor.read(pending.empty() ? "sheaf> " : "  ...> ", pending);
+    const char* const prompt = runner.in_transaction() ? "sheaf* " : "sheaf> ";
+    const LineEditor::Event event = editor.read(pending.empty() ? prompt : "  ...> ", pending);
     if (event != LineEditor::Event::Line) {
       write_output("\n");
       if (event == LineEditor::Event::End) return;

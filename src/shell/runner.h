@@ -23,6 +23,7 @@ class Runner {
       : connection_(std::move(connection)), settings_(std::move(settings)) {}
 
   Settings& settings() { return settings_; }
+  [[nodiscard]] bool in_transaction() const { return connection_.in_transaction(); }
 
   /// Runs the statements from byte `from` on. The last needs no semicolon.
   void run_script(std::string_view script, std::size_t from = 0);

@@ -246,3 +246,10 @@ def test_ctrl_c_at_the_terminal(open_terminal, endless_query, tmp_path):
     terminal.send("\x03")
     terminal.expect("sheaf> ")
     assert "│ 42 │" in terminal.enter("RETURN 6 * 7 AS v;")
+
+
+def test_a_transaction_left_open_is_rolled_back_with_a_warning(tmp_path):
+    path = str(tmp_path / "g")
+    _, errors = sheaf(path, "-c", "INSERT (:P {id: 1}); START TRANSACTION; INSERT (:P {id: 2})")
+    assert "rolled back" in errors
+    assert output(path, "--format", "csv", "-c", "MATCH (p) RETURN p.id AS id") == "id\n1\n"
