@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::int64_t most_elements = 500;
 
-std::string quoted(std::string_view name) {
+std::string delimited(std::string_view name) {
   std::string text = "@`";
   for (const char letter : name) text.append(letter == '`' ? 2 : 1, letter);
   return text + '`';
@@ -33,10 +33,10 @@ std::string_view name_of(Storage storage) {
 
 std::string filler(const Element& element, Parameters& parameters) {
   std::string text;
-  for (const std::string& label : element.labels) text += (text.empty() ? ":" : "&") + quoted(label);
+  for (const std::string& label : element.labels) text += (text.empty() ? ":" : "&") + delimited(label);
   for (const char* separator = " {"; const auto& [name, value] : element.properties) {
     parameters.push_back({fmt::format("v{}", parameters.size()), value});
-    text += fmt::format("{}{}: ${}", std::exchange(separator, ", "), quoted(name), parameters.back().name);
+    text += fmt::format("{}{}: ${}", std::exchange(separator, ", "), delimited(name), parameters.back().name);
   }
   return element.properties.empty() ? text : text + "}";
 }
@@ -45,7 +45,7 @@ void reinsert_graphs(Connection& connection) {
   for (const auto& graph : connection.execute("SHOW GRAPHS").rows()) {
     const std::int64_t size = graph[2].as<std::int64_t>() + graph[3].as<std::int64_t>();
     if (size == 0 || size > most_elements) continue;
-    const std::string use = "USE " + quoted(graph[0].as<std::string>());
+    const std::string use = "USE " + delimited(graph[0].as<std::string>());
     std::string insert;
     Parameters parameters;
     for (const Element& node : elements(connection, use + " MATCH (n) RETURN n")) {
