@@ -200,7 +200,7 @@ void PatternLowering::search_index(const Access& access) {
       values.push_back(lower_value(stream_, condition.value));
     }
     if (condition.kind == Kind::Lower || condition.kind == Kind::Upper) {
-      (condition.kind == Kind::Lower ? spec.lower : spec.upper) = {values.back(), condition.inclusive};
+      (condition.kind == Kind::Lower ? spec.lower : spec.upper).emplace(values.back(), condition.inclusive);
     } else {
       spec.equal.push_back(values.back());
     }
