@@ -225,7 +225,7 @@ class RecoveryTest : public LedgerFixture {
     return image;
   }
 
-  static constexpr std::size_t header_size = 24;
+  static constexpr std::size_t header_size = 40;
   std::optional<FileFaults> faults{skip_syncs};
   DiskImage before;
   DiskImage after;
@@ -305,7 +305,7 @@ TEST_F(RecoveryTest, AnyFlippedByteGivesAnErrorThatNamesTheFileOrTheRightAnswer)
     for (std::size_t at = 0; at < size; ++at) {
       put(at, bytes[at] ^ (1 << (at % 8)));
       const std::string error = error_of([&] { EXPECT_EQ(step_of(Store(path, true)), 7) << name << " at " << at; });
-      if (!error.empty() || name == "manifest" || (name == log && at < end)) {
+      if (!error.empty() || name == "manifest" || (name == log && at >= header_size && at < end)) {
         ASSERT_THAT(error, AllOf(StartsWith("58001"), HasSubstr(name))) << at;
         ASSERT_THAT(error_of([&] { check_directory(path, alone); }), AllOf(StartsWith("58001"), HasSubstr(name)));
       }
@@ -389,7 +389,10 @@ class Child {
   pid_t id_;
 };
 
-using KillTest = LedgerFixture;
+class KillTest : public LedgerFixture {
+ protected:
+  KillTest() { path = ::testing::TempDir() + std::filesystem::path(path).filename().string(); }
+};
 
 TEST_F(KillTest, WritersAndReadersAreKilledAtRandomMoments) {
   const char* const wanted = std::getenv("SHEAF_KILLS");

@@ -5,9 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
-#include <chrono>
 #include <cstring>
-#include <thread>
 
 #include "store/segment.h"
 
@@ -18,7 +16,7 @@ namespace {
 
 constexpr std::string_view magic = "SHEAFLOG";
 constexpr std::size_t word = sizeof(std::uint64_t);
-constexpr std::size_t header_size = magic.size() + (2 * word);
+constexpr std::size_t header_size = magic.size() + (4 * word);
 constexpr std::size_t frame_header_size = 3 * word;
 
 std::uint64_t word_at(std::string_view bytes, std::size_t offset) {
@@ -50,11 +48,12 @@ std::uint64_t checksum(std::string_view bytes, std::uint64_t log, std::uint64_t 
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), log + offset);
 }
 
+/// The offset is there twice, so that an update that is seen or stored halfway leaves the old one or the new.
 std::string header_of(std::uint64_t log, std::uint64_t published) {
-  std::string header(magic);
-  put_word(header, published);
-  put_word(header, checksum(header, log, 0));
-  return header;
+  std::string copy;
+  put_word(copy, published);
+  put_word(copy, checksum(copy, log, 0));
+  return std::string(magic) + copy + copy;
 }
 
 /// Zeros to write ahead of the frames: a sync that does not grow the file need not wait for the file system's journal.
@@ -104,15 +103,15 @@ Log Log::open(const std::string& directory, std::uint64_t id, bool for_writing) 
 std::uint64_t Log::bytes() const { return end_ - header_size; }
 
 std::uint64_t Log::read_published() const {
-  // A read that meets the writer's update of the header can see parts of both.
-  constexpr int most_attempts = 20;
+  // A read that meets the writer's update could see both copies torn, but not time after time.
+  constexpr int most_attempts = 10;
   for (int attempt = 0; attempt < most_attempts; ++attempt) {
     const std::string header = file_.read_at(0, header_size);
-    if (header.size() < header_size) break;
-    const std::uint64_t published = word_at(header, magic.size());
-    if (header == header_of(id_, published)) return published;
-    if (attempt > 0 && !file_.is_claimed()) break;
-    std::this_thread::sleep_for(std::chrono::microseconds(attempt * attempt * 100));
+    if (header.size() < header_size || !header.starts_with(magic)) break;
+    for (std::size_t copy = magic.size(); copy < header_size; copy += 2 * word) {
+      const std::uint64_t published = word_at(header, copy);
+      if (word_at(header, copy + word) == checksum(std::string_view(header).substr(copy, word), id_, 0)) return published;
+    }
   }
   throw_damaged(path(), "its header does not match its checksum");
 }
@@ -200,15 +199,20 @@ void Log::append(std::span<const GraphChanges> commits, std::uint64_t last_versi
   const std::uint64_t end = end_ + frame.size();
   if (end > file_size_) frame.append(room_after(end), '\0');
 
+  bool may_be_published = false;
   try {
     file_.write_at(end_, frame);
     file_.sync_data();
+    may_be_published = true;
     publish(end);
   } catch (const Error& error) {
     // A recovery would keep the frame if it happened to be whole.
     in_doubt_ = true;
     try {
-      publish(end_);
+      if (may_be_published) {
+        publish(end_);
+        file_.sync_data();
+      }
       file_.truncate(end_);
       file_.sync_data();
     } catch (const Error&) {

@@ -62,6 +62,7 @@ class StoreTest : public StoreFixture {
           {"list", {List{1, "b"}, {}, List{}, List{2}}}});
     copy(store, edges("E", "N", "N"), {{"src", {"d", "c", "d"}}, {"dst", {"a", "d", "c"}}, {"w", {0.5, 1.5, {}}}});
     copy(store, edges("E", "N", "N"), {{"src", {"a"}}, {"dst", {"c"}}});
+    store.checkpoint(work);
   }
   std::string reopened() { return dump(*home(Store(path, true))); }
   std::string only_segment() {
@@ -106,7 +107,7 @@ TEST_F(StoreTest, OnlyTheBlocksThatAreUsedAreVerified) {
   EXPECT_THAT(error_of([&] { read(8192); }), StartsWith("58001"));
   EXPECT_TRUE(read(19'999) == Value(19'999.0));
   // An append must not copy the damage under a new checksum.
-  EXPECT_THAT(error_of([&] { copy(store, nodes("N", {}), {{"v", {1.0}}}); }), StartsWith("58001"));
+  EXPECT_THAT(error_of([&] { copy(store, nodes("N", {}), {{"v", {1.0}}}), store.checkpoint(work); }), StartsWith("58001"));
 }
 
 TEST_F(StoreTest, MissingShortAndNewerFilesAreRefused) {

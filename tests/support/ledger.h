@@ -132,6 +132,9 @@ namespace sheaf::testing {
 
 class LedgerFixture : public StoreFixture {
  protected:
+  // In memory, since these tests make many thousands of files.
+  LedgerFixture() { path = "/dev/shm/" + std::filesystem::path(path).filename().string(); }
+
   static constexpr StoreOptions no_checkpoints{.checkpoint_bytes = UINT64_MAX};
 
   static int skip_syncs(FileOperation operation, const std::string& /*path*/) {
