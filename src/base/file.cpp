@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <pthread.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 #include <atomic>
 #include <cerrno>
 #include <filesystem>
+#include <mutex>
 #include <random>
 #include <system_error>
 
@@ -49,10 +51,46 @@ auto attempt(FileOperation operation, const std::string& path, Call call) -> dec
   return -1;
 }
 
+/// The descriptors that hold locks. A forked child gives up its share in them at once, or the locks would last for as
+/// long as it does.
+class LockHolders {
+ public:
+  static LockHolders& all() {
+    static auto* const holders = new LockHolders();  // Files may be closed while the process exits.
+    return *holders;
+  }
+  void add(int descriptor) {
+    const std::scoped_lock lock(mutex_);
+    descriptors_.push_back(descriptor);
+  }
+  void remove(int descriptor) {
+    const std::scoped_lock lock(mutex_);
+    std::erase(descriptors_, descriptor);
+  }
+
+ private:
+  LockHolders() {
+    ::pthread_atfork([] { all().mutex_.lock(); }, [] { all().mutex_.unlock(); }, [] { all().let_go_in_child(); });
+  }
+  /// The numbers stay taken, since their `File`s will close them.
+  void let_go_in_child() {
+    for (const int descriptor : descriptors_) {
+      const int other = ::open("/", O_PATH | O_CLOEXEC);
+      ::dup3(other, descriptor, O_CLOEXEC);
+      ::close(other);
+    }
+    descriptors_.clear();
+    mutex_.unlock();
+  }
+
+  std::mutex mutex_;
+  std::vector<int> descriptors_;
+};
+
 /// Asks for, or about, a lock on the whole file that belongs to the descriptor and not to the process.
 struct flock lock_whole_file(int descriptor, int command, const std::string& path) {
   struct flock lock{};
-  lock.l_type = F_WRLCK;
+  lock.l_type = command == F_OFD_GETLK ? F_WRLCK : F_RDLCK;  // Claims do not exclude each other.
   if (::fcntl(descriptor, command, &lock) < 0) fail("lock", path);
   return lock;
 }
@@ -98,7 +136,9 @@ File& File::operator=(File&& other) noexcept {
 }
 
 File::~File() {
-  if (descriptor_ >= 0) ::close(descriptor_);
+  if (descriptor_ < 0) return;
+  LockHolders::all().remove(descriptor_);
+  ::close(descriptor_);
 }
 
 std::optional<File> File::open(std::string path) { return open(std::move(path), O_RDONLY); }
@@ -135,6 +175,7 @@ File File::create_in_memory() {
 std::optional<File> File::lock(std::string path) {
   const int descriptor = create_descriptor(path, 0);
   File file(descriptor, std::move(path));
+  LockHolders::all().add(descriptor);
   // Unlike a POSIX lock, this one belongs to the descriptor, so it also keeps apart two handles in one process.
   if (uninterrupted([&] { return ::flock(descriptor, LOCK_EX | LOCK_NB); }) == 0) return file;
   if (errno != EWOULDBLOCK) fail("lock", file.path_);
@@ -160,7 +201,10 @@ bool File::is_replaced() const {
   return ::stat(path_.c_str(), &status) < 0 || status.st_ino != inode_;
 }
 
-void File::claim() const { lock_whole_file(descriptor_, F_OFD_SETLK, path_); }
+void File::claim() const {
+  LockHolders::all().add(descriptor_);
+  lock_whole_file(descriptor_, F_OFD_SETLK, path_);
+}
 
 bool File::is_claimed() const { return lock_whole_file(descriptor_, F_OFD_GETLK, path_).l_type != F_UNLCK; }
 

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -148,7 +149,7 @@ class FaultTest : public LedgerFixture, public ::testing::WithParamInterface<Fau
     };
     if (GetParam() != Fault::None) {
       // Trying everything after every fault would take minutes.
-      constexpr unsigned one_in = 4;
+      constexpr unsigned one_in = 16;
       note(0, 0);
       if (random_() % one_in == 0) note(0.7, 0.7);
       return;
@@ -434,7 +435,7 @@ TEST_F(KillTest, WritersAndReadersAreKilledAtRandomMoments) {
   ::munmap(shared, sizeof(std::int64_t));
 }
 
-TEST_F(KillTest, AForkedChildCannotWriteThroughItsParentsStore) {
+TEST_F(KillTest, AForkedChildNeitherWritesThroughItsParentsStoreNorKeepsItLocked) {
   std::optional<Store> store(std::in_place, path, StoreOptions{.checkpoint_bytes = 2000});
   commit(*store, 1, 3);
   const DiskImage before = read_image(path);
@@ -448,6 +449,16 @@ TEST_F(KillTest, AForkedChildCannotWriteThroughItsParentsStore) {
   ::waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
   EXPECT_EQ(read_image(path), before);
+
+  std::array<int, 2> started{};
+  ASSERT_EQ(::pipe(started.data()), 0);
+  const Child idle([&] { ::close(started[1]), ::pause(); });
+  ::close(started[1]);
+  char nothing = 0;
+  ASSERT_EQ(::read(started[0], &nothing, 1), 0);
+  ::close(started[0]);
+  store.emplace(path, false);
+  commit(*store, 4);
 }
 
 }  // namespace

@@ -110,7 +110,8 @@ std::uint64_t Log::read_published() const {
     if (header.size() < header_size || !header.starts_with(magic)) break;
     for (std::size_t copy = magic.size(); copy < header_size; copy += 2 * word) {
       const std::uint64_t published = word_at(header, copy);
-      if (word_at(header, copy + word) == checksum(std::string_view(header).substr(copy, word), id_, 0)) return published;
+      if (word_at(header, copy + word) == checksum(std::string_view(header).substr(copy, word), id_, 0))
+        return published;
     }
   }
   throw_damaged(path(), "its header does not match its checksum");

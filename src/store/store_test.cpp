@@ -107,7 +107,8 @@ TEST_F(StoreTest, OnlyTheBlocksThatAreUsedAreVerified) {
   EXPECT_THAT(error_of([&] { read(8192); }), StartsWith("58001"));
   EXPECT_TRUE(read(19'999) == Value(19'999.0));
   // An append must not copy the damage under a new checksum.
-  EXPECT_THAT(error_of([&] { copy(store, nodes("N", {}), {{"v", {1.0}}}), store.checkpoint(work); }), StartsWith("58001"));
+  EXPECT_THAT(error_of([&] { copy(store, nodes("N", {}), {{"v", {1.0}}}), store.checkpoint(work); }),
+              StartsWith("58001"));
 }
 
 TEST_F(StoreTest, MissingShortAndNewerFilesAreRefused) {
