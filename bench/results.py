@@ -27,7 +27,8 @@ class Attempt:
 
     @staticmethod
     def from_json(fields: dict[str, Any]) -> "Attempt":
-        return Attempt(**fields | {"answer": fields["answer"] and Answer(**fields["answer"])})
+        decoded: dict[str, Any] = fields | {"answer": fields["answer"] and Answer(**fields["answer"])}
+        return Attempt(**decoded)
 
 
 def fastest(attempts: list[Attempt]) -> Attempt | None:

@@ -149,7 +149,7 @@ class EdgeCounter {
     const auto& hops = traversal.hops;
     if (from_repeats && !hops.empty() &&
         std::ranges::all_of(hops, [&](const Hop& hop) { return hop.to == hops[0].to; })) {
-      neighbors_.emplace(hops[0].to, graph_.schema().nodes[hops[0].to].rows);
+      neighbors_.emplace(hops[0].to, graph_.row_limit(TypeId::Node, hops[0].to));
     }
   }
 

@@ -7,9 +7,14 @@
 #include <variant>
 #include <vector>
 
+#include "graph/alteration.h"
 #include "graph/copy_spec.h"
 #include "graph/graph_type.h"
 #include "sheaf/value.h"
+
+namespace sheaf {
+struct Expr;
+}  // namespace sheaf
 
 /// A statement as it was written. The parser bounds its depth, so it is safe to recurse over.
 namespace sheaf::gql::ast {
@@ -141,6 +146,8 @@ struct For {
   ExprPtr list;
   std::optional<Name> position;
   std::int64_t first_position = 0;  ///< 0 for WITH OFFSET, 1 for WITH ORDINALITY.
+  /// The rows of `read(...)`, which the session puts here before the clause is bound.
+  std::shared_ptr<const sheaf::Expr> table;
 };
 
 struct SortKey {
@@ -173,7 +180,56 @@ struct Return {
 /// Gives no table. Clauses after it start from one row with no columns.
 struct Finish {};
 
-struct Clause : std::variant<Match, Optional, Filter, Let, For, OrderAndPage, Return, Finish> {
+/// A node or an edge of an INSERT.
+struct InsertElement {
+  std::optional<Name> variable;
+  std::vector<std::string> labels;  ///< Sorted.
+  std::vector<PropertyTest> properties;
+  bool points_left = false;  ///< Of an edge.
+  Span span;
+};
+
+/// Edge i joins nodes i and i + 1.
+struct InsertPath {
+  std::vector<InsertElement> nodes;
+  std::vector<InsertElement> edges;
+};
+
+struct Insert {
+  /// The word after `INSERT OR`.
+  enum class Or : std::uint8_t { Fail, Ignore, Replace, Update };
+  Or on_conflict = Or::Fail;
+  std::vector<InsertPath> paths;
+};
+
+struct SetItem {
+  enum class Kind : std::uint8_t {
+    Property,        ///< `SET x.name = value`; `REMOVE x.name` sets it to null.
+    AllProperties,   ///< `SET x = value`.
+    SomeProperties,  ///< `SET x += value`.
+    AddLabel,        ///< `SET x:name`.
+    RemoveLabel,     ///< `REMOVE x:name`.
+  };
+  Kind kind = Kind::Property;
+  ExprPtr element;  ///< A variable.
+  Name name;
+  ExprPtr value;
+};
+
+/// SET or REMOVE.
+struct Set {
+  std::vector<SetItem> items;
+};
+
+struct Delete {
+  bool detach = false;
+  std::vector<ExprPtr> items;
+};
+
+/// Stands only among the outermost clauses of a Query, and never last.
+using Write = std::variant<Insert, Set, Delete>;
+
+struct Clause : std::variant<Match, Optional, Filter, Let, For, OrderAndPage, Return, Finish, Write> {
   using variant::variant;
   Span span;
 };
@@ -190,6 +246,13 @@ struct CopyFrom {
   CopySpec spec;
   ExprPtr location;
   ExprPtr options;  ///< May be null.
+  ExprPtr rejects;  ///< May be null.
+};
+
+/// `EXPORT DATABASE` or `IMPORT DATABASE`.
+struct TransferDatabase {
+  bool imports = false;
+  ExprPtr folder;
 };
 
 struct CopyTo {
@@ -224,6 +287,14 @@ struct DropGraphType {
   bool if_exists = false;
 };
 
+/// ALTER, CREATE INDEX or DROP INDEX. It has either `new_name` or `steps`.
+struct Alter {
+  std::optional<Name> name;  ///< Absent: the current graph.
+  bool is_type = false;      ///< `name` is a graph type's.
+  std::optional<Name> new_name;
+  std::vector<alter::Step> steps;
+};
+
 struct SessionSetGraph {
   std::optional<Name> name;   ///< Absent: the home graph.
   bool keep_current = false;  ///< `SESSION SET GRAPH CURRENT_GRAPH`, which changes nothing.
@@ -235,7 +306,7 @@ struct SessionSetOption {
 };
 
 struct Show {
-  enum class What : std::uint8_t { Graphs, GraphTypes, Tables, Functions, Options };
+  enum class What : std::uint8_t { Graphs, GraphTypes, Tables, Indexes, Functions, Options };
   What what = What::Tables;
 };
 
@@ -245,14 +316,25 @@ struct Describe {
   std::optional<Name> label;  ///< Absent: all tables.
 };
 
+struct StartTransaction {
+  enum class Mode : std::uint8_t { Unstated, ReadOnly, ReadWrite };
+  Mode mode = Mode::Unstated;
+};
+
+struct EndTransaction {
+  bool commit = false;
+};
+
+struct Checkpoint {};
+
 /// `USE g`.
 struct Use {
   std::optional<Name> graph;  ///< Absent: the home graph.
 };
 
 struct Statement {
-  std::variant<Query, CopyFrom, CopyTo, CreateGraph, CreateGraphType, DropGraph, DropGraphType, SessionSetGraph,
-               SessionSetOption, Show, Describe>
+  std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateGraph, CreateGraphType, DropGraph, DropGraphType,
+               SessionSetGraph, SessionSetOption, Show, Describe, StartTransaction, EndTransaction, Checkpoint, Alter>
       body;
   std::optional<Use> use;  ///< Absent: the session's graph.
   Span span;

@@ -15,14 +15,8 @@ namespace {
 using Body = decltype(ast::Statement::body);
 
 constexpr Refusal unbuilt_statements[] = {
-    {"START TRANSACTION", "transactions"},
-    {"BEGIN", "transactions"},
-    {"COMMIT", "transactions"},
-    {"ROLLBACK", "transactions"},
     {"CREATE SCHEMA", "schemas"},
     {"DROP SCHEMA", "schemas"},
-    {"CREATE INDEX", "indexes"},
-    {"DROP INDEX", "indexes"},
     {"CREATE VIRTUAL", "virtual graphs"},
     {"CREATE OR REPLACE VIRTUAL", "virtual graphs"},
     {"SESSION CLOSE", "SESSION CLOSE"},
@@ -34,24 +28,10 @@ constexpr Refusal unbuilt_statements[] = {
 };
 
 constexpr Refusal foreign_statements[] = {
+    {"BEGIN", "write START TRANSACTION"},
     {"CREATE NODE TABLE", "COPY NODES needs no declaration; to declare types, write CREATE GRAPH g { (:Label {...}) }"},
     {"CREATE REL TABLE", "COPY EDGES needs no declaration; to declare types, write CREATE GRAPH g { (:A)-[:E]->(:B) }"},
 };
-
-bool accept_graph(Cursor& in) { return in.accept_any({"PROPERTY GRAPH", "GRAPH"}); }
-bool accept_graph_type(Cursor& in) { return in.accept_any({"PROPERTY GRAPH TYPE", "GRAPH TYPE"}); }
-bool accept_current_graph(Cursor& in) { return in.accept_any({"CURRENT_GRAPH", "CURRENT_PROPERTY_GRAPH"}); }
-
-/// Everything is in the root schema, so `/g` is `g`.
-ast::Name parse_catalog_name(Cursor& in, std::string_view what) {
-  if (in.peek().kind == TokenKind::Parameter || in.at("IF NOT EXISTS")) {
-    throw_unsupported("parameters that stand for graphs", in.peek().span());
-  }
-  in.accept("/");
-  ast::Name name = in.name(what);
-  if (in.at_any({"/", "."})) throw_unsupported("schemas", in.since(name.span.begin));
-  return name;
-}
 
 /// Nothing stands for the home graph.
 std::optional<ast::Name> parse_graph_reference(Cursor& in) {
@@ -109,15 +89,37 @@ std::vector<PropertySpec> parse_property_specs(Cursor& in) {
   return properties;
 }
 
-void parse_copy_option(Cursor& in, ast::CopyFrom& copy) {
-  static constexpr Refusal unbuilt[] = {{"ON CONFLICT SKIP", "ON CONFLICT SKIP"},
-                                        {"ON CONFLICT UPDATE", "ON CONFLICT UPDATE"},
-                                        {"ON ERROR", "ON ERROR"},
-                                        {"REJECTS", "REJECTS"}};
-  in.refuse_unbuilt(unbuilt);
+/// `KEY (SOURCE, DESTINATION, since)`. A column with one of those two names is written in quotes.
+void parse_edge_key(Cursor& in, CopySpec& spec) {
+  const bool listed = in.accept("(");
+  do {
+    const Span span = in.peek().span();
+    limits::items.check(spec.key.size() + 1, span);
+    bool repeated = false;
+    if (in.accept("SOURCE")) {
+      repeated = std::exchange(spec.source_in_key, true);
+    } else if (in.accept("DESTINATION")) {
+      repeated = std::exchange(spec.destination_in_key, true);
+    } else {
+      spec.key.push_back(parse_column(in));
+      repeated = std::ranges::count(spec.key, spec.key.back()) > 1;
+    }
+    if (repeated) throw Error(status::semantic_error, fmt::format("{} is in the key twice", in.text(span)), span);
+  } while (listed && in.accept(","));
+  if (listed) in.expect(")");
+}
+
+OnConflict parse_on_conflict(Cursor& in) {
+  if (in.accept("SKIP")) return OnConflict::Ignore;
+  if (in.accept("UPDATE")) return OnConflict::Update;
+  if (!in.accept("ERROR")) in.fail("ERROR, SKIP or UPDATE");
+  return OnConflict::Error;
+}
+
+void parse_copy_option(Cursor& in, ast::CopyFrom& copy, bool& has_on_conflict) {
   CopySpec& spec = copy.spec;
-  if (spec.edges) in.refuse_unbuilt("KEY", "KEY for edges");
-  if (spec.key.empty() && in.accept("KEY")) {
+  if (spec.key.empty() && !spec.source_in_key && !spec.destination_in_key && in.accept("KEY")) {
+    if (spec.edges) return parse_edge_key(in, spec);
     spec.key = parse_columns(in);
   } else if (spec.edges && !spec.source && in.accept("SOURCE")) {
     spec.source = parse_end_point(in);
@@ -129,9 +131,17 @@ void parse_copy_option(Cursor& in, ast::CopyFrom& copy) {
     spec.properties = parse_property_specs(in);
   } else if (!copy.options && in.accept("WITH")) {
     copy.options = parse_expression(in);
-  } else if (!in.accept("ON CONFLICT ERROR")) {
-    in.fail(fmt::format("{}, PROPERTIES, NO PROPERTIES, ON CONFLICT or WITH, each at most once",
-                        spec.edges ? "SOURCE, DESTINATION" : "KEY"));
+  } else if (!has_on_conflict && in.accept("ON CONFLICT")) {
+    has_on_conflict = true;
+    spec.on_conflict = parse_on_conflict(in);
+  } else if (spec.on_error == OnError::Fail && in.accept("ON ERROR")) {
+    in.expect("SKIP");
+    if (in.accept("REJECTS")) copy.rejects = parse_expression(in);
+    spec.on_error = copy.rejects ? OnError::SkipAndList : OnError::Skip;
+  } else {
+    in.fail(fmt::format("{}KEY, PROPERTIES, NO PROPERTIES, ON CONFLICT, ON ERROR or WITH, each at most once",
+                        spec.edges ? "SOURCE, DESTINATION, " : ""),
+            in.at("REJECTS") ? "write ON ERROR SKIP REJECTS 'bad.csv'" : "");
   }
 }
 
@@ -144,7 +154,8 @@ ast::CopyFrom parse_copy_from(Cursor& in) {
   if (in.accept(":") || !in.at("FROM") || in.at_any({"FROM", "&"}, 1)) copy.spec.labels = parse_label_set(in);
   in.expect("FROM");
   copy.location = parse_expression(in);
-  while (!in.at_end()) parse_copy_option(in, copy);
+  bool has_on_conflict = false;
+  while (!in.at_end()) parse_copy_option(in, copy, has_on_conflict);
   return copy;
 }
 
@@ -183,6 +194,7 @@ ast::CreateGraph parse_create_graph(Cursor& in, bool replace) {
 }
 
 Body parse_create(Cursor& in) {
+  if (in.at_any({"INDEX", "UNIQUE"})) return parse_create_index(in);
   const bool replace = in.accept("OR REPLACE");
   if (accept_graph_type(in)) {
     ast::CreateGraphType create;
@@ -194,13 +206,14 @@ Body parse_create(Cursor& in) {
     create.type = parse_graph_type(in);
     return create;
   }
-  if (!accept_graph(in)) in.fail("GRAPH or GRAPH TYPE");
+  if (!accept_graph(in)) in.fail(replace ? "GRAPH or GRAPH TYPE" : "GRAPH, GRAPH TYPE or INDEX");
   return parse_create_graph(in, replace);
 }
 
 Body parse_drop(Cursor& in) {
+  if (in.accept("INDEX")) return parse_drop_index(in);
   const bool type = accept_graph_type(in);
-  if (!type && !accept_graph(in)) in.fail("GRAPH or GRAPH TYPE");
+  if (!type && !accept_graph(in)) in.fail("GRAPH, GRAPH TYPE or INDEX");
   const bool if_exists = in.accept("IF EXISTS");
   ast::Name name = parse_catalog_name(in, "a name");
   if (type) return ast::DropGraphType{.name = std::move(name), .if_exists = if_exists};
@@ -238,15 +251,13 @@ Body parse_session(Cursor& in) {
 
 ast::Show parse_show(Cursor& in) {
   using enum ast::Show::What;
-  static constexpr std::pair<std::string_view, ast::Show::What> subjects[] = {{"GRAPHS", Graphs},
-                                                                              {"GRAPH TYPES", GraphTypes},
-                                                                              {"TABLES", Tables},
-                                                                              {"FUNCTIONS", Functions},
-                                                                              {"OPTIONS", Options}};
+  static constexpr std::pair<std::string_view, ast::Show::What> subjects[] = {
+      {"GRAPHS", Graphs},   {"GRAPH TYPES", GraphTypes}, {"TABLES", Tables},
+      {"INDEXES", Indexes}, {"FUNCTIONS", Functions},    {"OPTIONS", Options}};
   for (const auto& [phrase, what] : subjects) {
     if (in.accept(phrase)) return {what};
   }
-  in.fail("GRAPHS, GRAPH TYPES, TABLES, FUNCTIONS or OPTIONS");
+  in.fail("GRAPHS, GRAPH TYPES, TABLES, INDEXES, FUNCTIONS or OPTIONS");
 }
 
 ast::Describe parse_describe(Cursor& in) {
@@ -257,6 +268,14 @@ ast::Describe parse_describe(Cursor& in) {
     describe.label = in.name("GRAPH or a label");
   }
   return describe;
+}
+
+ast::StartTransaction parse_start_transaction(Cursor& in) {
+  in.expect("TRANSACTION");
+  if (in.accept("READ ONLY")) return {ast::StartTransaction::Mode::ReadOnly};
+  if (in.accept("READ WRITE")) return {ast::StartTransaction::Mode::ReadWrite};
+  if (!in.at_end()) in.fail("READ ONLY, READ WRITE or ';'");
+  return {};
 }
 
 Body parse_body(Cursor& in, ast::Statement& statement) {
@@ -273,9 +292,16 @@ Body parse_body(Cursor& in, ast::Statement& statement) {
   in.refuse_foreign(foreign_statements);
   if (in.accept("COPY (")) return parse_copy_to(in, statement);
   if (in.accept("COPY")) return parse_copy_from(in);
+  if (in.accept("START")) return parse_start_transaction(in);
+  if (in.accept("COMMIT")) return ast::EndTransaction{.commit = true};
+  if (in.accept("ROLLBACK")) return ast::EndTransaction{.commit = false};
+  if (in.accept("CHECKPOINT")) return ast::Checkpoint{};
+  if (in.accept("EXPORT DATABASE")) return ast::TransferDatabase{.imports = false, .folder = parse_expression(in)};
+  if (in.accept("IMPORT DATABASE")) return ast::TransferDatabase{.imports = true, .folder = parse_expression(in)};
   if (in.accept("SHOW")) return parse_show(in);
   if (in.accept("DESCRIBE")) return parse_describe(in);
   if (in.accept("SESSION")) return parse_session(in);
+  if (in.accept("ALTER")) return parse_alter(in);
   if (in.accept("DROP")) return parse_drop(in);
   if (!in.at("CREATE (") && in.accept("CREATE")) return parse_create(in);
   return ast::Query{.clauses = parse_query(in), .mode = ast::QueryMode::Run};
@@ -294,6 +320,20 @@ ast::Statement parse_statement(Cursor& in) {
 }
 
 }  // namespace
+
+bool accept_graph(Cursor& in) { return in.accept_any({"PROPERTY GRAPH", "GRAPH"}); }
+bool accept_graph_type(Cursor& in) { return in.accept_any({"PROPERTY GRAPH TYPE", "GRAPH TYPE"}); }
+bool accept_current_graph(Cursor& in) { return in.accept_any({"CURRENT_GRAPH", "CURRENT_PROPERTY_GRAPH"}); }
+
+ast::Name parse_catalog_name(Cursor& in, std::string_view what) {
+  if (in.peek().kind == TokenKind::Parameter || in.at("IF NOT EXISTS")) {
+    throw_unsupported("parameters that stand for graphs", in.peek().span());
+  }
+  in.accept("/");
+  ast::Name name = in.name(what);
+  if (in.at_any({"/", "."})) throw_unsupported("schemas", in.since(name.span.begin));
+  return name;
+}
 
 std::vector<ast::Statement> parse(std::string_view text) {
   std::vector<ast::Statement> statements;

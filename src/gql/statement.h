@@ -4,8 +4,8 @@
 #include <optional>
 #include <variant>
 
+#include "expr/expr.h"
 #include "gql/ast.h"
-#include "plan/logical.h"
 
 namespace sheaf::gql {
 
@@ -13,38 +13,50 @@ using ast::IfExists;
 using ast::OpenGraph;
 using ast::QueryMode;
 
-/// `query.outputs` is empty if it ends in FINISH.
-struct Query {
-  logical::Query query;
-  QueryMode mode = QueryMode::Run;
-};
-
 // The expressions of a COPY, outside its query, read parameters but no column.
 
-struct CopyFrom {
-  CopySpec spec;
+struct TableInput {
   ExprPtr location;                     ///< A path or a list of paths; null if `stream` is set.
   std::optional<std::uint32_t> stream;  ///< The index of a parameter.
   ExprPtr options;                      ///< A record; may be null.
 };
 
-struct CopyTo {
-  logical::Query query;
-  ExprPtr path;     ///< A string.
-  ExprPtr options;  ///< A record; may be null.
+struct CopyFrom {
+  CopySpec spec;
+  TableInput input;
+  ExprPtr rejects;  ///< A string; may be null.
 };
 
+struct TransferDatabase {
+  bool imports = false;
+  ExprPtr folder;  ///< A string.
+};
+
+struct CopyTo {
+  ast::Query query;  ///< It does not write.
+  ExprPtr path;      ///< A string.
+  ExprPtr options;   ///< A record; may be null.
+};
+
+// A query is bound while it runs; see gql/stages.h.
+using ast::Query;
+
 // These have nothing to bind: the catalog resolves their names.
+using ast::Alter;
+using ast::Checkpoint;
 using ast::CreateGraph;
 using ast::CreateGraphType;
 using ast::Describe;
 using ast::DropGraph;
 using ast::DropGraphType;
+using ast::EndTransaction;
 using ast::SessionSetGraph;
 using ast::SessionSetOption;
 using ast::Show;
+using ast::StartTransaction;
 
-using BoundStatement = std::variant<Query, CopyFrom, CopyTo, CreateGraph, CreateGraphType, DropGraph, DropGraphType,
-                                    SessionSetGraph, SessionSetOption, Show, Describe>;
+using BoundStatement = std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateGraph, CreateGraphType, DropGraph,
+                                    DropGraphType, SessionSetGraph, SessionSetOption, Show, Describe, StartTransaction,
+                                    EndTransaction, Checkpoint, Alter>;
 
 }  // namespace sheaf::gql

@@ -21,6 +21,7 @@ constexpr std::array switches{
     SwitchInfo{"push_filters", "test each condition as soon as its variables are bound"},
     SwitchInfo{"reorder_patterns", "choose the order of a pattern's steps by cost"},
     SwitchInfo{"key_lookup", "find nodes by their key"},
+    SwitchInfo{"index_lookup", "find nodes and edges through secondary indexes"},
     SwitchInfo{"fold_counts", "count the matches that nothing reads without listing them"},
     SwitchInfo{"node_weights", "count a part of a pattern once for each node that it hangs from"},
     SwitchInfo{"intersect", "close cycles by intersecting neighbour lists"},
@@ -59,6 +60,8 @@ void Settings::set(std::string_view name, const Value& value, Span span) {
     threads = number(1, most_threads);
   } else if (name == "batch_size") {
     batch_size = number(2, largest_batch);
+  } else if (name == "write_timeout_ms") {
+    write_timeout = std::chrono::milliseconds(number(0, ~0U));
   } else if (name == "optimize") {
     optimize = flag();
   } else if (name == "eager_parallelism") {
@@ -80,6 +83,7 @@ std::vector<Settings::Option> Settings::list() const {
   std::vector<Option> options{
       {"threads", std::int64_t{threads}, "the most threads that a query uses, up to the database's"},
       {"batch_size", std::int64_t{batch_size}, "the most rows that an operator makes at a time"},
+      {"write_timeout_ms", write_timeout.count(), "how long a write waits for another transaction to end"},
       {"eager_parallelism", eager_parallelism, "share out even small work among threads, for testing"},
       {"plan_seed", std::int64_t{plan_seed}, "if not 0, choose among the valid plans at random, for testing"},
       {"optimize", optimize, "if FALSE, turns off everything below"},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -16,6 +17,7 @@ enum class Switch : std::uint8_t {
   PushFilters,
   ReorderPatterns,
   KeyLookup,
+  IndexLookup,
   FoldCounts,
   NodeWeights,
   Intersect,
@@ -36,6 +38,7 @@ struct Settings {
   bool eager_parallelism = false;
   std::uint32_t plan_seed = 0;
   std::uint32_t switched_off = 0;
+  std::chrono::milliseconds write_timeout{};
 
   [[nodiscard]] bool allows(Switch which) const {
     return optimize && ((switched_off >> static_cast<unsigned>(which)) & 1U) == 0;

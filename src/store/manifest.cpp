@@ -6,6 +6,8 @@
 #include <bit>
 #include <cstring>
 
+#include "store/byte_codec.h"
+
 // docs/storage.md describes the format. Each structure lists its fields once, in a `fields` function that both the
 // encoder and the decoder run.
 
@@ -25,19 +27,23 @@ concept Is = std::same_as<std::remove_const_t<T>, Structure>;
 
 // clang-format off
 void fields(auto& io, Is<Field> auto& x) { io(x.name, x.type); }
-void fields(auto& io, Is<PropertyType> auto& x) { io(x.name, x.type, x.not_null); }
+void fields(auto& io, Is<PropertyType> auto& x) { io(x.name, x.type, x.not_null, x.default_value); }
 void fields(auto& io, Is<NodeType> auto& x) { io(x.labels, x.properties, x.primary_key); }
 void fields(auto& io, Is<EdgeType> auto& x) { io(x.labels, x.properties, x.source, x.destination); }
 void fields(auto& io, Is<GraphType> auto& x) { io(x.nodes, x.edges); }
 
 void fields(auto& io, Is<ColumnStatistics> auto& x) { io(x.nulls, x.distinct, x.min, x.max); }
 void fields(auto& io, Is<DegreeStatistics> auto& x) { io(x.connected, x.max, x.sum_of_squares); }
-void fields(auto& io, Is<PropertyColumn> auto& x) { io(x.name, x.type, x.statistics); }
-void fields(auto& io, Is<NodeTable> auto& x) { io(x.labels, x.columns, x.rows, x.key); }
-void fields(auto& io, Is<EdgeTable> auto& x) {
-  io(x.labels, x.columns, x.rows, x.source, x.destination, x.self_loops, x.out_degrees, x.in_degrees);
+void fields(auto& io, Is<PropertyColumn> auto& x) {
+  io(x.name, x.type, x.statistics, x.not_null, x.default_value, x.is_label);
 }
-void fields(auto& io, Is<GraphSchema> auto& x) { io(x.closed, x.nodes, x.edges); }
+void fields(auto& io, Is<IndexDescription> auto& x) { io(x.name, x.columns, x.unique); }
+void fields(auto& io, Is<NodeTable> auto& x) { io(x.labels, x.columns, x.rows, x.holes, x.indexes, x.key); }
+void fields(auto& io, Is<EdgeTable> auto& x) {
+  io(x.labels, x.columns, x.rows, x.holes, x.indexes, x.source, x.destination, x.self_loops, x.out_degrees, x.in_degrees);
+}
+void fields(auto& io, Is<IndexDefinition> auto& x) { io(x.name, x.kind, x.label, x.properties, x.unique); }
+void fields(auto& io, Is<GraphSchema> auto& x) { io(x.closed, x.nodes, x.edges, x.indexes); }
 
 void fields(auto& io, Is<PackedIntegers> auto& x) { io(x.base, x.width, x.data); }
 void fields(auto& io, Is<StoredColumn> auto& x) {
@@ -47,10 +53,11 @@ void fields(auto& io, Is<KeyIndex> auto& x) {
   io(x.seed, x.first_word, x.rows, x.partitions, x.buckets_per_partition, x.buckets);
 }
 void fields(auto& io, Is<StoredAdjacency> auto& x) { io(x.offsets, x.neighbors, x.edges); }
-void fields(auto& io, Is<StoredNodes> auto& x) { io(x.columns, x.required, x.index, x.id_space); }
-void fields(auto& io, Is<StoredEdges> auto& x) { io(x.columns, x.required, x.forward, x.backward, x.positions); }
+void fields(auto& io, Is<StoredIndex> auto& x) { io(x.regions); }
+void fields(auto& io, Is<StoredNodes> auto& x) { io(x.columns, x.holes, x.indexes, x.index, x.id_space); }
+void fields(auto& io, Is<StoredEdges> auto& x) { io(x.columns, x.holes, x.indexes, x.forward, x.backward, x.positions); }
 void fields(auto& io, Is<GraphData> auto& x) { io(x.stamp, x.schema, x.nodes, x.edges); }
-void fields(auto& io, Is<Manifest> auto& x) { io(x.version, x.graphs, x.graph_types); }
+void fields(auto& io, Is<Manifest> auto& x) { io(x.version, x.log, x.graphs, x.graph_types); }
 // clang-format on
 
 class Encoder {
@@ -82,7 +89,7 @@ class Encoder {
 
   void put(const RegionPtr& region) {
     if (!region) return put(std::uint64_t{0});
-    result.segments.insert(region->segment().id);
+    result.regions.push_back(region);
     (*this)(region->segment().id, region->segment().size, region->offset(), region->size());
   }
 
@@ -92,11 +99,10 @@ class Encoder {
     if (type.id() == TypeId::Record) put(type.fields());
   }
 
-  void put(const Value& statistic) {
-    put(statistic.type_id());
-    if (statistic.is_null()) return;
-    result.bytes.append(make_constant(statistic.type(), statistic, 1)->children[0]->data<char>(),
-                        value_width(statistic.type_id()));
+  void put(const Value& value) {
+    std::string bytes;
+    ByteWriter(bytes).value(value);
+    put(bytes);
   }
 };
 
@@ -162,13 +168,7 @@ class Decoder {
     if (type.id() == TypeId::Record) type = Type::record(next<std::vector<Field>>());
   }
 
-  void get(Value& statistic) {
-    const auto id = next<TypeId>();
-    if (id == TypeId::Null) return;
-    const auto flat = make_flat(id, 1);
-    std::memcpy(flat->data<char>(), take(value_width(id)), value_width(id));
-    statistic = value_at(*flat, 0);
-  }
+  void get(Value& value) { value = ByteReader(next<std::string>()).value(); }
 
   std::string_view rest_;
   const std::string& path_;
@@ -202,7 +202,9 @@ Manifest decode_manifest(const File& file, const std::string& directory) {
     throw Error(status::not_supported,
                 fmt::format("'{}' has format version {}, and this version of Sheaf reads only {}", file.path(), format,
                             Manifest::format_version),
-                std::nullopt, "open the database with a newer version of Sheaf");
+                std::nullopt,
+                format > Manifest::format_version ? "open the database with a newer version of Sheaf"
+                                                  : "load the data again, into a new database");
   }
   auto manifest = decoder.next<Manifest>();
   if (!decoder.at_end()) throw_damaged(file.path(), "it goes on past its end");

@@ -12,8 +12,10 @@ void declare(const std::vector<std::string>& labels, const std::vector<PropertyT
              StoredTable& stored) {
   table.labels = labels;
   for (const PropertyType& property : properties) {
-    if (property.not_null) stored.required.push_back(static_cast<ColumnId>(table.columns.size()));
-    table.columns.push_back({.name = property.name, .type = property.type});
+    table.columns.push_back({.name = property.name,
+                             .type = property.type,
+                             .not_null = property.not_null,
+                             .default_value = property.default_value});
     stored.columns.push_back(StoredColumn::of_nulls(property.type, 0));
   }
 }
@@ -97,6 +99,10 @@ Adjacency view_of(const StoredAdjacency& stored) {
 }
 
 StoredGraph::StoredGraph(GraphData data) : data_(std::move(data)) {
+  for (EdgeTable& table : data_.schema.edges) {
+    table.out_degrees.covers_nodes = table.out_degrees.connected == data_.schema.nodes[table.source].live_rows();
+    table.in_degrees.covers_nodes = table.in_degrees.connected == data_.schema.nodes[table.destination].live_rows();
+  }
   if (!std::ranges::contains(data_.schema.edges, Row{0}, &EdgeTable::rows)) return;
   const std::size_t nodes = std::ranges::max_element(data_.schema.nodes, {}, &NodeTable::rows)->rows;
   zeros_ = map_zeros(((nodes + 1) * sizeof(Row)) + Buffer::padding);

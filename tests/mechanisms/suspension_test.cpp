@@ -7,6 +7,7 @@
 
 #include "gql/binder.h"
 #include "gql/parser.h"
+#include "gql/stages.h"
 #include "oracle/graph_generator.h"
 #include "oracle/query_generator.h"
 #include "plan/plan.h"
@@ -30,8 +31,8 @@ class HesitantGraph final : public GraphSnapshot {
     hesitate();
     return graph_.read_column(kind, table, column, rows);
   }
-  [[nodiscard]] Adjacency pin_adjacency(TableId edge_table, Direction direction, AdjacencyPart part,
-                                        const ElementRows& nodes) const override {
+  [[nodiscard]] PinnedAdjacency pin_adjacency(TableId edge_table, Direction direction, AdjacencyPart part,
+                                              const ElementRows& nodes) const override {
     hesitate();
     return graph_.pin_adjacency(edge_table, direction, part, nodes);
   }
@@ -42,6 +43,15 @@ class HesitantGraph final : public GraphSnapshot {
   void find_keys(TableId node_table, std::span<const VectorPtr> key, const Selection& rows, Row* found) const override {
     hesitate();
     graph_.find_keys(node_table, key, rows, found);
+  }
+  void find_indexed(TypeId kind, TableId table, std::size_t index, const IndexRange& range,
+                    Array<Row>& found) const override {
+    graph_.find_indexed(kind, table, index, range, found);
+  }
+  [[nodiscard]] std::uint64_t shape_id() const override { return graph_.shape_id(); }
+  [[nodiscard]] Row row_limit(TypeId kind, TableId table) const override { return graph_.row_limit(kind, table); }
+  [[nodiscard]] Selection without_holes(TypeId kind, TableId table, const ElementRows& rows) const override {
+    return graph_.without_holes(kind, table, rows);
   }
 
  private:
@@ -102,8 +112,9 @@ TEST(Suspension, NotReadyChangesNoAnswer) {
       Plan plan;
       Lines expected;
       try {
-        const auto bound = gql::bind(gql::parse(query.text).at(0), graph->schema(), parameters);
-        plan = plan_query(std::get<gql::Query>(bound).query, graph->schema(), settings, {.cautious = true});
+        const gql::StagedQuery staged(std::get<gql::Query>(gql::parse(query.text).at(0).body).clauses);
+        plan = plan_query(staged.bind(0, {}, graph->schema(), parameters).query, graph->schema(), settings,
+                          {.cautious = true});
         expected = answer(plan, *graph, values, scheduler);
       } catch (const Error& error) {
         ASSERT_TRUE(error.gqlstatus().starts_with("22")) << error.what();

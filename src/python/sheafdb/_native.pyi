@@ -1,3 +1,4 @@
+import os
 from collections.abc import Mapping
 from typing import Any, NoReturn, final
 
@@ -37,6 +38,13 @@ class Result:
         """The nodes and edges found anywhere in the rows, with their properties and `_labels` as attributes."""
 
 @final
+class Transaction:
+    """Commits when its block ends, or rolls back if the block raises."""
+
+    def __enter__(self) -> None: ...
+    def __exit__(self, exception_type: object, *rest: object) -> None: ...
+
+@final
 class Connection:
     """A session on an open database. Any thread may call it; its statements run one at a time."""
 
@@ -46,6 +54,17 @@ class Connection:
     def sparql(self, query: str) -> NoReturn:
         """Not built yet."""
 
+    def transaction(self, *, read_only: bool = False) -> Transaction:
+        """For `with`: the block's statements on this session happen as one. Entering waits for other writers."""
+
+    @property
+    def in_transaction(self) -> bool: ...
+    def check(self) -> None:
+        """Reads all of the latest commit from its files, and raises StorageError at the first damage."""
+
+    def backup(self, path: str | os.PathLike[str]) -> None:
+        """Makes a database of the latest commit in a missing or empty directory. Writers go on meanwhile."""
+
     def cursor(self) -> Connection:
         """Another session on the same database, to run statements beside this one's."""
 
@@ -53,9 +72,11 @@ class Connection:
         """Cancels the running statement, from another thread."""
 
     def close(self) -> None:
-        """Closes the database, or only this session if it came from `cursor()`."""
+        """Closes the database, or only this session if it came from `cursor()`. Open transactions roll back."""
 
     def __enter__(self) -> Self: ...
     def __exit__(self, *exception: object) -> None: ...
 
-def open_database(path: bytes, threads: int, memory_limit: str, read_only: bool, /) -> Connection: ...
+def open_database(
+    path: bytes, threads: int, memory_limit: str, read_only: bool, write_timeout_ms: int, /
+) -> Connection: ...
