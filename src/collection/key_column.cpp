@@ -98,12 +98,22 @@ class NestedColumn final : public CopiedColumn {
   template <class Resolve>
   static KeyCodes number(const VectorPtr& vector, const Selection& rows, KeyScratch& scratch, Resolve resolve) {
     const Decoded decoded = decode(vector, rows);
+    // Rows that share an entry of a small dictionary share its value.
+    Array<Row> place_of_entry(decoded.is_flat() || decoded.base->size > rows.size() ? 0 : decoded.base->size, absent);
     Array<Value> values;
-    values.reserve(rows.size());
-    rows.for_each([&](std::size_t row) { values.push_back(value_at(*decoded.base, decoded.index(row))); });
-    Array<Row> ids(rows.size());
+    scratch.values.clear();
+    rows.for_each([&](std::size_t row) {
+      Row unshared = absent;
+      Row& place = place_of_entry.empty() ? unshared : place_of_entry[decoded.index(row)];
+      if (place == absent) {
+        place = static_cast<Row>(values.size());
+        values.push_back(value_at(*decoded.base, decoded.index(row)));
+      }
+      scratch.values.push_back(place);
+    });
+    Array<Row> ids(values.size());
     resolve(values, [&](std::size_t i) { return Key{&values[i]}; }, ids.data());
-    scratch.values.assign(ids.begin(), ids.end());
+    for (std::int64_t& code : scratch.values) code = ids[code];
     return {.values = scratch.values.data()};
   }
 

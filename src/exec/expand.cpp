@@ -171,6 +171,7 @@ class ExpandToMany final : public ExpandBase {
  private:
   void emit(const PinnedTraversal& traversal, const PinnedHop& pinned, Batch& output) override {
     if (edges_left_ == 0) start_hop(traversal, pinned);
+    if (spec_.found) drop_answered_runs();
     const auto size = static_cast<Row>(std::min<std::uint64_t>(edges_left_, execution_.batch_size));
     edges_left_ -= size;
     if (size == 0) {
@@ -204,6 +205,16 @@ class ExpandToMany final : public ExpandBase {
     std::fill_n(runs_.begin() + static_cast<std::ptrdiff_t>(totals.runs), prefetch_distance, Run{});
     edges_left_ = totals.edges;
     next_run_ = runs_.data();
+    last_run_ = next_run_ + totals.runs;
+    if (spec_.found) found_ = decode(input_.column_at(*spec_.found, spec_.level, pinned.rows), pinned.rows);
+  }
+
+  void drop_answered_runs() {
+    last_run_ = std::remove_if(next_run_, last_run_, [&](const Run& run) {
+      const bool answered = found_.at<Weight>(run.parent) != 0;
+      edges_left_ -= answered ? run.end - run.begin : 0;
+      return answered;
+    });
   }
 
   RunTotals narrow_runs(const PinnedHop& pinned, std::size_t count, const Vector& targets) {
@@ -238,6 +249,8 @@ class ExpandToMany final : public ExpandBase {
 
   Array<Run> runs_;
   Run* next_run_ = nullptr;
+  Run* last_run_ = nullptr;
+  Decoded found_;
   std::uint64_t edges_left_ = 0;
 };
 

@@ -37,6 +37,8 @@ struct ExpandSpec {
   std::optional<Slot> into;
   /// No node has two edges in one hop, so the slots are bound in `level` itself. Otherwise they are in a new level.
   bool to_one = false;
+  /// Rows may be passed over once this slot, which can change between calls, is not 0. See Subplan.
+  std::optional<Slot> found;
 };
 OperatorPlanPtr make_operator(ExpandSpec spec);
 

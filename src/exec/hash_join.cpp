@@ -1,4 +1,5 @@
 #include "collection/join_table.h"
+#include "exec/row_operators.h"
 #include "exec/sink_columns.h"
 
 namespace sheaf {
@@ -60,6 +61,32 @@ struct ProbeSpec {
   LevelId level;
   std::vector<Slot> keys;
   std::vector<Slot> payload;
+  CountUse use;
+
+  [[nodiscard]] Vectors read_keys(const Batch& batch) const {
+    Vectors vectors;
+    for (const Slot slot : keys) vectors.push_back(batch.column_at(slot, level, batch.levels[level].active));
+    return vectors;
+  }
+};
+
+class JoinCount final : public Transform {
+ public:
+  JoinCount(const ProbeSpec& spec, const Lane& lane) : spec_(spec), build_(lane.execution.bridge<JoinBridge>(spec.build)) {}
+
+ private:
+  void apply(Batch& batch) override {
+    const Level& level = batch.levels[spec_.level];
+    Buffer counts = zero_counts(level);
+    const Selection matched = build_.table->probe(spec_.read_keys(batch), level.active, matches_, scratch_);
+    for (Row i = 0; i < matched.size(); ++i) counts.as<Weight>()[matched[i]] = matches_[i].end - matches_[i].begin;
+    spec_.use.apply(batch, spec_.level, std::move(counts));
+  }
+
+  const ProbeSpec& spec_;
+  const JoinBridge& build_;
+  GroupTable::Scratch scratch_;
+  Array<JoinTable::Matches> matches_;
 };
 
 class JoinProbe final : public Operator {
@@ -69,10 +96,7 @@ class JoinProbe final : public Operator {
 
   void consume(Batch&& input) override {
     input_ = std::move(input);
-    const Selection& rows = input_.levels[spec_.level].active;
-    Vectors keys;
-    for (const Slot slot : spec_.keys) keys.push_back(input_.column_at(slot, spec_.level, rows));
-    matched_ = build_.table->probe(keys, rows, matches_, scratch_);
+    matched_ = build_.table->probe(spec_.read_keys(input_), input_.levels[spec_.level].active, matches_, scratch_);
     next_ = 0;
     left_ = 0;
     for (const JoinTable::Matches& matches : matches_) left_ += matches.end - matches.begin;
@@ -133,6 +157,10 @@ class JoinProbe final : public Operator {
 
 SinkPlanPtr make_join_build(std::vector<TypedSlot> keys, std::vector<TypedSlot> payload) {
   return std::make_unique<JoinBuildPlan>(std::move(keys), std::move(payload));
+}
+
+OperatorPlanPtr make_join_count(BridgeId build, LevelId level, std::vector<Slot> keys, CountUse use) {
+  return plan_of<JoinCount>(ProbeSpec{.build = build, .level = level, .keys = std::move(keys), .use = use});
 }
 
 OperatorPlanPtr make_join_probe(BridgeId build, LevelId level, std::vector<Slot> keys, std::vector<Slot> payload) {

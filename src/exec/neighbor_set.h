@@ -51,8 +51,8 @@ class NeighborSet {
   Row table_rows_;
   ElementId node_ = no_node;
   Lists lists_;
-  boost::container::small_vector<std::shared_ptr<const void>, 2>
-      owners_;  // The lists outlast the batch that pinned them.
+  // The lists outlast the batch that pinned them.
+  boost::container::small_vector<std::shared_ptr<const void>, 2> owners_;
   std::size_t size_ = 0;
   bool repeated_ = false;
   bool marked_ = false;

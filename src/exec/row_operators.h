@@ -66,12 +66,17 @@ struct FlattenSpec {
 };
 OperatorPlanPtr make_operator(FlattenSpec spec);
 
+/// Counts what `make_join_probe` would find.
+OperatorPlanPtr make_join_count(BridgeId build, LevelId level, std::vector<Slot> keys, CountUse use);
+
 /// Runs operators of their own on the rows of `level`. They start from one level that has `imports` and, in
 /// `row_number`, each row's position.
 struct Subplan {
   LevelId level = root_level;
   std::vector<Slot> imports;
   Slot row_number = 0;
+  /// They also get, in this slot, a count of each row's matches that rises as they are found.
+  std::optional<Slot> found;
   std::vector<OperatorPlanPtr> operators;
 };
 

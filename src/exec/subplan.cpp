@@ -20,6 +20,7 @@ class SubplanOperator : public Operator {
     level.active.for_each([out = numbers->data<std::size_t>()](std::size_t row) { out[row] = row; });
     inner.columns[subplan_.row_number].vector = std::move(numbers);
     counts_ = zero_counts(level);
+    if (subplan_.found) inner.columns[*subplan_.found].vector = make_flat(TypeId::Int64, level.size, counts_);
     unmatched_ = level.active.size();
     // A chain that was left before it drained holds stale work.
     if (!chain_ || !chain_->drained()) chain_ = std::make_unique<Chain>(subplan_.operators, lane_);

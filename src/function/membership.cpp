@@ -139,6 +139,39 @@ KernelPtr make_set(const Type& type, const VectorPtr& list) {
       type.id(), [&]<class T>(T /*tag*/) -> KernelPtr { return std::make_shared<InSet<T>>(type.id(), list); });
 }
 
+/// For a list that the query computes. It hashes a long one that is the same for a whole batch, and keeps the set for
+/// the next batch. One evaluator owns it, so no two threads call it.
+class InRepeatedList final : public Kernel {
+ public:
+  explicit InRepeatedList(const Kernel& general) : general_(general) {}
+
+  [[nodiscard]] KernelTraits traits() const override { return membership_traits; }
+
+  [[nodiscard]] VectorPtr apply(const KernelCall& call) const override {
+    constexpr Row worth_hashing = 16;
+    const Decoded lists = decode(call.arguments[1], call.rows);
+    const Row row = lists.index(call.rows[0]);
+    bool same = true;
+    call.rows.for_each([&](std::size_t other) { same &= lists.index(other) == row; });
+    if (!same || lists.base->is_null(row)) return search_lists(call);
+
+    const ListRef list = lists.base->data<ListRef>()[row];
+    if (elements_ != lists.base->children[0] || list.offset != list_.offset || list.size != list_.size) {
+      if (list.size < worth_hashing || call.rows.size() < worth_hashing) return search_lists(call);
+      set_ = general_.specialize(std::array<VectorPtr, 2>{nullptr, make_constant(gather(lists.base, {&row, 1}), 1)});
+      elements_ = lists.base->children[0];
+      list_ = list;
+    }
+    return set_->apply(call);
+  }
+
+ private:
+  const Kernel& general_;
+  mutable VectorPtr elements_;
+  mutable ListRef list_{};
+  mutable KernelPtr set_;
+};
+
 class In final : public Kernel {
  public:
   explicit In(Type value_type) : value_type_(std::move(value_type)) {}
@@ -147,7 +180,8 @@ class In final : public Kernel {
   [[nodiscard]] VectorPtr apply(const KernelCall& call) const override { return search_lists(call); }
 
   [[nodiscard]] KernelPtr specialize(std::span<const VectorPtr> constants) const override {
-    if (constants[0] || !constants[1]) return nullptr;
+    if (constants[0]) return nullptr;
+    if (!constants[1]) return std::make_shared<InRepeatedList>(*this);
     const VectorPtr& list = constants[1]->children[0];
     if (list->is_null(0) || list->data<ListRef>()[0].size == 0) return nullptr;
     if (value_type_.id() != TypeId::Any) return make_set(value_type_, list);

@@ -52,6 +52,10 @@ struct Nested {
 
 void lower_count(Stream& stream, const logical::Clauses& body, const CountUse& use) {
   Nested nested(stream, body);
+  if (!use.needs_exact_count() && stream.context().allows(Switch::FoldCounts)) {
+    nested.inner.found = nested.subplan.found = stream.context().add_slot("found", TypeId::Int64);
+    nested.inner.bind({.slot = *nested.inner.found});
+  }
   lower_clauses(nested.inner, body, {.counts_matter = use.needs_exact_count()});
   const LevelId level = nested.subplan.level;
   const double cost = nested.inner.cost() + stream.rows(level);

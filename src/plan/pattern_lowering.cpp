@@ -250,7 +250,8 @@ void PatternLowering::expand(std::size_t index, std::size_t edge_index) {
                                                   .traversal = way.traversal,
                                                   .node = node,
                                                   .edge = edge.read ? std::optional(edge.slot) : std::nullopt,
-                                                  .to_one = to_one}),
+                                                  .to_one = to_one,
+                                                  .found = stream_.found}),
                  .adds_level = !to_one};
   });
 }
@@ -513,6 +514,7 @@ void PatternLowering::join(Mask part) {
 
   std::vector<ExprPtr> build_keys;
   std::vector<Slot> probe_keys;
+  Indexes used;
   double matches = route.flat_rows;
   for (const std::size_t index : Indexes(pending_predicates_)) {
     const Pattern::Predicate& predicate = pattern_.predicates[index];
@@ -525,6 +527,7 @@ void PatternLowering::join(Mask part) {
       continue;
     }
     remove(pending_predicates_, index);
+    used.push_back(index);
     matches *= selectivity(context_, *predicate.expr);
     build_keys.push_back(build);
     probe_keys.push_back(lower_value(stream_, probe));
@@ -536,16 +539,20 @@ void PatternLowering::join(Mask part) {
   for (const Pattern::Edge& edge : pattern_.edges) {
     if (edge.needed && includes(part, edge.nodes())) carried.insert(edge.slot);
   }
-  for (const Pattern::Predicate& predicate : pattern_.predicates) {
-    if (inner.covers(predicate.nodes, predicate.reads_outside)) continue;
+  for (std::size_t index = 0; index < pattern_.predicates.size(); ++index) {
+    const Pattern::Predicate& predicate = pattern_.predicates[index];
+    if (inner.covers(predicate.nodes, predicate.reads_outside) || std::ranges::contains(used, index)) continue;
     std::ranges::copy_if(predicate.slots, std::inserter(carried, carried.end()), is_inside);
   }
 
-  const LevelId parent = level_to_grow(first_of(part), stream_.unite(probe_keys));
-  const LevelId level = stream_.add_level(parent, matches);
+  const bool counts = carried.empty() && context_.allows(Switch::FoldCounts);
+  LevelId parent = stream_.unite(probe_keys);
+  if (!counts) parent = level_to_grow(first_of(part), parent);
+  double cost = route.cost + pipeline_cost + (route.flat_rows * 12) + (stream_.rows(parent) * (4 + miss_cost(route.flat_rows)));
+  const LevelId level = counts ? parent : stream_.add_level(parent, matches);
+  if (counts) expect_count(stream_, level, use_for(false), matches);
   for (const Slot slot : carried) stream_.bind({.slot = slot, .level = level});
-  const double cost = route.cost + pipeline_cost + (route.flat_rows * 12) +
-                      (stream_.rows(parent) * (4 + miss_cost(route.flat_rows))) + (stream_.rows(level) * 2);
+  cost += stream_.rows(level) * 2;
   stream_.emit(level, cost, [&] {
     Stream build = follow(inner).stream;
     SlotSet kept = carried;
@@ -559,10 +566,10 @@ void PatternLowering::join(Mask part) {
     build.finish(bridge, make_join_build(std::move(keys), std::move(columns)),
                  {.name = "HashTable", .detail = context_.names_of(payload), .estimated_rows = route.flat_rows},
                  route.flat_rows * 4);
-    return Stage{.name = "HashJoin",
+    return Stage{.name = counts ? "CountJoin" : "HashJoin",
                  .detail = probe_keys.empty() ? "every row" : "on " + context_.names_of(probe_keys),
-                 .plan = make_join_probe(bridge, parent, probe_keys, payload),
-                 .adds_level = true};
+                 .plan = counts ? make_join_count(bridge, parent, probe_keys, use_for(false)) : make_join_probe(bridge, parent, probe_keys, payload),
+ .adds_level = !counts};
   });
 }
 

@@ -17,6 +17,20 @@ bool reads_any(const Expr& expr, const SlotSet& slots) {
   return std::ranges::any_of(slots_read(expr), [&](Slot slot) { return slots.contains(slot); });
 }
 
+/// `n.id = 1 OR n.id = 2` as `n.id IN [1, 2]`, which a key or an index can answer.
+ExprPtr as_membership(const ExprPtr& predicate) {
+  if (predicate->kind != ExprKind::Or || !is_call(*predicate->arguments[0], "=")) return predicate;
+  const ExprPtr& property = predicate->arguments[0]->arguments[0];
+  if (!property_owner(*property) || property->type.is_nested()) return predicate;
+  std::vector<ExprPtr> values;
+  for (const ExprPtr& test : predicate->arguments) {
+    if (!is_call(*test, "=") || !same_expr(*test->arguments[0], *property)) return predicate;
+    const ExprPtr& value = values.emplace_back(test->arguments[1]);
+    if ((value->kind != ExprKind::Constant && value->kind != ExprKind::Parameter) || value->type != property->type) return predicate;
+  }
+  return make_call("in", {property, make_call("list", std::move(values))});
+}
+
 /// What the rewriting of earlier clauses, of any list, has seen.
 struct Seen {
   SlotSet bound;
@@ -82,7 +96,7 @@ class Rewriter {
   }
 
   void add(const logical::Filter& filter) {
-    const ExprPtr& predicate = filter.predicate;
+    const ExprPtr predicate = context_.allows(Switch::KeyLookup) ? as_membership(filter.predicate) : filter.predicate;
     if (predicate->kind == ExprKind::And) {
       for (const ExprPtr& conjunct : predicate->arguments) add(logical::Filter{conjunct});
     } else if (logical::Match* match = match_to_take(*predicate)) {

@@ -137,13 +137,15 @@ void Stream::keep_only(const SlotSet& kept) {
     return !std::ranges::all_of(slots_read(*value.first), [&](Slot slot) { return kept.contains(slot); });
   });
   const auto dropped = std::ranges::remove_if(bindings_, [&](const Binding& binding) {
-    return !kept.contains(binding.slot) && binding.slot != row_number_ &&
+    return !kept.contains(binding.slot) && binding.slot != row_number_ && binding.slot != found &&
            !std::ranges::contains(known, binding.slot, &std::pair<ExprPtr, Slot>::second);
   });
   bindings_.erase(dropped.begin(), dropped.end());
 }
 
 LevelId Stream::add_level(LevelId parent, double fan_out, double passes) {
+  // A row that has many paths mostly finds its match in the first batch of them.
+  if (found) fan_out = std::min(fan_out, std::max(rows(root_level) * context_->settings.batch_size / rows(parent), 1.0));
   levels_.push_back({.parent = parent, .rows = bounded(rows(parent) * fan_out), .passes = std::max(passes, 1.0)});
   only_scan.reset();
   return static_cast<LevelId>(levels_.size() - 1);

@@ -133,6 +133,8 @@ class Stream {
   std::optional<Slot> only_scan;      ///< The rows are a subset of this node's scan.
   std::optional<BridgeId> untouched;  ///< The rows are still those of this bridge.
   const Threshold* threshold = nullptr;
+  /// In a subplan that needs only one match for each row: the slot that tells whether it has one.
+  std::optional<Slot> found;
   /// Expressions whose values are in a slot.
   std::vector<std::pair<ExprPtr, Slot>> known;
 
