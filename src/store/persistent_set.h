@@ -107,7 +107,13 @@ class PersistentSet {
     std::array<Pointer, inner_size> children;
 
     [[nodiscard]] unsigned child_for(const Key& key) const {
-      return count_while(this->count - 1U, [&](unsigned at) { return !(key < firsts[at + 1]); });
+      const unsigned found = count_while(this->count - 1U, [&](unsigned at) { return !(key < firsts[at + 1]); });
+      // A search would miss the cache for one line of the child after another. This way the misses overlap.
+      constexpr std::size_t cache_line = 64;
+      for (std::size_t byte = 0; byte < std::max(sizeof(Leaf), sizeof(Inner)); byte += cache_line) {
+        __builtin_prefetch(reinterpret_cast<const char*>(children[found].node) + byte);
+      }
+      return found;
     }
     void insert(unsigned at, const Key& first, Pointer child) {
       for (unsigned i = this->count++; i > at; --i) {
@@ -159,6 +165,7 @@ class PersistentSet {
     if (old->is_leaf) {
       std::copy_n(leaf(old).entries.begin(), old->count, leaf(copy.node).entries.begin());
     } else {
+      for (unsigned at = 0; at < old->count; ++at) __builtin_prefetch(inner(old).children[at].node, 1);
       std::copy_n(inner(old).firsts.begin(), old->count, inner(copy.node).firsts.begin());
       std::copy_n(inner(old).children.begin(), old->count, inner(copy.node).children.begin());
     }
