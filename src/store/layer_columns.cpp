@@ -80,7 +80,7 @@ VectorPtr VersionState::read_column(TypeId kind, TableId id, ColumnId column, co
                                : rows.selected.filter([&](std::size_t at) { return row_of(rows.ids[at]) < limit; });
   FoundPatches found = find_patches(layer.columns[column]->patches, rows, patched_rows);
   const auto count = static_cast<Row>(found.cells.size());
-  const VectorPtr patched = count > 0 ? vector_of_cells(type, found.cells, heap.owner()) : nullptr;
+  VectorPtr patched = count > 0 ? vector_of_cells(type, found.cells, heap.owner()) : nullptr;
   if (count == rows.size) return patched;
 
   std::array<Piece, 2> pieces;
