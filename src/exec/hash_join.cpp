@@ -72,7 +72,8 @@ struct ProbeSpec {
 
 class JoinCount final : public Transform {
  public:
-  JoinCount(const ProbeSpec& spec, const Lane& lane) : spec_(spec), build_(lane.execution.bridge<JoinBridge>(spec.build)) {}
+  JoinCount(const ProbeSpec& spec, const Lane& lane)
+      : spec_(spec), build_(lane.execution.bridge<JoinBridge>(spec.build)) {}
 
  private:
   void apply(Batch& batch) override {

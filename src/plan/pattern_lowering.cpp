@@ -548,7 +548,8 @@ void PatternLowering::join(Mask part) {
   const bool counts = carried.empty() && context_.allows(Switch::FoldCounts);
   LevelId parent = stream_.unite(probe_keys);
   if (!counts) parent = level_to_grow(first_of(part), parent);
-  double cost = route.cost + pipeline_cost + (route.flat_rows * 12) + (stream_.rows(parent) * (4 + miss_cost(route.flat_rows)));
+  double cost =
+      route.cost + pipeline_cost + (route.flat_rows * 12) + (stream_.rows(parent) * (4 + miss_cost(route.flat_rows)));
   const LevelId level = counts ? parent : stream_.add_level(parent, matches);
   if (counts) expect_count(stream_, level, use_for(false), matches);
   for (const Slot slot : carried) stream_.bind({.slot = slot, .level = level});
@@ -568,8 +569,9 @@ void PatternLowering::join(Mask part) {
                  route.flat_rows * 4);
     return Stage{.name = counts ? "CountJoin" : "HashJoin",
                  .detail = probe_keys.empty() ? "every row" : "on " + context_.names_of(probe_keys),
-                 .plan = counts ? make_join_count(bridge, parent, probe_keys, use_for(false)) : make_join_probe(bridge, parent, probe_keys, payload),
- .adds_level = !counts};
+                 .plan = counts ? make_join_count(bridge, parent, probe_keys, use_for(false))
+                                : make_join_probe(bridge, parent, probe_keys, payload),
+                 .adds_level = !counts};
   });
 }
 

@@ -26,7 +26,8 @@ ExprPtr as_membership(const ExprPtr& predicate) {
   for (const ExprPtr& test : predicate->arguments) {
     if (!is_call(*test, "=") || !same_expr(*test->arguments[0], *property)) return predicate;
     const ExprPtr& value = values.emplace_back(test->arguments[1]);
-    if ((value->kind != ExprKind::Constant && value->kind != ExprKind::Parameter) || value->type != property->type) return predicate;
+    if ((value->kind != ExprKind::Constant && value->kind != ExprKind::Parameter) || value->type != property->type)
+      return predicate;
   }
   return make_call("in", {property, make_call("list", std::move(values))});
 }

@@ -145,7 +145,8 @@ void Stream::keep_only(const SlotSet& kept) {
 
 LevelId Stream::add_level(LevelId parent, double fan_out, double passes) {
   // A row that has many paths mostly finds its match in the first batch of them.
-  if (found) fan_out = std::min(fan_out, std::max(rows(root_level) * context_->settings.batch_size / rows(parent), 1.0));
+  if (found)
+    fan_out = std::min(fan_out, std::max(rows(root_level) * context_->settings.batch_size / rows(parent), 1.0));
   levels_.push_back({.parent = parent, .rows = bounded(rows(parent) * fan_out), .passes = std::max(passes, 1.0)});
   only_scan.reset();
   return static_cast<LevelId>(levels_.size() - 1);

@@ -91,7 +91,8 @@ TEST_F(Profile, AToOneEdgeAddsNoLevel) {
 TEST_F(Profile, AKeyIsLookedUpWhereverItComesFrom) {
   for (const char* query :
        {"MATCH (n:N {id: 7}) RETURN n.part", "LET k = 3 + 4 MATCH (n:N) WHERE k = n.id RETURN n.part",
-        "MATCH (n:N) WHERE n.id = 7 OR n.id = -1 RETURN n.part", "FOR k IN [7] MATCH (n:N {id: k}) RETURN n.part", "MATCH (n:N) FILTER n.id IN [7, 7, -1] RETURN n.part",
+        "MATCH (n:N) WHERE n.id = 7 OR n.id = -1 RETURN n.part", "FOR k IN [7] MATCH (n:N {id: k}) RETURN n.part",
+        "MATCH (n:N) FILTER n.id IN [7, 7, -1] RETURN n.part",
         "MATCH (m:N {id: 17}) RETURN m.part AS k NEXT MATCH (n:N {id: k}) RETURN n.part"}) {
     EXPECT_EQ(run(query), 7) << query;
     EXPECT_LE(most_rows(), 2) << query;
@@ -125,13 +126,15 @@ TEST_F(Profile, AJoinThatNothingReadsIsCounted) {
 TEST_F(Profile, ExistsStopsAtARowsFirstMatches) {
   constexpr std::int64_t paths_of_five = degree * degree * degree * degree * degree;
   EXPECT_EQ(run("MATCH (a:N WHERE a.id < 100) FILTER EXISTS { (a)-[:E]->()-[:E]->()-[:E]->()-[:E]->()-[:E]->(e) "
-                "WHERE e.part = a.part } RETURN count(*)"), 100);
+                "WHERE e.part = a.part } RETURN count(*)"),
+            100);
   EXPECT_LT(most_rows(), 100 * paths_of_five / 8);
 }
 
 TEST_F(Profile, AComputedListIsSearchedRightly) {
   EXPECT_EQ(run("MATCH (a:N WHERE a.part = 3) RETURN collect_list(a.name) AS names NEXT "
-                "MATCH (b:N) WHERE b.name IN names RETURN sum(b.part)"), nodes / 10 * 3);
+                "MATCH (b:N) WHERE b.name IN names RETURN sum(b.part)"),
+            nodes / 10 * 3);
 }
 
 TEST_F(Profile, ExplainSaysWhyAFastPathDeclines) {
