@@ -219,7 +219,7 @@ void PatternLowering::search_index(const Access& access) {
     spec.from = pattern_.nodes[edge.ends[0]].slot;
     spec.to = pattern_.nodes[edge.ends[1]].slot;
     for (const Slot end : {spec.from, spec.to}) stream_.bind({.slot = end, .level = level});
-    cost_per_match += 10 + (8 * miss_cost(edge.rows));
+    cost_per_match += 10 + (8 * miss_cost(count_rows(context_.schema, TypeId::Edge, context_.facts[edge.slot].tables)));
   }
   const double cost = (stream_.rows(spec.level) * access.search_cost) + (stream_.rows(level) * cost_per_match);
   stream_.emit(level, cost, [&] {
