@@ -20,6 +20,10 @@ from bench.measure import Contender, Limits
 from bench.results import SHEAF, EngineRun, Run
 from bench.worker import EngineError
 from bench.workload import Query, read_queries
+from bench.writes import report as write_report
+from bench.writes.changed_reads import measure_changed_reads
+from bench.writes.measure import measure_writes
+from bench.writes.workload import Workload
 
 # In running order. The peer that is fastest most often goes first, so that slow forms can be stopped early.
 ENGINES: dict[str, type[Engine]] = {SHEAF: Sheaf, "duckdb": DuckDB, "ladybug": Ladybug, "kuzu": Kuzu, "neug": NeuG}
@@ -50,6 +54,9 @@ def parse_options() -> argparse.Namespace:
     add("--threads", type=int, default=CORES, help="threads for each engine (default: every core)")
     add("--engines", type=engine_names, help=f"some of {','.join(ENGINES)} (default: all; with --baseline, sheaf)")
     add("--queries", type=matching_queries, default="", metavar="REGEX", help="only queries whose group/name matches")
+    part = parser.add_mutually_exclusive_group().add_argument
+    part("--reads", action="store_true", help="only the reads, as with --queries or --baseline")
+    part("--writes", action="store_true", help="only the writes, and Sheaf's reads after changes")
     add("--load-format", choices=("parquet", "csv"), default="parquet", help="the files to load (default parquet)")
     add("--keep", action="store_true", help="reuse the databases that an earlier run loaded")
     add("--baseline", type=Path, metavar="FILE.json", help="take the peers' times and answers from an earlier run")
@@ -63,6 +70,9 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if min(options.scale, options.threads, options.runs, options.time_cap, options.timeout) <= 0 or options.seed < 0:
         parser.error("--scale, --threads, --runs, --time-cap and --timeout must be positive, and --seed not negative")
+    if not options.reads and not options.writes:
+        options.reads = True
+        options.writes = not options.baseline and len(options.queries) == len(matching_queries(""))
     options.engines = options.engines or ([SHEAF] if options.baseline else list(ENGINES))
     options.directory = options.directory.resolve()
     return options
@@ -104,6 +114,16 @@ def run_engine(name: str, run: Run, dataset: Dataset, options: argparse.Namespac
         contender.stop()
 
 
+def run_writes(run: Run, dataset: Dataset, options: argparse.Namespace) -> None:
+    setting = (options.threads, Limits(options.runs, options.time_cap, options.timeout), progress)
+    workload = Workload(options.scale, options.seed)
+    try:
+        run.writes = measure_writes(workload, options.engines, options.directory / "writes", *setting)
+        run.changed_reads = measure_changed_reads(dataset, options.queries, options.directory / "changed", *setting)
+    except EngineError as error:
+        run.writes_failure = f"setting up the writes: {error}"
+
+
 def main() -> int:
     options = parse_options()
     now = datetime.now(UTC)
@@ -126,11 +146,15 @@ def main() -> int:
 
     output = options.output or options.directory / "results" / f"{now:%Y%m%d-%H%M%S}.json"
     output.parent.mkdir(parents=True, exist_ok=True)
-    for name in options.engines:
+    for name in options.engines if options.reads else ():
         run_engine(name, run, dataset, options)
         run.save(output)
-    text = report.markdown(run)
+    text = report.markdown(run) if options.reads else report.setting(run) + "\n"
+    if options.writes and SHEAF in options.engines:
+        run_writes(run, dataset, options)
+        text += "\n" + write_report.markdown(run)
+    run.save(output)
     output.with_suffix(".md").write_text(text, encoding="utf-8")
     print(text)
     progress(f"results are in {output}")
-    return 1 if report.problems(run) else 0
+    return 1 if report.problems(run) or write_report.problems(run) else 0

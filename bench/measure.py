@@ -79,6 +79,9 @@ class Contender:
     def _calls(self, query: Query) -> list[Parameters]:
         return [{"id": key} for key in self._dataset.sample_keys(query.keys, KEYS_PER_TIMING)] if query.keys else [{}]
 
+    def execute(self, text: str, parameters: Parameters) -> None:
+        self._worker.call(SETUP_TIMEOUT, Session.text_of, text, parameters)
+
     def profile(self, query: Query) -> str:
         text = f"PROFILE {self._kind.forms(query)[0]}"
         try:
@@ -102,7 +105,7 @@ class Contender:
                     outclassed = warm_up > OUTCLASSED_FACTOR * to_beat + COLD_ALLOWANCE
                     times = [warm_up] if outclassed else self._repeat(calls, to_beat)
                     answer = self._worker.call(SETUP_TIMEOUT, Session.answer, query.is_ordered)
-                    attempts.append(Attempt(form, times, answer))
+                    attempts.append(Attempt(form, times, answer, warm_up=warm_up))
                 except EngineTimeoutError as error:
                     attempts.append(Attempt(form, failure=str(error), stopped_after=timeout))
                 except EngineError as error:

@@ -110,9 +110,13 @@ def peer_failures(run: Run) -> list[str]:
     ]
 
 
+def setting(run: Run) -> str:
+    return f"{run.date}, {run.machine}, {run.threads} threads. {run.nodes:,} nodes and {run.edges:,} edges."
+
+
 def markdown(run: Run) -> str:
     names = sorted(run.engines, key=lambda name: name != SHEAF)
-    parts = [f"{run.date}, {run.machine}, {run.threads} threads. {run.nodes:,} nodes and {run.edges:,} edges."]
+    parts = [setting(run)]
     if dates := sorted({engine.baseline for engine in run.engines.values() if engine.baseline}):
         parts.append(f"**Not one run:** times and answers marked (baseline) were measured on {', '.join(dates)}.")
     parts += [

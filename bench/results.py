@@ -20,6 +20,7 @@ class Attempt:
     answer: Answer | None = None
     failure: str | None = None
     stopped_after: float | None = None
+    warm_up: float | None = None
 
     @property
     def seconds(self) -> float:
@@ -52,6 +53,20 @@ class EngineRun:
 
 
 @dataclass
+class WriteCase:
+    rows: int
+    goal: float
+    expected: Answer
+    attempts: dict[str, list[Attempt]]  # By engine.
+
+
+@dataclass
+class ChangedRead:
+    clean: Attempt
+    changed: Attempt
+
+
+@dataclass
 class Run:
     date: str
     machine: str
@@ -61,6 +76,9 @@ class Run:
     threads: int
     query_versions: dict[str, str]
     engines: dict[str, EngineRun] = field(default_factory=dict)
+    writes: dict[str, WriteCase] = field(default_factory=dict)
+    changed_reads: dict[str, ChangedRead] = field(default_factory=dict)
+    writes_failure: str | None = None
 
     def peer_times(self, title: str) -> dict[str, float]:
         best = {name: fastest(engine.queries.get(title, [])) for name, engine in self.engines.items() if name != SHEAF}
@@ -82,10 +100,11 @@ class Run:
 
     @staticmethod
     def read(file: Path) -> "Run":
+        """Without the writes, which are no part of a baseline."""
         document = json.loads(file.read_text(encoding="utf-8"))
         for name, engine in document["engines"].items():
             engine["load"] = engine["load"] and Load(**engine["load"])
             for attempts in engine["queries"].values():
                 attempts[:] = map(Attempt.from_json, attempts)
             document["engines"][name] = EngineRun(**engine)
-        return Run(**document)
+        return Run(**document | {"writes": {}, "changed_reads": {}})

@@ -1,7 +1,7 @@
 """What the benchmark needs from an engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import ClassVar
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from bench.workload import Query
 
-Parameters = dict[str, int]
+Parameters = Mapping[str, int | str]
 Statement = Callable[[Parameters], pa.Table]
 
 

@@ -4,7 +4,11 @@ import importlib
 from pathlib import Path
 
 from bench.engines.engine import Engine, Statement
-from bench.schema import EDGES, NODES
+from bench.schema import EDGES, NODES, NodeTable
+
+
+def node_labels(nodes: NodeTable) -> str:
+    return f"{nodes.name}&Message" if nodes.is_message else nodes.name
 
 
 class Sheaf(Engine):
@@ -16,8 +20,7 @@ class Sheaf(Engine):
 
     def load(self, file_format: str) -> None:
         for nodes in NODES:
-            labels = f"{nodes.name}&Message" if nodes.is_message else nodes.name
-            self._database.execute(f"COPY NODES {labels} FROM '{nodes.name}.{file_format}' KEY id")
+            self._database.execute(f"COPY NODES {node_labels(nodes)} FROM '{nodes.name}.{file_format}' KEY id")
         for edges in EDGES:
             self._database.execute(
                 f"COPY EDGES {edges.label} FROM '{edges.name}.{file_format}'"

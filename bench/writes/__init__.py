@@ -1,0 +1,1 @@
+"""The benchmark of writes, and of reads after them."""
