@@ -67,10 +67,10 @@ class SheafWriter(Writer):
     forms: ClassVar = {
         (False, False): {"INSERT": (f"INSERT {NEW_ACCOUNT}",)},
         (True, False): {"INSERT": (f"{ENDS} INSERT {NEW_PAYMENT}",)},
-        (False, True): {"COPY": ("COPY NODES Account FROM $table ON CONFLICT UPDATE",)},
+        (False, True): {"COPY": ("COPY NODES Account FROM $frame ON CONFLICT UPDATE",)},
         (True, True): {
             "COPY": (
-                "COPY EDGES PAID FROM $table SOURCE Account(src) DESTINATION Account(dst)"
+                "COPY EDGES PAID FROM $frame SOURCE Account(src) DESTINATION Account(dst)"
                 " KEY (SOURCE, DESTINATION) ON CONFLICT UPDATE",
             )
         },
@@ -93,13 +93,14 @@ class SheafWriter(Writer):
 
 
 SET_ACCOUNT = "SET a.name = name, a.balance = balance"
-BATCH_ENDS = "MATCH (a:Account {id: src}), (b:Account {id: dst})"
+# With a comma instead of WITH, Ladybug plans a cross product.
+BATCH_ENDS = "MATCH (a:Account {id: src}) WITH * MATCH (b:Account {id: dst})"
 PAYMENT = "MATCH (a:Account {id: src})-[p:PAID]->(b:Account {id: dst})"
 UNWIND_ACCOUNTS = "UNWIND $rows AS r WITH r.id AS id, r.name AS name, r.balance AS balance"
 UNWIND_PAYMENTS = "UNWIND $rows AS r WITH r.src AS src, r.dst AS dst, r.amount AS amount"
 MERGE_PAYMENT = f"{BATCH_ENDS} MERGE (a)-[p:PAID]->(b) SET p.amount = amount"
-NEW_ACCOUNTS = "LOAD FROM $table WHERE NOT EXISTS { MATCH (a:Account {id: id}) }"
-NEW_PAYMENTS = f"LOAD FROM $table WHERE NOT EXISTS {{ {PAYMENT} }}"
+NEW_ACCOUNTS = "LOAD FROM $frame WHERE NOT EXISTS { MATCH (a:Account {id: id}) }"
+NEW_PAYMENTS = f"LOAD FROM $frame WHERE NOT EXISTS {{ {PAYMENT} }}"
 
 
 class LadybugWriter(Writer):
@@ -113,28 +114,31 @@ class LadybugWriter(Writer):
     )
     forms: ClassVar = {
         (False, False): {"CREATE": (f"CREATE {NEW_ACCOUNT}",)},
-        (True, False): {"CREATE": (f"{ENDS} CREATE {NEW_PAYMENT}",)},
+        (True, False): {
+            "CREATE": (f"{ENDS} CREATE {NEW_PAYMENT}",),
+            "WITH, CREATE": (f"{ENDS.replace(', ', ' WITH a MATCH ')} CREATE {NEW_PAYMENT}",),
+        },
         (False, True): {
-            "LOAD FROM, MERGE": (f"LOAD FROM $table MERGE (a:Account {{id: id}}) {SET_ACCOUNT}",),
+            "LOAD FROM, MERGE": (f"LOAD FROM $frame MERGE (a:Account {{id: id}}) {SET_ACCOUNT}",),
             "UNWIND, MERGE": (f"{UNWIND_ACCOUNTS} MERGE (a:Account {{id: id}}) {SET_ACCOUNT}",),
             "SET, then COPY": (
-                f"LOAD FROM $table MATCH (a:Account {{id: id}}) {SET_ACCOUNT}",
+                f"LOAD FROM $frame MATCH (a:Account {{id: id}}) {SET_ACCOUNT}",
                 f"COPY Account FROM ({NEW_ACCOUNTS} RETURN id, name, balance)",
             ),
             "SET, then CREATE": (
-                f"LOAD FROM $table MATCH (a:Account {{id: id}}) {SET_ACCOUNT}",
+                f"LOAD FROM $frame MATCH (a:Account {{id: id}}) {SET_ACCOUNT}",
                 f"{NEW_ACCOUNTS} CREATE (:Account {{id: id, name: name, balance: balance}})",
             ),
         },
         (True, True): {
-            "LOAD FROM, MERGE": (f"LOAD FROM $table {MERGE_PAYMENT}",),
+            "LOAD FROM, MERGE": (f"LOAD FROM $frame {MERGE_PAYMENT}",),
             "UNWIND, MERGE": (f"{UNWIND_PAYMENTS} {MERGE_PAYMENT}",),
             "SET, then COPY": (
-                f"LOAD FROM $table {PAYMENT} SET p.amount = amount",
+                f"LOAD FROM $frame {PAYMENT} SET p.amount = amount",
                 f"COPY PAID FROM ({NEW_PAYMENTS} RETURN src, dst, amount)",
             ),
             "SET, then CREATE": (
-                f"LOAD FROM $table {PAYMENT} SET p.amount = amount",
+                f"LOAD FROM $frame {PAYMENT} SET p.amount = amount",
                 f"{NEW_PAYMENTS} {BATCH_ENDS} CREATE (a)-[:PAID {{amount: amount}}]->(b)",
             ),
         },
@@ -182,7 +186,7 @@ def time_inserts(writer: Writer, text: str, table: pa.Table, autocommit: bool) -
 
 
 def time_upserts(writer: Writer, form: Form, tables: list[pa.Table]) -> float:
-    batches = [{"rows": table.to_pylist()} if "$rows" in form[0] else {"table": table} for table in tables]
+    batches = [{"rows": table.to_pylist()} if "$rows" in form[0] else {"frame": table} for table in tables]
     start = time.perf_counter()
     for batch in batches:
         if len(form) > 1:
