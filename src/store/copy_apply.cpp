@@ -82,7 +82,7 @@ Selection CopyTarget::stored_nodes(const StagedRows& rows) const {
 }
 
 /// Appending would leave them, and the table would grow with each round of deleting and loading.
-void CopyTarget::fill_holes(GraphWriter& writer, CopyCounts& counts) {
+void CopyTarget::fill_holes(VersionWriter& writer, CopyCounts& counts) {
   const ElementTable& table = schema_.table(kind(), *table_);
   Row holes = table.live_rows() == 0 ? 0 : table.holes;
   for (auto rows = staged_.begin(); rows != staged_.end() && holes != 0; ++rows) {
@@ -94,7 +94,7 @@ void CopyTarget::fill_holes(GraphWriter& writer, CopyCounts& counts) {
 }
 
 /// The table that the writer makes by itself has no key.
-void CopyTarget::declare_nodes(GraphWriter& writer) const {
+void CopyTarget::declare_nodes(VersionWriter& writer) const {
   TableChange change{.table = static_cast<TableId>(writer.definitions().nodes.size()), .labels = name_.labels};
   for (const std::size_t property : key_) {
     change.key.push_back(change.columns.size());
@@ -104,7 +104,7 @@ void CopyTarget::declare_nodes(GraphWriter& writer) const {
   writer.change_table(change);
 }
 
-void CopyTarget::insert(GraphWriter& writer, CopyCounts& counts) {
+void CopyTarget::insert(VersionWriter& writer, CopyCounts& counts) {
   if (suits_segments()) {
     // Only the rows with new keys can be appended.
     for (StagedRows& rows : staged_) {
@@ -124,7 +124,7 @@ void CopyTarget::insert(GraphWriter& writer, CopyCounts& counts) {
   staged_.clear();
 }
 
-void CopyTarget::insert(const StagedRows& rows, const Selection& indexes, GraphWriter& writer,
+void CopyTarget::insert(const StagedRows& rows, const Selection& indexes, VersionWriter& writer,
                         CopyCounts& counts) const {
   if (indexes.empty()) return;
   context_.load.work.cancellation.check();
@@ -138,19 +138,44 @@ void CopyTarget::insert(const StagedRows& rows, const Selection& indexes, GraphW
     offered = offered.without(stored);
   }
   if (offered.empty()) return;
+  if (context_.rejects.skips() && may_break_unique_index()) return insert_unique(rows, offered, writer, counts);
+  tally(rows, offered, offer(rows, offered, writer), counts);
+}
 
+/// A writer checks unique indexes for a whole call, and is of no use after a failure. So the rows are tried on another
+/// writer first, and halved until those that fail stand alone.
+void CopyTarget::insert_unique(const StagedRows& rows, const Selection& indexes, VersionWriter& writer,
+                               CopyCounts& counts) const {
+  context_.load.work.cancellation.check();
+  try {
+    offer(rows, indexes, *VersionWriter::create(writer.version(), context_.load.work));
+  } catch (const Error& error) {
+    if (error.gqlstatus() != status::key_violation) throw;
+    if (indexes.size() == 1) return context_.rejects.add(rows.input_row(indexes[0]), error);
+    insert_unique(rows, indexes.slice(0, indexes.size() / 2), writer, counts);
+    insert_unique(rows, indexes.slice(indexes.size() / 2, indexes.size()), writer, counts);
+    return;
+  }
+  tally(rows, indexes, offer(rows, indexes, writer), counts);
+}
+
+InsertResult CopyTarget::offer(const StagedRows& rows, const Selection& indexes, GraphWriter& writer) const {
   std::vector<PropertyValues> properties;
   for (std::size_t index = 0; index < properties_.size(); ++index) {
     if (properties_[index].rule == Rule::Undeclared) continue;
     properties.push_back({.name = plan_.properties[index].name, .values = rows.properties[index]});
   }
   const InsertRows input{
-      .rows = offered, .properties = properties, .on_conflict = plan_.on_conflict, .reject_bad_rows = true};
-  const InsertResult result = plan_.edges ? writer.insert_edges(name_.labels, end_points(rows, Direction::Forward),
-                                                                end_points(rows, Direction::Backward), plan_.key, input)
-                                          : writer.insert_nodes(name_.labels, input);
+      .rows = indexes, .properties = properties, .on_conflict = plan_.on_conflict, .reject_bad_rows = true};
+  if (!plan_.edges) return writer.insert_nodes(name_.labels, input);
+  return writer.insert_edges(name_.labels, end_points(rows, Direction::Forward), end_points(rows, Direction::Backward),
+                             plan_.key, input);
+}
+
+void CopyTarget::tally(const StagedRows& rows, const Selection& indexes, const InsertResult& result,
+                       CopyCounts& counts) const {
   for (const auto& [index, error] : result.rejected) context_.rejects.add(rows.input_row(index), error);
-  offered.for_each([&](std::size_t index) {
+  indexes.for_each([&](std::size_t index) {
     counts.loaded += std::uint64_t{result.outcomes[index] == RowOutcome::Inserted};
     counts.updated += std::uint64_t{result.outcomes[index] == RowOutcome::Updated};
     counts.unchanged += std::uint64_t{result.outcomes[index] == RowOutcome::Unchanged};

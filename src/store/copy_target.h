@@ -64,7 +64,7 @@ class CopyTarget {
   /// Whether `write` will make all of the table, and so find any key that repeats.
   [[nodiscard]] bool is_first_load() const;
   /// Hands `writer` the rows that `write` is not to append. Their keys must not repeat.
-  void insert(GraphWriter& writer, CopyCounts& counts);
+  void insert(VersionWriter& writer, CopyCounts& counts);
   /// Whether `write` has anything to do.
   [[nodiscard]] bool needs_segments() const;
   /// Appends the rows to the table in the source's order, having created it if need be. Returns how many there were.
@@ -94,10 +94,13 @@ class CopyTarget {
   [[nodiscard]] bool may_break_unique_index() const;
   /// Whether appending the rows as segments is worth it and, unless their keys are taken, right.
   [[nodiscard]] bool suits_segments() const;
-  void fill_holes(GraphWriter& writer, CopyCounts& counts);
-  void declare_nodes(GraphWriter& writer) const;
+  void fill_holes(VersionWriter& writer, CopyCounts& counts);
+  void declare_nodes(VersionWriter& writer) const;
   [[nodiscard]] Selection stored_nodes(const StagedRows& rows) const;
-  void insert(const StagedRows& rows, const Selection& indexes, GraphWriter& writer, CopyCounts& counts) const;
+  void insert(const StagedRows& rows, const Selection& indexes, VersionWriter& writer, CopyCounts& counts) const;
+  InsertResult offer(const StagedRows& rows, const Selection& indexes, GraphWriter& writer) const;
+  void insert_unique(const StagedRows& rows, const Selection& indexes, VersionWriter& writer, CopyCounts& counts) const;
+  void tally(const StagedRows& rows, const Selection& indexes, const InsertResult& result, CopyCounts& counts) const;
   NewRows take_rows(const ElementTable* table);
   void create_table(GraphData& graph, const NewRows& rows);
   [[noreturn]] void report(const RepeatedKey& repeated, Row stored_rows) const;
