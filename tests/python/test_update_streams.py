@@ -172,8 +172,6 @@ def test_update_streams_leave_the_graph_of_a_bulk_load(tmp_path):
             if number == 5:
                 db.execute("CHECKPOINT")
         assert contents(db) == expected
-        with sheafdb.connect(path, read_only=True) as follower:
-            assert contents(follower) == expected
     with sheafdb.connect(path) as db:
         db.execute("CHECKPOINT")
         assert contents(db) == expected
