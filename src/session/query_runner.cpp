@@ -64,7 +64,7 @@ class QueryRun {
     rows_.size = 1;
     for (std::size_t index = 0; index < query_.query.size(); ++index) {
       prepare(index, *graph, false);
-      if (const auto& plan = query_.stages[index]->plan) {
+      if (const auto& plan = query_.stages[index]->plan; plan && !plan->lines.empty()) {
         rows_.size = static_cast<Row>(std::min<double>(plan->lines.back().estimated_rows, no_row));
       }
     }
