@@ -24,13 +24,15 @@ decltype(auto) at(Span span, Body body) {
   }
 }
 
-/// Whether both set the same properties in the same way, on elements of one kind.
+/// Whether both set the same properties to values of the same types, on elements of one kind.
 bool are_alike(const ElementUpdate& left, const ElementUpdate& right) {
   const auto* first = std::get_if<SetProperties>(&left.change);
   const auto* second = std::get_if<SetProperties>(&right.change);
   return first != nullptr && second != nullptr && left.element->type == right.element->type &&
          first->remove_others == second->remove_others &&
-         std::ranges::equal(first->properties, second->properties, {}, &Assignment::property, &Assignment::property);
+         std::ranges::equal(first->properties, second->properties, [](const Assignment& one, const Assignment& other) {
+           return one.property == other.property && one.value->type == other.value->type;
+         });
 }
 
 class Application {
@@ -103,9 +105,7 @@ class Application {
   template <class Pick>
   [[nodiscard]] VectorPtr joined(std::span<const ElementUpdate> updates, Pick pick) const {
     if (updates.size() == 1) return values_of(*pick(updates.front()));
-    Type type;
-    for (const ElementUpdate& update : updates) type = common_type(type, pick(update)->type);
-    VectorBuilder builder(type);
+    VectorBuilder builder(pick(updates.front())->type);
     for (const ElementUpdate& update : updates) builder.append(values_of(*pick(update)), all_);
     return builder.finish();
   }

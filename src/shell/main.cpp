@@ -156,7 +156,8 @@ void run(CommandLine line) {
   Runner runner(database.connect(), std::move(line.settings));
   if (line.inputs.empty()) isatty(STDIN_FILENO) != 0 ? run_interactively(runner) : runner.run_file("-");
   for (const Input& input : line.inputs) input.is_file ? runner.run_file(input.text) : runner.run_script(input.text);
-  if (runner.in_transaction()) fmt::print(stderr, "warning: the open transaction was rolled back; end it with COMMIT\n");
+  if (runner.in_transaction())
+    fmt::print(stderr, "warning: the open transaction was rolled back; end it with COMMIT\n");
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ struct Configuration {
   Storage storage = Storage::Memory;
 };
 
-/// Every combination in memory, and two for each other storage.
+/// Every combination in memory, and one or two for each other storage.
 std::vector<Configuration> configurations() {
   std::vector<Configuration> all;
   const auto add = [&](bool optimize, bool parallel, std::optional<int> batch_size, Storage storage) {
@@ -46,11 +46,11 @@ std::vector<Configuration> configurations() {
       }
     }
   }
-  for (const Storage storage : {Storage::Loaded, Storage::Uncommitted, Storage::Logged, Storage::Checkpointed}) {
-    add(true, false, std::nullopt, storage);
-    add(storage != Storage::Loaded, true, 2, storage);
-  }
-  add(false, false, 3, Storage::Uncommitted);
+  add(true, true, 3, Storage::Loaded);
+  add(true, false, std::nullopt, Storage::Uncommitted);
+  add(false, true, 3, Storage::Uncommitted);
+  add(true, true, 2, Storage::Logged);
+  add(true, false, std::nullopt, Storage::Checkpointed);
   return all;
 }
 

@@ -47,14 +47,23 @@ void reinsert_graphs(Connection& connection) {
     if (size == 0 || size > most_elements) continue;
     const std::string use = "USE " + delimited(graph[0].as<std::string>());
     std::string insert;
+    std::string set;  // Takes away the defaults that an insert gives to null properties.
     Parameters parameters;
+    const auto declare = [&](const Element& element) {
+      const std::string variable = fmt::format("{}{}", element.is_edge ? 'e' : 'n', element.id);
+      parameters.push_back({variable, Value(element.properties)});
+      set += fmt::format(", {0} = ${0}", variable);
+      return variable + " " + filler(element, parameters);
+    };
     for (const Element& node : elements(connection, use + " MATCH (n) RETURN n")) {
-      insert += fmt::format(", (n{} {})", node.id, filler(node, parameters));
+      insert += fmt::format(", ({})", declare(node));
     }
     for (const Element& edge : elements(connection, use + " MATCH ()-[e]->() RETURN e")) {
-      insert += fmt::format(", (n{})-[{}]->(n{})", edge.source, filler(edge, parameters), edge.destination);
+      insert += fmt::format(", (n{})-[{}]->(n{})", edge.source, declare(edge), edge.destination);
     }
-    connection.execute(fmt::format("{} MATCH (n) DETACH DELETE n NEXT INSERT {}", use, insert.substr(1)), parameters);
+    connection.execute(
+        fmt::format("{} MATCH (n) DETACH DELETE n NEXT INSERT {} SET {}", use, insert.substr(1), set.substr(1)),
+        parameters);
   }
 }
 
