@@ -28,7 +28,8 @@ class Attempt:
 
     @staticmethod
     def from_json(fields: dict[str, Any]) -> "Attempt":
-        return Attempt(**fields | {"answer": fields["answer"] and Answer(**fields["answer"])})
+        fields["answer"] = fields["answer"] and Answer(**fields["answer"])
+        return Attempt(**fields)
 
 
 def fastest(attempts: list[Attempt]) -> Attempt | None:
