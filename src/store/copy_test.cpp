@@ -57,6 +57,7 @@ TEST_F(Copy, ColumnsOfEveryTypeComeBackAfterAppendsAndReopening) {
     store->create_graph("home", &type, IfExists::Replace, work);
     copy(*store, nodes("N", {}), {{"v", {values.begin(), values.begin() + split}}}, 1 + random.below(500));
     copy(*store, nodes("N", {}), {{"v", {values.begin() + split, values.end()}}}, 1 + random.below(500));
+    store->checkpoint(work);
     if (!own_path.empty()) store.emplace(own_path, true);
 
     const auto graph = home(*store);
@@ -240,6 +241,7 @@ TEST_F(EdgeCopy, AppendsKeepListsSortedAndRowsInPlace) {
       if (round > 0) expect_edges(*home(store), ends);
       const auto any_node = [&] { return random.below(random.one_in(3) ? std::min(node_count, 2U) : node_count); };
       add_edges(store, 1 + random.below(scale), [&](Row) { return std::pair(any_node(), any_node()); });
+      store.checkpoint(work);
       Values after = expect_edges(*home(store), ends);
       EXPECT_TRUE(std::equal(before.begin(), before.end(), after.begin()));
       before = std::move(after);
@@ -252,6 +254,7 @@ TEST_F(EdgeCopy, OneEdgeForEachNodeNeedsNoOffsetsUntilThatChanges) {
   add_nodes(store, 50);
   add_edges(store, 50, [](Row i) { return std::pair(49 - i, i % 4); });
   const auto forward = [&] {
+    store.checkpoint(work);
     expect_edges(*home(store), ends);
     return home(store)->pin_adjacency(0, Direction::Forward, AdjacencyPart::Edges, AllRows(1).rows());
   };
@@ -275,7 +278,7 @@ TEST_F(EdgeCopy, SpillsWhenTheInputOutgrowsTheBudget) {
     const BudgetScope scope(budget.get());
     Random random(1);
     add_nodes(store, 100'000);
-    for (const Row added : {150'000, 10}) {
+    for (const Row added : {150'000, 20'000}) {
       add_edges(store, added, [&](Row) { return std::pair(random.below(node_count), random.below(node_count)); });
     }
     EXPECT_GT(scratch_files, 0);
@@ -283,7 +286,7 @@ TEST_F(EdgeCopy, SpillsWhenTheInputOutgrowsTheBudget) {
   const Values numbers = expect_edges(*home(store), ends);
   EXPECT_TRUE(read_all(*home(store), TypeId::Edge, 0, "text") ==
               generate(std::ssize(numbers), [&](Row row) { return "the edge numbered " + numbers[row].to_string(); }));
-  EXPECT_EQ(list_directory(path)->size(), 4);
+  EXPECT_EQ(list_directory(path)->size(), 5);
 }
 
 TEST_F(Copy, RowsOfALabelColumnTakeTheTypesOfTheirOwnTables) {
