@@ -32,7 +32,7 @@ struct Execution {
   const GraphSnapshot& graph;
   std::span<const Value> parameters;
   ZonedDateTime now;  ///< When the statement began.
-  Row batch_size;  ///< The most rows that an operator puts in a new level. At least 2.
+  Row batch_size;     ///< The most rows that an operator puts in a new level. At least 2.
   std::size_t slot_count;
   std::vector<std::shared_ptr<Bridge>> bridges;
 

@@ -34,7 +34,9 @@ Names properties_of(Kind element, Kind value) {
 
 }  // namespace
 
-std::string concat(std::initializer_list<std::string> parts) { return fmt::to_string(fmt::join(parts.begin(), parts.end(), "")); }
+std::string concat(std::initializer_list<std::string> parts) {
+  return fmt::to_string(fmt::join(parts.begin(), parts.end(), ""));
+}
 
 Names names_of(const Scope& scope, Kind kind) {
   Names names;
