@@ -208,9 +208,10 @@ class WriteBinder {
     };
     const ExprPtr value = binder_.bind_value(*item.value);
     if (item.kind == ItemKind::Property) return assign(item.name.text, value);
-    if (value->type.id() != TypeId::Record) {
+    if (value->type.id() != TypeId::Record && value->type.id() != TypeId::Null) {
       throw Error(status::invalid_value_type,
-                  fmt::format("expected a record such as {{name: 'Ann'}}, found {}", value->type.to_string()), span);
+                  fmt::format("expected a record such as {{name: 'Ann'}}, found {}", value->type.to_string()), span,
+                  value->type.id() == TypeId::Any ? "give all records of a list the same fields" : "");
     }
     const ExprPtr record = binder_.materialize({}, value, span, binder_.query_.clauses);
     for (const Field& field : record->type.fields()) assign(field.name, make_field(record, field.name, span));

@@ -271,7 +271,7 @@ class LoadKernel final : public Kernel {
   [[nodiscard]] VectorPtr load(const GraphSnapshot& graph, const VectorPtr& vector, const Selection& rows) const {
     const Type& type = vector->type;
     if (!may_hold_elements(type)) return vector;
-    const VectorPtr flat = flatten(vector, rows);
+    VectorPtr flat = flatten(vector, rows);
     if (type.id() == TypeId::Any && std::ranges::none_of(flat->children, may_hold_elements, &Vector::type)) return flat;
     if (type.id() == TypeId::List || type.id() == TypeId::Any) {
       // Children may be shared with other rows and batches. A copy has children in which every row is wanted.

@@ -250,6 +250,15 @@ std::uint64_t Assignments::update_column(ColumnId column, const Updates& updates
 
 std::uint64_t Assignments::update(const Updates& updates, Others others, RowOutcome* outcomes) {
   if (updates.inputs.empty()) return 0;
+  if (!std::ranges::is_sorted(updates.elements)) {
+    // In the order of the rows, patches are near each other. The updates of one element keep their order.
+    Array<std::pair<ElementId, Row>> order;
+    for (Row i = 0; i < updates.elements.size(); ++i) order.emplace_back(updates.elements[i], i);
+    std::ranges::sort(order);
+    Updates sorted;
+    for (const auto& [element, i] : order) sorted.add(updates.inputs[i], element);
+    return update(sorted, others, outcomes);
+  }
   std::uint64_t changed = 0;
   for (Given& given : given_) {
     for (std::size_t i = 0; !given.column && i < updates.inputs.size(); ++i) make_room(given, updates.inputs[i]);

@@ -42,7 +42,9 @@ void ByteWriter::cell(const Cell& cell) {
   }
 }
 
-void ByteWriter::value(const Value& value) {
+void ByteWriter::value(const Value& value, unsigned depth) {
+  constexpr unsigned deepest = 64;
+  if (depth > deepest) throw Error(status::limit_exceeded, "a property can have at most 64 levels of nesting");
   const TypeId id = value.type_id();
   std::string members;
   ByteWriter inner(members);
@@ -65,12 +67,12 @@ void ByteWriter::value(const Value& value) {
       number(static_cast<std::uint64_t>(id));
       return text(value.as<std::string>());
     case TypeId::List:
-      for (const Value& item : value.as<List>()) inner.value(item);
+      for (const Value& item : value.as<List>()) inner.value(item, depth + 1);
       break;
     case TypeId::Record:
       for (const auto& [name, member] : value.as<Record>()) {
         inner.text(name);
-        inner.value(member);
+        inner.value(member, depth + 1);
       }
       break;
     default:

@@ -22,7 +22,7 @@ class ByteWriter {
   void type(const Type& type);
   void cell(const Cell& cell);
   /// As its cell. Throws for a value that no property can hold.
-  void value(const Value& value);
+  void value(const Value& value, unsigned depth = 0);
 
  private:
   std::string& out_;

@@ -28,7 +28,7 @@ Selection Rejects::remove(std::size_t part, const Selection& rows, const Selecti
 }
 
 Selection Rejects::readable_rows(const TableScan::Part& part) {
-  const Selection all = Selection::all(part.chunk.size);
+  Selection all = Selection::all(part.chunk.size);
   if (part.bad_rows.empty()) return all;
   Array<std::uint8_t> readable(part.chunk.size, 1);
   for (const auto& [row, reason] : part.bad_rows) {

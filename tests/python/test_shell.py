@@ -8,6 +8,7 @@ import signal
 import struct
 import subprocess
 import termios
+import time
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,11 @@ class Terminal:
             assert select.select([self.master], [], [], PATIENCE)[0], f"no {text!r} in {self.unread!r}"
             self.unread += os.read(self.master, 65536)
         before, _, self.unread = self.unread.partition(text.encode())
+        # The editor shows its prompt just before it takes the terminal over. Keys typed in between would be echoed.
+        deadline = time.monotonic() + PATIENCE
+        while text.endswith("> ") and termios.tcgetattr(self.master)[3] & termios.ICANON:
+            assert time.monotonic() < deadline
+            time.sleep(0.001)
         return before.decode()
 
     def enter(self, keys):
