@@ -192,7 +192,7 @@ void PatternLowering::search_index(const Access& access) {
   IndexLookupSpec spec{.kind = access.edge ? TypeId::Edge : TypeId::Node, .element = access.element};
   Slots values;
   for (const Condition& condition : access.conditions) {
-    if (!condition.is_loose) pending_predicates_.erase(std::ranges::find(pending_predicates_, condition.predicate));
+    if (!condition.is_loose) remove(pending_predicates_, condition.predicate);
     if (condition.kind == Kind::In) {
       values.push_back(stream_.new_slot(condition.value->type.element(), [] { return "value"; }));
       lower_unnest(stream_, {.list = condition.value, .element = values.back(), .distinct = true});
@@ -215,7 +215,7 @@ void PatternLowering::search_index(const Access& access) {
   double cost_per_match = 3 + (1.5 * std::log2(1 + access.matches));
   if (access.edge) {
     const Pattern::Edge& edge = pattern_.edges[*access.edge];
-    pending_edges_.erase(std::ranges::find(pending_edges_, *access.edge));
+    remove(pending_edges_, *access.edge);
     spec.from = pattern_.nodes[edge.ends[0]].slot;
     spec.to = pattern_.nodes[edge.ends[1]].slot;
     for (const Slot end : {spec.from, spec.to}) stream_.bind({.slot = end, .level = level});

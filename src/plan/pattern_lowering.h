@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/container/small_vector.hpp>
 
 #include "plan/pattern_search.h"
@@ -25,6 +26,7 @@ class PatternLowering {
 
  private:
   using Indexes = boost::container::small_vector<std::size_t, 8>;
+  static void remove(Indexes& indexes, std::size_t index) { indexes.erase(std::ranges::find(indexes, index)); }
 
   void scan(std::size_t node);
   void look_up(std::size_t node);

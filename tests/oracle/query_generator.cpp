@@ -319,7 +319,7 @@ class QueryGenerator {
   }
 
   Term item(const Scope& scope, bool comparable) {
-    const Term variable = random_->pick(scope);
+    Term variable = random_->pick(scope);
     if (random_->percent(35) && (!comparable || is_comparable(variable))) return variable;
     return expressions_.scalar(focus(scope));
   }
