@@ -13,6 +13,15 @@ std::size_t layer_bytes(const Catalog& catalog) {
   return bytes;
 }
 
+/// All threads of a group get its failure, and whoever catches an Error may change it.
+[[noreturn]] void throw_own_copy(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    throw Error(error);
+  }
+}
+
 }  // namespace
 
 Committer::Committer(const std::string& path, const StoreOptions& options) : options_(options) {
@@ -73,7 +82,7 @@ CommitGroupPtr Committer::hand_in(const Head& base, std::shared_ptr<Catalog> nex
 
   // `base` keeps the catalog that this replaces alive, so nothing large is freed while readers are locked out.
   const std::scoped_lock lock(mutex_);
-  if (base.group && base.group->failure) std::rethrow_exception(base.group->failure);
+  if (base.group && base.group->failure) throw_own_copy(base.group->failure);
   if (directory_) {
     if (!open_group_) open_group_ = std::make_shared<CommitGroup>();
     open_group_->commits.push_back(std::move(changes));
@@ -94,7 +103,7 @@ void Committer::settle(const CommitGroupPtr& group) {
 
 void Committer::wait_for(const CommitGroupPtr& group) {
   settle(group);
-  if (group && group->failure) std::rethrow_exception(group->failure);
+  if (group && group->failure) throw_own_copy(group->failure);
 }
 
 void Committer::write_group(std::unique_lock<std::mutex>& lock) {
