@@ -384,6 +384,14 @@ TEST_F(ArrowTest, CsvReadsBackTheSame) {
   }
 }
 
+TEST_F(ArrowTest, CsvKeepsRowsOfNulls) {
+  Table table;
+  for (const char* name : {"a", "b"}) {
+    write("t.csv", table.add(name, TypeId::String, {Value(), "", "x", Value(), Value()}));
+    EXPECT_EQ(read(open_files(std::array{path("t.csv")}, {})).rows(), table.rows());
+  }
+}
+
 TEST_F(ArrowTest, JsonLinesAgreeWithValuesAndKeepTheirOrder) {
   const List values{true, 1, 2.0, HUGE_VAL, "\"\n", Date{1}, LocalDateTime{1}, ZonedDateTime{1}, List{1}, Value()};
   List column;

@@ -24,6 +24,7 @@ struct Table {
   std::size_t block_bytes = 0;
   std::vector<Layout> files;
   std::vector<HeaderCell> columns;
+  std::vector<std::string> keys;  ///< Besides those that the header marks.
   /// For each file, the field that holds each of the table's columns that it has.
   std::vector<std::map<std::size_t, std::size_t>> fields;
 };
@@ -131,6 +132,11 @@ class Scan final : public TableScan {
     column.as_any = requested == TypeId::Any;
     column.type = column.as_any || requested == TypeId::Null ? declared : request.type;
     column.declared = declared && declared == column.type;
+    const SourceColumn& named = table_->columns[request.column].column;
+    if (named.role == ColumnRole::Id || named.role == ColumnRole::Source || named.role == ColumnRole::Destination ||
+        std::ranges::contains(table_->keys, named.name)) {
+      column.candidates = key_candidates();
+    }
   }
 
   [[nodiscard]] std::unique_ptr<BlockReader> new_reader() const {
@@ -282,6 +288,7 @@ class Source final : public TableSource {
   std::unique_ptr<TableScan> scan(std::span<const ColumnRequest> requests, const WorkContext& work) override {
     return std::make_unique<Scan>(table_, requests, lists_bad_rows(), work);
   }
+  void mark_keys(std::span<const std::string> names) { table_->keys.append_range(names); }
 
  private:
   void add_file(Layout layout, std::map<std::string, std::size_t>& column_by_name) {
@@ -313,6 +320,10 @@ class Source final : public TableSource {
 std::unique_ptr<TableSource> open_csv(std::span<const std::string> paths, const Record& options,
                                       std::size_t block_bytes) {
   return std::make_unique<csv::Source>(paths, options, block_bytes);
+}
+
+void mark_csv_keys(TableSource& source, std::span<const std::string> names) {
+  if (auto* text = dynamic_cast<csv::Source*>(&source)) text->mark_keys(names);
 }
 
 }  // namespace sheaf

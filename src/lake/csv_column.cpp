@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <nlohmann/json.hpp>
 #include <ranges>
 
 #include "lake/csv_scalar.h"
@@ -110,9 +111,9 @@ SHEAF_INLINE Row convert(const Cells cells, Strictness strictness, std::string_v
         continue;
       std::string_view text = cells.without_quotes(cell);
       if (strictness != Strictness::Inferred) text = trim(text);
-      if (text.size() != cell.size() && Reader::exact(text, values[row])) continue;
-      if (strictness == Strictness::Inferred) return row;
-      if (Reader::loose(text, strictness == Strictness::Declared, values[row])) continue;
+      if (!text.empty() && text.size() != cell.size() && Reader::exact(text, values[row])) continue;
+      if (strictness == Strictness::Inferred && !text.empty()) return row;
+      if (!text.empty() && Reader::loose(text, strictness == Strictness::Declared, values[row])) continue;
       if (!text.empty() && text != null) return row;
     }
     values[row] = {};
@@ -147,6 +148,13 @@ Row first_value(const Cells& cells, std::string_view null) {
   return row;
 }
 
+/// Passes over `""` too, which is null in any column that is not text.
+Row first_filled(const Cells& cells, std::string_view null) {
+  Row row = 0;
+  while (row < cells.rows && (cells.without_quotes(cells[row]).empty() || cells[row] == null)) ++row;
+  return row;
+}
+
 bool has_unquoted_value(const Cells& cells, std::string_view null) {
   return std::ranges::any_of(std::views::iota(Row{0}, cells.rows), [&](Row row) {
     return !cells[row].empty() && cells[row] != null && !cells.is_quoted(cells[row]);
@@ -169,38 +177,73 @@ bool has_unquoted_value(const Cells& cells, std::string_view null) {
   throw fault;  // NOLINT(misc-throw-by-value-catch-by-reference)
 }
 
+/// The array that `text` spells in JSON, as Sheaf and others write lists.
+std::optional<nlohmann::json> parse_json_list(std::string_view text) {
+  if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
+  constexpr int deepest = 64;
+  bool too_deep = false;
+  const auto watch = [&](int depth, auto /*event*/, auto& /*value*/) { return !(too_deep |= depth > deepest); };
+  nlohmann::json list = nlohmann::json::parse(text, watch, /*allow_exceptions=*/false);
+  if (too_deep || !list.is_array()) return std::nullopt;
+  return list;
+}
+
+void append_cell(Array<char>& out, std::string_view text, bool quoted) {
+  if (quoted) out.push_back('"');
+  for (const char c : text) {
+    if (quoted && c == '"') out.push_back(c);
+    out.push_back(c);
+  }
+  if (quoted) out.push_back('"');
+}
+
 /// Writes the elements out as a column of their own, so that they are converted as any other.
 VectorPtr read_lists(const Cells& cells, const Type& type, const ReadOptions& options) {
   const VectorPtr strings = read_strings(cells, options.null);
   const std::span values(strings->data<StringView>(), cells.rows);
   const MutableVectorPtr out = make_flat(type, cells.rows);
   out->validity = strings->validity;
-  std::size_t bytes = 0;
-  for (const StringView& value : values) bytes += value.size() + 1;
-  PaddedText text(bytes);
-  text.resize(bytes);
+  Array<char> written;
   Array<std::int32_t> separators(1, -1);
   Array<Row> owners;
+  bool has_json = false;
   for (Row row = 0; row < cells.rows; ++row) {
     const auto first = static_cast<Row>(owners.size());
-    for (const auto element : std::views::split(values[row].view(), options.list_delimiter)) {
-      char* end = std::ranges::copy(element, text.data() + separators.back() + 1).out;
-      *end = '\0';
-      separators.push_back(static_cast<std::int32_t>(end - text.data()));
+    const auto add = [&](std::string_view element, bool quoted) {
+      append_cell(written, element, quoted);
+      separators.push_back(static_cast<std::int32_t>(written.size()));
+      written.push_back('\0');
       owners.push_back(row);
+    };
+    if (const auto list = parse_json_list(values[row].view())) {
+      has_json = true;
+      for (const nlohmann::json& element : *list) {
+        if (element.is_null()) {
+          add("", false);
+        } else {
+          add(element.is_string() ? element.get<std::string>() : element.dump(), element.is_string());
+        }
+      }
+    } else {
+      for (const auto element : std::views::split(values[row].view(), options.list_delimiter)) {
+        add(std::string_view(element), std::string_view(element).starts_with('"'));
+      }
     }
     out->data<ListRef>()[row] = {.offset = first, .size = static_cast<Row>(owners.size()) - first};
   }
+  PaddedText text(written.size());
+  std::ranges::copy(written, text.data());
+  text.resize(written.size());
   const Cells elements{.text = text.data(),
                        .before = separators.data(),
                        .after = separators.data() + 1,
                        .stride = 1,
                        .rows = static_cast<Row>(owners.size()),
                        .ends_line = false,
-                       .quote = options.list_delimiter,  // No element holds it.
+                       .quote = '"',
                        .quotes_all = false,
-                       .has_doubled_quotes = false,
-                       .ascii = strings->ascii};
+                       .has_doubled_quotes = true,
+                       .ascii = strings->ascii && !has_json};
   try {
     out->children = {read_column(elements, type.element(), true, options)};
   } catch (Fault& fault) {
@@ -225,7 +268,7 @@ VectorPtr read_column(const Cells& cells, const Type& type, bool declared, const
   if (type.id() == TypeId::String) return read_strings(cells, options.null);
   if (type.id() == TypeId::List && declared) return read_lists(cells, type, options);
   if (type.id() == TypeId::Null || !std::ranges::contains(inferred_types, type.id())) {
-    const Row row = first_value(cells, options.null);
+    const Row row = (type.id() == TypeId::Null ? first_filled : first_value)(cells, options.null);
     if (row < cells.rows) reject(cells, row, type, declared);
     return null_column(type, cells.rows);
   }
@@ -240,11 +283,15 @@ TypeId inferred_type(Candidates candidates) {
   return id != TypeId::Null && (candidates & only_quoted) != 0 ? TypeId::String : id;
 }
 
+Candidates key_candidates() { return all_candidates & ~candidate(TypeId::Float64); }
+
 bool is_open(Candidates candidates) { return narrowest(candidates) != TypeId::String; }
 
 VectorPtr infer_column(const Cells& cells, Candidates& candidates, const ReadOptions& options) {
   if (first_value(cells, options.null) == cells.rows) return null_column(TypeId::Null, cells.rows);
-  candidates &= ~candidate(TypeId::Null);
+  const bool only_empty = first_filled(cells, options.null) == cells.rows;
+  if (!only_empty || !cells.quotes_all) candidates &= ~candidate(TypeId::Null);
+  if (only_empty) return read_strings(cells, options.null);  // Other rows decide whether it stays text.
   for (TypeId id{}; (id = narrowest(candidates)) != TypeId::String; candidates &= ~candidate(id)) {
     const MutableVectorPtr out = make_flat(id, cells.rows);
     if (convert(cells, Strictness::Inferred, options.null, *out) < cells.rows) continue;

@@ -18,6 +18,8 @@ VectorPtr read_column(const Cells& cells, const Type& type, bool declared, const
 /// A bit for each type that holds all values seen so far. Sets from different rows combine by `&`, in any order.
 using Candidates = std::uint32_t;
 inline constexpr Candidates all_candidates = ~Candidates{0};
+/// A key is never a float: `1.1` and `1.10` name two things.
+Candidates key_candidates();
 TypeId inferred_type(Candidates candidates);
 /// Whether more rows could change the inferred type.
 bool is_open(Candidates candidates);

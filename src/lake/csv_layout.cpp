@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <span>
 
 #include "lake/csv_scalar.h"
 #include "vector/scalar_text.h"
@@ -75,6 +76,7 @@ class Top {
 
   [[nodiscard]] std::size_t position() const { return position_; }
   [[nodiscard]] bool at_end() { return position_ == text_.size() && !read_more(); }
+  void go_back_to(std::size_t position) { position_ = position; }
   void skip(std::string_view text) { position_ += text.size(); }
 
   /// The line that starts `ahead` bytes on, with its line end.
@@ -153,31 +155,62 @@ char find_delimiter(Top& top, Dialect dialect) {
   return cells.size() > 1 && numbers ? ' ' : ',';
 }
 
-/// Moves past blank lines and comments, and gives the last comment.
-std::string skip_preamble(Top& top, bool comments) {
-  std::string comment;
+struct Comment {
+  std::size_t position = 0;
+  std::string line;
+};
+
+/// Moves past blank lines, empty rows and lines that start with `#`, and gives the last kind.
+std::vector<Comment> skip_preamble(Top& top, bool comments) {
+  std::vector<Comment> found;
   while (!top.at_end()) {
     const std::string line = top.line();
     const bool is_comment = comments && line.starts_with('#');
-    if (!is_comment && line.find_first_not_of(" \t\r\n") != npos) break;
-    if (is_comment) comment = line;
+    if (!is_comment && line.find_first_not_of(" \t\r\n,;|") != npos) break;
+    if (is_comment)
+      found.push_back({.position = top.position(), .line = line.substr(0, line.find_last_not_of("\r\n") + 1)});
     top.skip(line);
   }
-  return comment;
+  return found;
 }
 
-/// The names in a comment, if it is the header of `first_row`.
+bool starts_with_numbers(const Names& row) { return std::ranges::all_of(row | std::views::take(2), is_number); }
+
+/// The names in a comment above numbers, as edge lists and NumPy write them. `# of items,price` is not that.
 Names names_in_comment(std::string_view comment, const Names& first_row, Dialect dialect) {
-  if (comment.size() < 2) return {};
-  const bool is_prose = comment[1] == ' ' && dialect.delimiter != '\t';
-  const bool has_number = std::ranges::any_of(first_row, is_number);
-  if (!has_number && (is_prose || first_row.size() == 1)) return {};
+  if (comment.size() < 2 || !starts_with_numbers(first_row)) return {};
   Names names = try_split_row(comment.substr(1), dialect);
-  if (names.size() != first_row.size() && has_number) {
+  if (names.size() != first_row.size()) {
     dialect.delimiter = dialect.delimiter == ' ' ? '\t' : ' ';
     names = try_split_row(comment.substr(1), dialect);
   }
-  return names.size() == first_row.size() ? names : Names{};
+  if (names.size() != first_row.size() || std::ranges::any_of(names, is_number)) return {};
+  return names.front().empty() || names.front().contains(' ') ? Names{} : names;
+}
+
+/// Makes sure that no row passes for a comment. Gives true if the last of `comments` is the header, `#` and all.
+bool check_comments(std::span<const Comment> comments, const Names& first_row, const Dialect& dialect, bool named,
+                    bool may_have_header) {
+  for (const Comment& comment : comments) {
+    const Names cells = try_split_row(comment.line, dialect);
+    if (cells.size() != first_row.size()) continue;
+    const bool remark = starts_with_numbers(first_row) && is_remark(comment.line, dialect.delimiter, cells.size());
+    if (&comment == &comments.back() && may_have_header && !(remark && dialect.delimiter == ' ')) {
+      if (named) return false;
+      // A row with a number in it is hardly a header, so the words above it are.
+      const bool words = std::ranges::none_of(cells, is_number) && !is_number(cells.front().substr(1));
+      if (words && std::ranges::any_of(first_row, is_number)) return true;
+    }
+    if (!remark) throw unclear_comment(comment.line, comment.position);
+  }
+  return false;
+}
+
+/// With no row to compare them with, only plain prose is surely a comment.
+void check_lone_comments(std::span<const Comment> comments) {
+  for (const auto& [position, line] : comments) {
+    if (!is_remark(line, ' ', 0) || line.find_first_of(",;|") != npos) throw unclear_comment(line, position);
+  }
 }
 
 /// Whether the line is written as `a, b, c`.
@@ -205,12 +238,15 @@ Names read_names(Top& top, Dialect& dialect, const ReadOptions& options) {
     delimiter = delimiter.value_or(line[4]);  // Excel's way to name it.
     top.skip(line);
   }
-  const std::string comment = skip_preamble(top, options.comments.value_or(true));
-  if (top.at_end()) return options.columns;
+  const std::vector<Comment> comments = skip_preamble(top, options.comments.value_or(true));
+  if (top.at_end()) {
+    if (!options.comments) check_lone_comments(comments);
+    return options.columns;
+  }
   dialect.delimiter = delimiter ? *delimiter : find_delimiter(top, dialect);
   dialect.spaced = is_spaced(top.line(), dialect.delimiter);
 
-  const std::string row = top.row(dialect);
+  std::string row = top.row(dialect);
   Names first;
   try {
     first = split_row(row, dialect);
@@ -218,9 +254,18 @@ Names read_names(Top& top, Dialect& dialect, const ReadOptions& options) {
     fault.offset += top.position();
     throw;
   }
+  const bool may_have_header = options.header != false;
+  Names names = may_have_header && !comments.empty() ? names_in_comment(comments.back().line, first, dialect) : Names{};
+  if (!options.comments && check_comments(comments, first, dialect, !names.empty(), may_have_header)) {
+    top.go_back_to(comments.back().position);
+    dialect.spaced = is_spaced(top.line(), dialect.delimiter);
+    row = top.line();
+    first = split_row(row, dialect);
+  }
   const bool all_numbers = std::ranges::all_of(first, is_number) && !(dialect.quote && row.contains(*dialect.quote));
-  dialect.comments = options.comments.value_or(all_numbers && !comment.empty());
-  Names names = options.header == false ? Names{} : names_in_comment(comment, first, dialect);
+  dialect.comments = options.comments.value_or(all_numbers && !comments.empty());
+  dialect.comments_guessed = !options.comments;
+  dialect.marks_null_rows = row.ends_with('\n') && !row.ends_with("\r\n");
   if (!std::ranges::all_of(names, is_utf8)) names.assign(names.size(), "");
   dialect.quotes_all =
       has_only_quoted_values(row, dialect) && has_only_quoted_values(top.row(dialect, row.size()), dialect);

@@ -212,6 +212,17 @@ std::string excerpt(std::string_view text) {
   return fmt::format("'{}{}'", escaped, text.size() > longest ? "..." : "");
 }
 
+bool is_remark(std::string_view line, char delimiter, std::size_t columns) {
+  return (delimiter == ' ' || delimiter == '\t' || columns == 1) && is_blank(line.substr(1, 1));
+}
+
+Fault unclear_comment(std::string_view line, std::size_t offset) {
+  return {.offset = offset,
+          .message = fmt::format("{} could be a comment or a row, so the option 'comments' must say which",
+                                 excerpt(line.substr(0, line.find_first_of("\r\n")))),
+          .hint = "add WITH {comments: FALSE} to keep lines that start with #, or {comments: TRUE} to pass over them"};
+}
+
 void PaddedText::resize(std::size_t size) {
   size_ = size;
   std::memset(data() - Buffer::padding, 0, Buffer::padding);
@@ -281,6 +292,10 @@ bool Fields::is_regular(std::size_t lines) const {
   bool regular = true;
   for (std::size_t field = 0; field + 1 < separators_.size(); field += columns_) {
     regular &= text_[separators_[field + columns_]] == dialect_.newline;
+    const char* first = text_.data() + separators_[field] + 1;
+    if (*first == dialect_.delimiter || *first == ' ') [[unlikely]] {
+      regular &= !is_empty_row({first, text_.data() + separators_[field + columns_]});
+    }
   }
   if (!dialect_.comments && (columns_ > 1 || dialect_.blank_rows)) return regular;
   for (std::size_t field = 0; field + 1 < separators_.size(); field += columns_) {
@@ -288,6 +303,15 @@ bool Fields::is_regular(std::size_t lines) const {
     regular &= first != '#' && static_cast<unsigned char>(first) > ' ';
   }
   return regular;
+}
+
+/// Spreadsheets save an empty row as its delimiters.
+bool Fields::is_empty_row(std::string_view line) const {
+  if (columns_ < 2 || (dialect_.marks_null_rows && line.size() == columns_ && line.starts_with(dialect_.delimiter) &&
+                       line.ends_with('\r') && dialect_.delimiter != ' ')) {
+    return false;
+  }
+  return std::ranges::all_of(line, [&](char c) { return c == dialect_.delimiter || c == ' ' || c == '\r'; });
 }
 
 void Fields::keep_rows(std::vector<BadRow>* bad_rows) {
@@ -313,7 +337,10 @@ void Fields::keep_rows(std::vector<BadRow>* bad_rows) {
     const std::string_view line = text_.substr(line_start, end - line_start);
     const std::size_t width = before_.size() - row_start;
     const bool comment = dialect_.comments && line.starts_with('#') && !line.contains(dialect_.newline);
-    if (comment || (width <= 1 && is_blank(line) && !dialect_.blank_rows)) {
+    if (comment && dialect_.comments_guessed && width == columns_ && !is_remark(line, dialect_.delimiter, width)) {
+      throw unclear_comment(line, line_start);
+    }
+    if (comment || is_empty_row(line) || (width <= 1 && is_blank(line) && !dialect_.blank_rows)) {
       drop_row();
     } else {
       if (columns_ == 0) columns_ = width;

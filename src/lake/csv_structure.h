@@ -20,10 +20,12 @@ struct Dialect {
   char delimiter = ',';  ///< A space stands for any run of spaces.
   char newline = '\n';   ///< A carriage return before `\n` is part of the line end.
   std::optional<char> quote = '"';
-  bool comments = false;    ///< Lines that start with `#` are not rows.
-  bool spaced = false;      ///< A space after a delimiter belongs to it.
-  bool blank_rows = false;  ///< An empty line is a row, since there is only one column.
-  bool quotes_all = false;  ///< Numbers are quoted too, so quotes say nothing about a value's type.
+  bool comments = false;          ///< Lines that start with `#` are not rows.
+  bool comments_guessed = false;  ///< So one that could be a row is a fault.
+  bool marks_null_rows = false;   ///< Lines end in LF, so an empty row that ends in CRLF is Sheaf's row of nulls.
+  bool spaced = false;            ///< A space after a delimiter belongs to it.
+  bool blank_rows = false;        ///< An empty line is a row, since there is only one column.
+  bool quotes_all = false;        ///< Numbers are quoted too, so quotes say nothing about a value's type.
 };
 
 /// Thrown for bad input by code that sees only a piece of text. Whoever knows the file turns it into an Error.
@@ -35,6 +37,11 @@ struct Fault {
 
 /// The start of `text`, quoted, in a form that is safe to print.
 std::string excerpt(std::string_view text);
+
+/// Whether `line` is `# text` in a file that is split as edge lists are, where that is a comment whatever its shape.
+bool is_remark(std::string_view line, char delimiter, std::size_t columns);
+/// For a line that could be a comment or a row.
+Fault unclear_comment(std::string_view line, std::size_t offset);
 
 /// Bytes with readable room on both sides, so that they can be loaded in whole registers.
 class PaddedText {
@@ -89,7 +96,7 @@ struct Cells {
   [[nodiscard]] std::size_t offset(std::size_t row) const { return static_cast<std::size_t>(before[row * stride]) + 1; }
 };
 
-/// The fields of whole rows, without blank lines and comments.
+/// The fields of whole rows, without blank lines, empty rows and comments.
 class Fields {
  public:
   /// `text` ends with a line end and outlives this. Without `columns` the first row sets the width. Throws a Fault for
@@ -103,6 +110,7 @@ class Fields {
 
  private:
   [[nodiscard]] bool is_regular(std::size_t lines) const;
+  [[nodiscard]] bool is_empty_row(std::string_view line) const;
   void keep_rows(std::vector<BadRow>* bad_rows);
 
   std::string_view text_;

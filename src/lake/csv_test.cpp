@@ -227,7 +227,6 @@ TEST_F(Csv, InferenceChangesNoValue) {
                           "1e999",
                           "1e-999",
                           "0x10",
-                          "\"\"",
                           "NA",
                           "9223372036854775808",
                           "-9223372036854775809",
@@ -281,9 +280,10 @@ TEST_F(Csv, Lists) {
 }
 
 TEST_F(Csv, FindsTheLayout) {
-  for (const char* text : {"a,b\n1,2", "a\tb\n1\t2\n", "a|b\r\n1|2\r\n", "a;b\r1;2\r", "sep=;\na;b\n1;2\n",
-                           "a b\n1 2\n", "\n# one, two\na, b\n\n1,2\n \n", "# title\r\n# a\tb\r\n1\t2\r\n# end\r\n",
-                           "#a,b\n1,2\n", "# a b\n  1   2 \n", "# a b\n1\t2\n", "\"a\",\"b\"\n1,2\n"}) {
+  for (const char* text :
+       {"a,b\n1,2", "a\tb\n1\t2\n", "a|b\r\n1|2\r\n", "a;b\r1;2\r", "sep=;\na;b\n1;2\n", "a b\n1 2\n",
+        "\n# one, two, three\na, b\n\n1,2\n \n", "# title\r\n# a\tb\r\n1\t2\r\n# end\r\n", "#a,b\n1,2\n",
+        "# a b\n  1   2 \n", "# a b\n1\t2\n", "\"a\",\"b\"\n1,2\n"}) {
     EXPECT_EQ(read(text).text(), "a b [1, 2]") << text;
   }
   EXPECT_EQ(read("# an edge list\n1 2\n3 4\n").text(), "column1 column2 [1, 2] [3, 4]");
@@ -294,6 +294,31 @@ TEST_F(Csv, FindsTheLayout) {
   EXPECT_EQ(read("a, b, c\nx, 1, \"y, z\"\n x, ,  w\n").text(), "a b c ['x', 1, 'y, z'] [' x', NULL, ' w']");
   EXPECT_THAT(read("a,b,,\n1,2,,\n").names, ElementsAre("a", "b", "column3", "column4"));
   EXPECT_THAT(read("\"a\nb\",c\n1,2\n").names, ElementsAre("a\nb", "c"));
+}
+
+TEST_F(Csv, NoRowPassesForAComment) {
+  for (const char* text : {"# Ticket,Owner\nT-1,Ann\n", "#ff0000,red\n#00ff00,green\n", "#id,n\n1,5\n#2,6\n3,7\n",
+                           "#1,5\n2,6\n", "#tag\nword\n", "# a\tb\n1\t2\n#3\t4\n", "#1\n2\n", "#a,x\n#b,y\n3,z\n"}) {
+    EXPECT_THAT(error(text), HasSubstr("'comments'")) << text;
+  }
+  EXPECT_THAT(error("#f00,red\n#0f0,green", {{"header", false}, {"columns", List{"c", "n"}}}), HasSubstr("'comments'"));
+  EXPECT_EQ(read("#id,n\n1,5\n#2,6\n", {{"comments", false}}).text(), "#id n ['1', 5] ['#2', 6]");
+  EXPECT_EQ(read("# of items,name\n1,a\n").text(), "# of items name [1, 'a']");
+  EXPECT_EQ(read("# of items\tprice\n1\t2\n#3\t4\n").text(), "# of items price ['1', 2] ['#3', 4]");
+  EXPECT_EQ(read("#,n\n1,2\n").text(), "# n [1, 2]");
+  EXPECT_EQ(read("# Graph\n# Nodes: 2\tEdges: 1\n# a\tb\n1\t2\n").text(), "a b [1, 2]");
+}
+
+TEST_F(Csv, EmptyQuotesAreNullUnlessTheColumnIsText) {
+  EXPECT_EQ(read("\"p\",\"s\",\"e\"\n\"9\",\"\",\"\"\n\"\",\"x\",\"\"\n").text(),
+            "p s e [9, '', NULL] [NULL, 'x', NULL]");
+  EXPECT_EQ(read("i,p,e\n1,\"\",\"\"\n2,1.5,\"\"\n").text(), "i p e [1, NULL, ''] [2, 1.5, '']");
+}
+
+TEST_F(Csv, EmptyRowsArePassedOver) {
+  for (const char* text : {",\na,b\n,\n1,2\n,,,\n, \n", "a;b\r\n1;2\r\n;\r\n", "a\tb\n\t\n1\t2\n"}) {
+    EXPECT_EQ(read(text).text(), "a b [1, 2]") << text;
+  }
 }
 
 TEST_F(Csv, Options) {

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "lake/csv.h"
 #include "lake/glob.h"
 #include "lake/writer.h"
 #include "session/query_runner.h"
@@ -42,6 +43,10 @@ Result report(const CopySpec& spec, const CopyCounts& counts) {
 
 Result perform(StatementContext& context, const gql::CopyFrom& copy) {
   const std::unique_ptr<TableSource> source = open_input(context, copy.input);
+  mark_csv_keys(*source, copy.spec.key);
+  for (const auto& end : {copy.spec.source, copy.spec.destination}) {
+    if (end) mark_csv_keys(*source, end->columns);
+  }
   const std::string rejects = copy.rejects ? context.path_of(*copy.rejects) : "";
   if (copy.rejects) refuse_to_replace_input(rejects, patterns_of(context, copy.input));
   const CopyCounts counts = context.transaction().copy(context.graph_name, copy.spec, *source, context.work);

@@ -123,7 +123,7 @@ def test_parameters_that_have_no_gql_value_are_errors(db):
     cyclic.append(cyclic)
     assert status_of(lambda: echo(db, 2**63)) == "22003"
     assert status_of(lambda: echo(db, cyclic)) == "54000"
-    for value in (b"bytes", Decimal("1.1"), {1: 2}, np.timedelta64(1, "ns"), object()):
+    for value in (b"bytes", {1: 2}, np.timedelta64(1, "ns"), object()):
         assert status_of(lambda value=value: echo(db, value)) == "22G03"
     assert status_of(lambda: db.execute("RETURN $v", [1])) == "22G03"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import decimal
 import os
 import sys
 from collections.abc import Mapping, Set
@@ -23,13 +24,42 @@ def _is_column(value: object) -> bool:
     )
 
 
+def _plain_frame(frame: Any) -> Any:
+    """A pandas frame with its named index as columns, and without the types that pandas made up."""
+    # An unnamed index is a leftover of filtering. One that `set_index(drop=False)` made is a column already.
+    levels = [
+        level
+        for level, name in enumerate(frame.index.names)
+        if name is not None
+        and not (name in frame.columns and list(frame.index.get_level_values(level)) == list(frame[name]))
+    ]
+    frame = (frame.reset_index(levels, allow_duplicates=True) if levels else frame).reset_index(drop=True)
+    for position, dtype in enumerate(frame.dtypes):
+        # pandas calls a column without any value float64.
+        if dtype == "float64" and frame.iloc[:, position].isna().all():
+            frame.isetitem(position, sys.modules["numpy"].full(len(frame), None))
+    return frame
+
+
+def _plain_number(value: decimal.Decimal) -> int | float:
+    """As for a decimal column: an integer if it has no decimal places, else the float that has the same digits."""
+    if value.is_nan():
+        return float("nan")
+    is_integer = -(2**63) <= value < 2**63 and value == int(value)
+    is_float = decimal.Decimal(repr(float(value))) == value
+    if is_integer and not (is_float and int(value.as_tuple().exponent) < 0):
+        return int(value)
+    if is_float or decimal.Decimal.from_float(float(value)) == value:
+        return float(value)
+    raise from_message("22003", f"the Decimal {value} has more digits than INT64 or FLOAT64 keeps; pass it as text")
+
+
 def table_stream(value: Any) -> object | None:
     """The Arrow stream capsule of a table, or None if `value` is not a table."""
     if _is_instance(value, "polars", "LazyFrame"):
         value = value.collect()
-    elif _is_instance(value, "pandas", "DataFrame") and not any(value.index.names):
-        # An unnamed index is a leftover of filtering, which would otherwise arrive as a column.
-        value = value.reset_index(drop=True)
+    elif _is_instance(value, "pandas", "DataFrame"):
+        value = _plain_frame(value)
     if not hasattr(value, "__arrow_c_stream__") or _is_column(value):
         return None
     try:
@@ -52,6 +82,8 @@ def plain_value(value: Any) -> object:
         return datetime.datetime.combine(value.date(), value.timetz())
     elif isinstance(value, datetime.date):
         return datetime.date(value.year, value.month, value.day)
+    elif isinstance(value, decimal.Decimal):
+        return _plain_number(value)
     elif isinstance(value, os.PathLike):
         return os.fspath(value)
     elif isinstance(value, Mapping):
