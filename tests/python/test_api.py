@@ -8,7 +8,6 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
-from decimal import Decimal
 
 import numpy as np
 import pandas as pd
