@@ -386,10 +386,9 @@ TEST_F(ArrowTest, CsvReadsBackTheSame) {
 
 TEST_F(ArrowTest, CsvKeepsRowsOfNulls) {
   Table table;
-  for (const char* name : {"a", "b"}) {
-    write("t.csv", table.add(name, TypeId::String, {Value(), "", "x", Value(), Value()}));
-    EXPECT_EQ(read(open_files(std::array{path("t.csv")}, {})).rows(), table.rows());
-  }
+  for (const char* name : {"a", "b"}) table.add(name, TypeId::String, {Value(), "", "x", Value(), Value()});
+  write("t.csv", table);
+  EXPECT_EQ(read(open_files(std::array{path("t.csv")}, {})).rows(), table.rows());
 }
 
 TEST_F(ArrowTest, JsonLinesAgreeWithValuesAndKeepTheirOrder) {

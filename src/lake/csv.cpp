@@ -29,6 +29,10 @@ struct Table {
   std::vector<std::map<std::size_t, std::size_t>> fields;
 };
 
+bool identifies(const SourceColumn& column) {
+  return column.role == ColumnRole::Id || column.role == ColumnRole::Source || column.role == ColumnRole::Destination;
+}
+
 std::size_t available_memory() {
   const MemoryBudget* budget = MemoryBudget::current();
   return budget == nullptr ? SIZE_MAX : budget->available();
@@ -130,11 +134,10 @@ class Scan final : public TableScan {
     const TypeId requested = request.type ? request.type->id() : TypeId::Null;
     column.index = request.column;
     column.as_any = requested == TypeId::Any;
-    column.type = column.as_any || requested == TypeId::Null ? declared : request.type;
+    column.type = requested == TypeId::Null || (column.as_any && declared) ? declared : request.type;
     column.declared = declared && declared == column.type;
     const SourceColumn& named = table_->columns[request.column].column;
-    if (named.role == ColumnRole::Id || named.role == ColumnRole::Source || named.role == ColumnRole::Destination ||
-        std::ranges::contains(table_->keys, named.name)) {
+    if (identifies(named) || std::ranges::contains(table_->keys, named.name)) {
       column.candidates = key_candidates();
     }
   }
@@ -288,7 +291,11 @@ class Source final : public TableSource {
   std::unique_ptr<TableScan> scan(std::span<const ColumnRequest> requests, const WorkContext& work) override {
     return std::make_unique<Scan>(table_, requests, lists_bad_rows(), work);
   }
-  void mark_keys(std::span<const std::string> names) { table_->keys.append_range(names); }
+  void mark_keys(std::span<const std::string> names) {
+    table_->keys.append_range(names);
+    const bool has_keys = !table_->keys.empty() || std::ranges::any_of(columns_, identifies);
+    for (Layout& file : table_->files) file.dialect.skips_empty_rows = has_keys;
+  }
 
  private:
   void add_file(Layout layout, std::map<std::string, std::size_t>& column_by_name) {

@@ -18,7 +18,8 @@ inline constexpr std::size_t csv_block_bytes = std::size_t{512} << 10U;
 std::unique_ptr<TableSource> open_csv(std::span<const std::string> paths, const Record& options,
                                       std::size_t block_bytes = csv_block_bytes);
 
-/// Says which columns identify elements, so that none is inferred as a float. Other sources have their own types.
+/// Says which columns identify elements, so that none is inferred as a float and empty rows are passed over.
+/// Other sources have their own types.
 void mark_csv_keys(TableSource& source, std::span<const std::string> names);
 
 }  // namespace sheaf

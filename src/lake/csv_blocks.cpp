@@ -7,9 +7,9 @@
 namespace sheaf::csv {
 namespace {
 
-std::size_t size_without_empty_lines(std::string_view rows, const Dialect& dialect) {
-  const std::size_t last = rows.find_last_not_of(dialect.marks_null_rows ? "\n" : "\r\n");
-  return last == std::string_view::npos ? 0 : std::min(rows.find(dialect.newline, last), rows.size() - 1) + 1;
+std::size_t size_without_empty_lines(std::string_view rows, char newline) {
+  const std::size_t last = rows.find_last_not_of("\r\n");
+  return last == std::string_view::npos ? 0 : std::min(rows.find(newline, last), rows.size() - 1) + 1;
 }
 
 }  // namespace
@@ -37,9 +37,9 @@ std::optional<Block> BlockReader::next() {
     const bool at_end = count < wanted;
     BlockPlace place{
         .file = file_, .position = position_, .size = at_end ? text.size() : whole_rows_size(text, layout.dialect)};
-    // Empty lines at the end of a file are not rows, so they wait until something follows them.
+    // Empty lines at the end of a file are never rows, so they wait until something follows them.
     if (layout.dialect.blank_rows && (at_end || text.size() <= longest_row_)) {
-      place.size = size_without_empty_lines(text.view().substr(0, place.size), layout.dialect);
+      place.size = size_without_empty_lines(text.view().substr(0, place.size), layout.dialect.newline);
     }
     if (place.size == 0 && text.size() > longest_row_) {
       layout.fail({.message = fmt::format("the row {} is longer than {} bytes", excerpt(text.view()), longest_row_),

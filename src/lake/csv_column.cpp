@@ -262,9 +262,22 @@ SHEAF_VECTORIZED bool fits_floats(std::span<const std::int64_t> integers) {
   return largest <= 2 * largest_float_integer;
 }
 
+/// In a column of mixed types, one word must not turn the numbers beside it into text.
+VectorPtr infer_each(const Cells& cells, const ReadOptions& options) {
+  VectorBuilder values(TypeId::Any);
+  for (Row row = 0; row < cells.rows; ++row) {
+    const Cells cell = cells.slice(row, 1);
+    Candidates candidates = all_candidates;
+    infer_column(cell, candidates, options);
+    values.append(read_column(cell, inferred_type(candidates), false, options), Selection::all(1));
+  }
+  return values.finish();
+}
+
 }  // namespace
 
 VectorPtr read_column(const Cells& cells, const Type& type, bool declared, const ReadOptions& options) {
+  if (type.id() == TypeId::Any) return infer_each(cells, options);
   if (type.id() == TypeId::String) return read_strings(cells, options.null);
   if (type.id() == TypeId::List && declared) return read_lists(cells, type, options);
   if (type.id() == TypeId::Null || !std::ranges::contains(inferred_types, type.id())) {

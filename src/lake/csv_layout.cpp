@@ -265,7 +265,6 @@ Names read_names(Top& top, Dialect& dialect, const ReadOptions& options) {
   const bool all_numbers = std::ranges::all_of(first, is_number) && !(dialect.quote && row.contains(*dialect.quote));
   dialect.comments = options.comments.value_or(all_numbers && !comments.empty());
   dialect.comments_guessed = !options.comments;
-  dialect.marks_null_rows = row.ends_with('\n') && !row.ends_with("\r\n");
   if (!std::ranges::all_of(names, is_utf8)) names.assign(names.size(), "");
   dialect.quotes_all =
       has_only_quoted_values(row, dialect) && has_only_quoted_values(top.row(dialect, row.size()), dialect);

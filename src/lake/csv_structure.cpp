@@ -307,10 +307,7 @@ bool Fields::is_regular(std::size_t lines) const {
 
 /// Spreadsheets save an empty row as its delimiters.
 bool Fields::is_empty_row(std::string_view line) const {
-  if (columns_ < 2 || (dialect_.marks_null_rows && line.size() == columns_ && line.starts_with(dialect_.delimiter) &&
-                       line.ends_with('\r') && dialect_.delimiter != ' ')) {
-    return false;
-  }
+  if (columns_ < 2 || !dialect_.skips_empty_rows) return false;
   return std::ranges::all_of(line, [&](char c) { return c == dialect_.delimiter || c == ' ' || c == '\r'; });
 }
 

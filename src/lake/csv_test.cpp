@@ -315,12 +315,6 @@ TEST_F(Csv, EmptyQuotesAreNullUnlessTheColumnIsText) {
   EXPECT_EQ(read("i,p,e\n1,\"\",\"\"\n2,1.5,\"\"\n").text(), "i p e [1, NULL, ''] [2, 1.5, '']");
 }
 
-TEST_F(Csv, EmptyRowsArePassedOver) {
-  for (const char* text : {",\na,b\n,\n1,2\n,,,\n, \n", "a;b\r\n1;2\r\n;\r\n", "a\tb\n\t\n1\t2\n"}) {
-    EXPECT_EQ(read(text).text(), "a b [1, 2]") << text;
-  }
-}
-
 TEST_F(Csv, Options) {
   EXPECT_EQ(read("x,y\n", {{"header", false}, {"columns", List{"a", "b"}}}).text(), "a b ['x', 'y']");
   EXPECT_EQ(read("p,p\n1,2\n", {{"columns", List{"a:string", "b"}}}).text(), "a b ['1', 2]");

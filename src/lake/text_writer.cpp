@@ -30,8 +30,7 @@ void append_value(std::string& out, const Vector& flat, Row row) {
   }
 }
 
-/// `Line` has `start_cell(out, column)`, `null(out)`, `value(out, flat, row)` and `end(out)`, and
-/// `mark_nulls(out, is_last)` for a row of nothing but nulls.
+/// `Line` has `start_cell(out, column)`, `null(out)`, `value(out, flat, row)` and `end(out)`.
 template <class Line>
 TableEncoder::Append encode_lines(const Line& line, std::span<const Chunk> block) {
   constexpr std::size_t piece_bytes = std::size_t{128} << 10U;
@@ -47,11 +46,9 @@ TableEncoder::Append encode_lines(const Line& line, std::span<const Chunk> block
     columns.clear();
     for (const VectorPtr& column : chunk.columns) columns.push_back(flatten(column));
     for (Row row = 0; row < chunk.size; ++row) {
-      bool all_null = true;
       for (std::size_t column = 0; column < columns.size(); ++column) {
         line.start_cell(out, column);
         const Vector& flat = *columns[column];
-        all_null = all_null && flat.is_null(row);
         if (flat.is_null(row)) {
           line.null(out);
         } else if (flat.type.id() == TypeId::Any) {
@@ -61,7 +58,6 @@ TableEncoder::Append encode_lines(const Line& line, std::span<const Chunk> block
           line.value(out, flat, row);
         }
       }
-      if (all_null) line.mark_nulls(out, &chunk == &block.back() && row + 1 == chunk.size);
       line.end(out);
       if (out.size() >= piece_bytes) move_into_budget();
     }
@@ -102,10 +98,6 @@ class CsvEncoder final : public TableEncoder {
   }
   static void null(std::string& /*out*/) {}
   static void end(std::string& out) { out += '\n'; }
-  /// CRLF tells a row of nulls from the empty rows that are passed over: in one column, those at the file's end.
-  void mark_nulls(std::string& out, bool is_last) const {
-    if (fields_.size() > 1 || is_last) out += '\r';
-  }
 
   void value(std::string& out, const Vector& flat, Row row) const {
     if (flat.type.id() == TypeId::String) return text(out, flat.data<StringView>()[row].view(), false);
@@ -177,7 +169,6 @@ class JsonLinesEncoder final : public TableEncoder {
 
   void start_cell(std::string& out, std::size_t column) const { out += keys_[column]; }
   static void null(std::string& out) { out += "null"; }
-  static void mark_nulls(std::string& /*out*/, bool /*is_last*/) {}
   void end(std::string& out) const { out += keys_.empty() ? "{}\n" : "}\n"; }
 
   static void value(std::string& out, const Vector& flat, Row row) {

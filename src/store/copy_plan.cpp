@@ -89,8 +89,9 @@ class Planner {
 
   /// `wanted` has the type of each table that the values may be for; Null for one that takes any.
   InputColumn request(std::size_t column, const std::vector<Type>& wanted) {
-    const bool agreed =
-        !wanted.empty() && is_settled(wanted[0]) && std::ranges::count(wanted, wanted[0]) == std::ssize(wanted);
+    const bool agreed = !wanted.empty() &&
+                        (is_settled(wanted[0]) || (wanted[0] == TypeId::Any && !spec_.from_export)) &&
+                        std::ranges::count(wanted, wanted[0]) == std::ssize(wanted);
     const std::string& name = columns_[column].name;
     InputColumn input{.name = name.empty() ? fmt::format("column {}", column + 1) : name,
                       .request = plan_.requests.size()};
