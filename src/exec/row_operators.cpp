@@ -18,7 +18,7 @@ class Filter final : public Transform {
     const Level& level = batch.levels[spec_.level];
     batch.restrict(spec_.level, predicate_.select(LevelInputs(execution_, batch, spec_.level), level.active));
     const Selection& rows = level.active;
-    if (!spec_.compacted || level.weights || rows.is_dense() || rows.size() > level.size / 5 * 2) return;
+    if (!spec_.compacted || level.weights || rows.is_dense() || rows.size() > level.size / 5 * 3) return;
     Batch dense = Batch::of_rows(rows.size(), execution_.slot_count);
     for (const Slot slot : *spec_.compacted) dense.columns[slot].vector = compact(batch.columns[slot].vector, rows);
     batch = std::move(dense);

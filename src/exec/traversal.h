@@ -22,6 +22,8 @@ struct Hop {
 struct Traversal {
   Slot from = 0;
   std::vector<Hop> hops;
+  /// Every node that the slot can hold is in one table.
+  bool from_one_table = false;
 };
 
 /// A hop that is readable for the rows of a level whose node is in its table.

@@ -54,6 +54,7 @@ Pattern::Pattern(const logical::Match& match, const Stream& stream, const Demand
   }
   for (const logical::PatternEdge& written : match.edges) {
     Edge& edge = edges.emplace_back(make_edge(written, context.schema));
+    for (Way& way : edge.ways) way.traversal.from_one_table = context.facts[way.traversal.from].tables.size() == 1;
     edge.read = edge.needed = demand.needed.contains(edge.slot);
     for_each_node(edge.nodes(), [&](std::size_t end) {
       nodes[end].edges.push_back(edges.size() - 1);

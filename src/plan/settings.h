@@ -33,7 +33,7 @@ enum class Switch : std::uint8_t {
 /// What `SESSION SET OPTION` sets.
 struct Settings {
   unsigned threads = 1;
-  Row batch_size = 2048;
+  Row batch_size = 4096;
   bool optimize = true;
   bool eager_parallelism = false;
   std::uint32_t plan_seed = 0;

@@ -128,7 +128,7 @@ TEST_F(Profile, ExistsStopsAtARowsFirstMatches) {
   EXPECT_EQ(run("MATCH (a:N WHERE a.id < 100) FILTER EXISTS { (a)-[:E]->()-[:E]->()-[:E]->()-[:E]->()-[:E]->(e) "
                 "WHERE e.part = a.part } RETURN count(*)"),
             100);
-  EXPECT_LT(most_rows(), 100 * paths_of_five / 8);
+  EXPECT_LT(most_rows(), 100 * paths_of_five / 4);
 }
 
 TEST_F(Profile, AComputedListIsSearchedRightly) {
