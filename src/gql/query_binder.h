@@ -19,6 +19,8 @@ namespace sheaf::gql {
 struct Variable {
   std::string name;
   ExprPtr value;  ///< A column, except for the aliases that a RETURN's ORDER BY sees.
+  /// Declared under a quantifier, so a list with an element for each repetition. An aggregate over it stays in its row.
+  bool is_group = false;
 };
 
 /// In the order of declaration. A later variable hides an earlier one of the same name.
@@ -50,7 +52,9 @@ class QueryBinder {
 
  private:
   friend class Grouping;
+  friend class LambdaBinder;
   friend class MatchBinder;
+  friend class PathBinder;
   friend class ReturnBinder;
   friend class WriteBinder;
 

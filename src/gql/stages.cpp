@@ -52,10 +52,10 @@ class Mentions {
     add_each(expr->arguments, expr->body);
   }
   void add(const ast::PropertyTest& property) { add(property.value); }
-  void add(const ast::ElementPattern& element) { add_each(element.variable, element.properties, element.where); }
-  void add(const ast::SubPath& part) { add(part.where); }
-  void add(const ast::PathPattern& path) { add_each(path.steps, path.edges, path.sub_paths); }
-  void add(const ast::Match& match) { add_each(match.paths, match.where); }
+  void add(const ast::Match& match) {
+    ast::for_each_part(
+        match, [&](const ast::Name& variable) { add(variable); }, [&](const ast::ExprPtr& value) { add(value); });
+  }
   void add(const ast::Optional& optional) { add(optional.body); }
   void add(const ast::Filter& filter) { add(filter.predicate); }
   void add(const ast::Let& let) { add_each(let.variable, let.value); }

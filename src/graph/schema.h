@@ -86,8 +86,10 @@ struct DegreeStatistics {
   bool covers_nodes = false;  ///< Every node is known to have an edge. Worked out by the snapshot, and not stored.
 };
 
-/// The directed edges that have one set of labels and join one pair of node tables.
+/// The edges that have one set of labels and join one pair of node tables.
 struct EdgeTable : ElementTable {
+  /// Each edge is still stored once, with one end as its source, and every pattern that takes it does so both ways.
+  bool undirected = false;
   TableId source = 0;
   TableId destination = 0;
   Row self_loops = 0;  ///< There are no more than this.

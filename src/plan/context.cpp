@@ -83,8 +83,7 @@ void add_reads(const logical::Clause& clause, SlotSet& slots) {
 
 void add_bound(const logical::Clause& clause, SlotSet& slots) {
   std::visit(Overloaded{[&](const logical::Match& match) {
-                          for (const auto& node : match.nodes) slots.insert(node.slot);
-                          for (const auto& edge : match.edges) slots.insert(edge.slot);
+                          for (const Slot slot : logical::bound_slots(match)) slots.insert(slot);
                         },
                         [&](const logical::Optional& optional) {
                           for (const logical::Clause& inner : optional.body) add_bound(inner, slots);

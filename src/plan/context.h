@@ -69,7 +69,7 @@ void for_each_expression(Clause& clause, const Visit& visit) {
     if (expr) visit(expr);
   };
   if (auto* match = std::get_if<logical::Match>(&clause)) {
-    for (auto& predicate : match->predicates) offer(predicate);
+    logical::for_each_expression(*match, offer);
   } else if (auto* optional = std::get_if<logical::Optional>(&clause)) {
     for (auto& inner : optional->body) for_each_expression(inner, visit);
   } else if (auto* filter = std::get_if<logical::Filter>(&clause)) {

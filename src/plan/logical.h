@@ -9,34 +9,11 @@
 #include "expr/expr.h"
 #include "function/aggregate.h"
 #include "graph/schema.h"
+#include "plan/logical_pattern.h"
 
 /// A query as a language hands it to the planner: typed, with names resolved to slots and labels to tables.
 /// It is a sequence of clauses, each turning one working table into the next. The first sees one row with no columns.
 namespace sheaf::logical {
-
-struct PatternNode {
-  Slot slot = 0;
-  TableSet tables;
-};
-
-struct PatternEdge {
-  Slot slot = 0;
-  Slot source = 0;
-  Slot destination = 0;
-  /// It may also run from `destination` to `source`. A self-loop still matches once.
-  bool either_way = false;
-  TableSet tables;
-};
-
-/// Joins each row with the matches of a pattern. Every element has a slot, named or not, and each end point is listed
-/// once in `nodes`. A node slot that is bound already must match as it is, and does not if null. Edge slots are always
-/// new: a repeated edge variable is a new slot and an equality.
-struct Match {
-  std::vector<PatternNode> nodes;
-  std::vector<PatternEdge> edges;
-  /// All must be true. In written order, which decides the errors that may be raised. DIFFERENT EDGES is `<>` here.
-  std::vector<ExprPtr> predicates;
-};
 
 struct Filter {
   ExprPtr predicate;
@@ -125,8 +102,5 @@ struct Query {
   /// The bodies of `ExprKind::Exists`. Like those of Optional, they hold no Aggregate, Sort or Page.
   std::vector<Clauses> subqueries;
 };
-
-/// Drops the tables that no match can use, given which node tables each edge table joins.
-void narrow_tables(Match& match, const GraphSchema& schema);
 
 }  // namespace sheaf::logical

@@ -34,8 +34,6 @@ struct Way {
 
 /// A Match, analysed for the search. Nodes, edges and predicates are numbered by their positions.
 struct Pattern {
-  static constexpr std::size_t most_nodes = 60;
-
   /// Predicates that give a node's whole key.
   struct KeyAccess {
     TableSet tables;

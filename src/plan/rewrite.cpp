@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "plan/pattern.h"
-
 namespace sheaf::planner {
 namespace {
 
@@ -79,21 +77,7 @@ class Rewriter {
 
   bool merge_with_last(const logical::Match& match) {
     auto* last = out_.empty() ? nullptr : std::get_if<logical::Match>(&out_.back());
-    if (last == nullptr || !context_.allows(Switch::MergeClauses) ||
-        last->nodes.size() + match.nodes.size() > Pattern::most_nodes) {
-      return false;
-    }
-    for (const logical::PatternNode& node : match.nodes) {
-      const auto known = std::ranges::find(last->nodes, node.slot, &logical::PatternNode::slot);
-      if (known == last->nodes.end()) {
-        last->nodes.push_back(node);
-      } else {
-        known->tables = intersect(known->tables, node.tables);
-      }
-    }
-    last->edges.insert(last->edges.end(), match.edges.begin(), match.edges.end());
-    logical::narrow_tables(*last, context_.schema);
-    return true;
+    return last != nullptr && context_.allows(Switch::MergeClauses) && logical::merge(*last, match, context_.schema);
   }
 
   void add(const logical::Filter& filter) {

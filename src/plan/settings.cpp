@@ -31,6 +31,11 @@ constexpr std::array switches{
     SwitchInfo{"top_k_threshold", "drop rows early that ORDER BY with LIMIT could not keep"},
     SwitchInfo{"group_by_node", "group by a node in place of its key and other properties"},
     SwitchInfo{"late_values", "compute a value after the sorting and paging that do not read it"},
+    SwitchInfo{"path_reach", "find the ends of paths that nothing else is wanted of without listing the paths"},
+    SwitchInfo{"path_counts", "count the paths that nothing reads without listing them"},
+    SwitchInfo{"two_sided_search", "search for a path from both of its ends"},
+    SwitchInfo{"multi_source_search", "search from many nodes at once"},
+    SwitchInfo{"unroll_paths", "plan a fixed number of repetitions as a plain pattern"},
     SwitchInfo{"share_properties", "read a property once for all the expressions that use it"},
 };
 static_assert(switches.size() == static_cast<std::size_t>(Switch::ShareProperties) + 1);

@@ -27,6 +27,11 @@ enum class Switch : std::uint8_t {
   Threshold,
   GroupByNode,
   LateValues,
+  PathReach,
+  PathCounts,
+  TwoSidedSearch,
+  MultiSourceSearch,
+  UnrollPaths,
   ShareProperties,
 };
 

@@ -1,4 +1,4 @@
-#include "plan/logical.h"
+#include "plan/logical_pattern.h"
 
 #include <algorithm>
 
@@ -35,6 +35,36 @@ void narrow_tables(Match& match, const GraphSchema& schema) {
       keep(destinations, used_destinations);
     }
   }
+}
+
+void for_each_expression(Match& match, const std::function<void(ExprPtr&)>& visit) {
+  for (ExprPtr& predicate : match.predicates) visit(predicate);
+}
+
+void for_each_expression(const Match& match, const std::function<void(const ExprPtr&)>& visit) {
+  for (const ExprPtr& predicate : match.predicates) visit(predicate);
+}
+
+std::vector<Slot> bound_slots(const Match& match) {
+  std::vector<Slot> slots;
+  for (const PatternNode& node : match.nodes) slots.push_back(node.slot);
+  for (const PatternEdge& edge : match.edges) slots.push_back(edge.slot);
+  return slots;
+}
+
+bool merge(Match& match, const Match& later, const GraphSchema& schema) {
+  if (match.nodes.size() + later.nodes.size() > most_pattern_nodes) return false;
+  for (const PatternNode& node : later.nodes) {
+    const auto known = std::ranges::find(match.nodes, node.slot, &PatternNode::slot);
+    if (known == match.nodes.end()) {
+      match.nodes.push_back(node);
+    } else {
+      known->tables = intersect(known->tables, node.tables);
+    }
+  }
+  match.edges.insert(match.edges.end(), later.edges.begin(), later.edges.end());
+  narrow_tables(match, schema);
+  return true;
 }
 
 }  // namespace sheaf::logical

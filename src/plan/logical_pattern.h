@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "expr/expr.h"
+#include "graph/schema.h"
+
+namespace sheaf::logical {
+
+struct PatternNode {
+  Slot slot = 0;
+  TableSet tables;
+};
+
+struct PatternEdge {
+  Slot slot = 0;
+  Slot source = 0;
+  Slot destination = 0;
+  /// It may also run from `destination` to `source`. A self-loop still matches once.
+  bool either_way = false;
+  TableSet tables;
+};
+
+/// Joins each row with the matches of a pattern. Every element has a slot, named or not, and each end point is listed
+/// once in `nodes`. A node slot that is bound already must match as it is, and does not if null. Edge slots are always
+/// new: a repeated edge variable is a new slot and an equality.
+struct Match {
+  std::vector<PatternNode> nodes;
+  std::vector<PatternEdge> edges;
+  /// All must be true. In written order, which decides the errors that may be raised. DIFFERENT EDGES is `<>` here.
+  std::vector<ExprPtr> predicates;
+};
+
+/// Drops the tables that no match can use, given which node tables each edge table joins.
+void narrow_tables(Match& match, const GraphSchema& schema);
+
+void for_each_expression(Match& match, const std::function<void(ExprPtr&)>& visit);
+void for_each_expression(const Match& match, const std::function<void(const ExprPtr&)>& visit);
+/// Every slot that the match may bind, its nodes included.
+std::vector<Slot> bound_slots(const Match& match);
+/// Adds all but the predicates of `later` to `match`, unless the two cannot be planned as one.
+bool merge(Match& match, const Match& later, const GraphSchema& schema);
+
+inline constexpr std::size_t most_pattern_nodes = 60;
+
+}  // namespace sheaf::logical
