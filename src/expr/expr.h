@@ -43,6 +43,9 @@ struct Expr {
   Value value;
   KernelPtr kernel;
   std::optional<Span> span;  ///< Where its errors point.
+  /// Of a call that runs a lambda, for printing and comparing. It is closed: its columns are the lambda's variables and
+  /// the call's arguments, not slots. See expr/lambda.h.
+  ExprPtr body;
 };
 
 // The makers check types, throwing an Error at `span`, and add the conversions that a call needs. They fold constants,

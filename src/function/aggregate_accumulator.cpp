@@ -250,8 +250,9 @@ std::unique_ptr<Accumulator> make_accumulator(AggregateKind kind, const Type& ar
       return make_extreme<true>(argument);
     case AggregateKind::CollectList:
       return std::make_unique<ListCollector>(argument);
+    default:
+      fail_internally("unknown aggregate");
   }
-  fail_internally("unknown aggregate");
 }
 
 }  // namespace sheaf

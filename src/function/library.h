@@ -37,21 +37,31 @@ class Library {
   struct Entry {
     /// Empty for an operator, which has syntax of its own and is not listed.
     std::string_view description;
+    std::string_view topic;
     std::vector<Overload> overloads;
+    /// Of the forms that the binder provides, in place of overloads or beside them.
+    std::vector<std::string_view> signatures;
   };
 
+  /// The heading under which the functions that are described from now on are listed.
+  void set_topic(std::string_view topic) { topic_ = topic; }
   /// Adds to the overloads that `name` has already.
   void add(std::string_view name, std::string_view description, std::initializer_list<Overload> overloads);
   template <class... Functions>
   void add(std::string_view name, std::string_view description = {}) {
     add(name, description, {overload_of<Functions>()...});
   }
-  void add_alias(std::string_view alias, std::string_view name) { entries_[alias] = entries_.at(name); }
+  /// Lists a form that the binder provides, such as an aggregate or one that takes a lambda.
+  void describe(std::string_view name, std::string_view signature, std::string_view description);
+  void add_alias(std::string_view alias, std::string_view name) { aliases_[alias] = name; }
 
   [[nodiscard]] const std::map<std::string_view, Entry>& entries() const { return entries_; }
+  [[nodiscard]] const std::map<std::string_view, std::string_view>& aliases() const { return aliases_; }
 
  private:
   std::map<std::string_view, Entry> entries_;
+  std::map<std::string_view, std::string_view> aliases_;
+  std::string_view topic_;
 };
 
 void add_arithmetic(Library& library);

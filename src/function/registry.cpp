@@ -127,7 +127,7 @@ void Library::add(std::string_view name, std::string_view description, std::init
 }
 
 BoundFunction bind_function(std::string_view name, std::span<const Type> arguments) {
-  const auto found = built_in().entries().find(name);
+  const auto found = built_in().entries().find(canonical_function_name(name));
   if (found == built_in().entries().end()) refuse_unknown(name);
   std::optional<Type> result;
   for (const Overload& overload : found->second.overloads) {
@@ -138,6 +138,19 @@ BoundFunction bind_function(std::string_view name, std::span<const Type> argumen
   if (!result) refuse_arguments(name, found->second, arguments);
   const auto resolve = [name = found->first](std::span<const Type> types) { return bind_function(name, types).kernel; };
   return {make_dynamic_kernel(*result, {.fallible = true, .propagates_null = false}, resolve), *result};
+}
+
+std::string_view canonical_function_name(std::string_view name) {
+  const auto found = built_in().aliases().find(name);
+  return found == built_in().aliases().end() ? name : found->second;
+}
+
+bool takes_list(std::string_view name, std::size_t position) {
+  const auto found = built_in().entries().find(name);
+  return found != built_in().entries().end() &&
+         std::ranges::any_of(found->second.overloads, [&](const Overload& overload) {
+           return position < overload.parameters.size() && overload.parameters[position] == TypeId::List;
+         });
 }
 
 std::vector<FunctionInfo> list_functions() {

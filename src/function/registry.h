@@ -19,13 +19,20 @@ struct BoundFunction {
 /// FLOAT64 where that is needed, and picks again for each type that an ANY argument holds. Throws if nothing fits.
 BoundFunction bind_function(std::string_view name, std::span<const Type> arguments);
 
+/// The name under which a function is registered: `name` itself, unless it is an alias.
+std::string_view canonical_function_name(std::string_view name);
+/// Whether some overload of the function has a list at that position.
+bool takes_list(std::string_view name, std::size_t position);
+
 struct FunctionInfo {
   std::string name;
   std::string signature;
   std::string description;
+  std::string topic;
+  std::vector<std::string> aliases;
 };
 
-/// Every overload of the scalar functions that are called by name, sorted by name.
+/// Every overload of the functions that are called by name, sorted by name.
 std::vector<FunctionInfo> list_functions();
 
 }  // namespace sheaf

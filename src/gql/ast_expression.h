@@ -51,6 +51,11 @@ enum class ExprKind : std::uint8_t {
   IsDestination,   ///< The node, then the edge.
   PropertyExists,  ///< `arguments[0]`, `name`.
   Exists,          ///< `body`. A bare pattern is one Match.
+  Subquery,        ///< `body`; `name` is `value`, `count` or `collect`.
+  /// `fields` are its variables and `arguments[0]` is its body. It stands only as an argument of a Call, which is what
+  /// comprehensions, quantifiers over lists and `reduce` are rewritten to.
+  Lambda,
+  Let,  ///< `arguments[1]`, in which `name` stands for `arguments[0]`.
 };
 
 struct Expr {

@@ -108,6 +108,10 @@ ExprPtr QueryBinder::bind_by_kind(const ast::Expr& expr) {
       return bind_element_test(expr);
     case Kind::Exists:
       return bind_exists(expr);
+    case Kind::Subquery:
+    case Kind::Lambda:
+    case Kind::Let:
+      break;
   }
   std::unreachable();
 }
