@@ -12,7 +12,7 @@ include(cmake/Layers.cmake)
 # Lowest first. A layer sees the layers that it USES and all that those see. HOT layers hold the per-row loops.
 sheaf_layer(base LIBRARIES Threads::Threads fmt::fmt mimalloc ${XXHASH_LIBRARY})
 sheaf_layer(vector HOT USES base LIBRARIES ${UTF8PROC_LIBRARY})
-sheaf_layer(function HOT USES vector)
+sheaf_layer(function HOT USES vector LIBRARIES ${RE2_LIBRARY})
 sheaf_layer(expr HOT USES function)
 sheaf_layer(collection HOT USES expr)
 sheaf_layer(graph USES collection)

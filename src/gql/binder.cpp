@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "gql/query_binder.h"
+#include "gql/statement.h"
 
 namespace sheaf::gql {
 namespace {

@@ -136,6 +136,26 @@ ast::Name Cursor::variable(std::string_view what) {
   return name(what);
 }
 
+ast::Name Cursor::parameter() {
+  if (peek().kind != TokenKind::Parameter) fail("a parameter such as $name");
+  Token token = next();
+  const Span span = token.span();
+  const std::size_t signs = token.text.starts_with("$$") ? 2 : 1;
+  token.text.remove_prefix(signs);
+  token.offset += signs;
+  if (token.text.starts_with('\'')) throw Error(status::syntax_error, "quote a parameter's name with backticks", span);
+  const bool delimited = token.text.ends_with('`') || token.text.ends_with('"');
+  ast::Name name{delimited ? unquote(token) : std::string(token.text), span};
+  if (name.text.empty()) throw Error(status::syntax_error, "expected a parameter's name after '$'", span);
+  return name;
+}
+
+void Cursor::cut(std::size_t position) {
+  tokens_.erase(tokens_.begin() + static_cast<std::ptrdiff_t>(position),
+                tokens_.begin() + static_cast<std::ptrdiff_t>(position_));
+  position_ = position;
+}
+
 Span Cursor::since(std::size_t begin) const {
   return {begin, position_ == 0 ? begin : std::max(begin, tokens_[position_ - 1].span().end)};
 }

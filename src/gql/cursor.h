@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "gql/ast.h"
@@ -20,6 +21,18 @@ struct Refusal {
 };
 
 [[noreturn]] void throw_unsupported(std::string_view feature, Span span, std::string_view hint = {});
+
+/// What the parser knows of a statement's references to the catalog.
+struct CatalogContext {
+  struct Scope {
+    ast::CatalogPath schema;
+    ast::GraphExpr graph;
+    std::vector<std::pair<std::string, ast::GraphExpr>> graph_variables;
+  };
+  Scope scope;
+  std::vector<ast::CatalogPath> schemas;  ///< Of the AT clauses so far.
+  std::vector<ast::ReferenceValue> values;
+};
 
 /// The parser's place among the tokens of one statement.
 /// A phrase is upper-case keywords and symbols with a space between each two, such as "ORDER BY" or "( )".
@@ -48,6 +61,15 @@ class Cursor {
   [[nodiscard]] bool at_string(std::size_t ahead = 0) const;
   ast::Name name(std::string_view what);
   ast::Name variable(std::string_view what);
+  /// `$name` or `$$name`, which are the same parameter.
+  ast::Name parameter();
+
+  /// How many tokens have been taken.
+  [[nodiscard]] std::size_t position() const { return position_; }
+  /// Goes back to an earlier position.
+  void rewind(std::size_t position) { position_ = position; }
+  /// Goes back to an earlier position, and forgets the tokens since.
+  void cut(std::size_t position);
 
   [[nodiscard]] std::size_t offset() const { return peek().offset; }
   /// From `begin` to the end of the last token taken.
@@ -77,6 +99,8 @@ class Cursor {
   /// Notes the height of an expression. An EXISTS is taller than every expression in its body.
   void count_height(std::uint32_t height, Span span);
   std::uint32_t exchange_tallest(std::uint32_t height);
+
+  CatalogContext catalog;
 
  private:
   /// The number of tokens in `phrase` if they come next, or else 0.

@@ -21,16 +21,6 @@ inline constexpr std::uint32_t subquery_levels = 4;
 bool accept_graph(Cursor& in);
 bool accept_graph_type(Cursor& in);
 bool accept_current_graph(Cursor& in);
-/// Everything is in the root schema, so `/g` is `g`.
-ast::Name parse_catalog_name(Cursor& in, std::string_view what);
-
-// parse_alter.cpp. A statement's first word has been taken; for DROP INDEX, both.
-
-ast::Alter parse_alter(Cursor& in);
-ast::Alter parse_create_index(Cursor& in);
-ast::Alter parse_drop_index(Cursor& in);
-/// The constant that follows the word DEFAULT.
-Value parse_default(Cursor& in);
 
 // parse_expression.cpp: operators and predicates.
 
@@ -70,7 +60,7 @@ ast::Clauses parse_exists_body(Cursor& in);
 bool at_write(const Cursor& in);
 ast::Write parse_write(Cursor& in);
 
-// parse_value_type.cpp and parse_graph_type.cpp
+// parse_value_type.cpp
 
 struct ValueType {
   Type type;
@@ -78,10 +68,5 @@ struct ValueType {
 };
 /// Takes a leading `::` or TYPED too.
 ValueType parse_value_type(Cursor& in);
-GraphType parse_graph_type(Cursor& in);
-/// What stands in the braces of a graph type.
-GraphType parse_element_types(Cursor& in);
-/// A name and a type, with NOT NULL and DEFAULT.
-PropertyType parse_property_declaration(Cursor& in);
 
 }  // namespace sheaf::gql

@@ -101,7 +101,7 @@ TokenKind Lexer::scan() {
     scan_word();
     return TokenKind::Parameter;
   }
-  static constexpr std::array<std::string_view, 9> pairs{"<=", ">=", "<>", "!=", "||", "::", "=>", "==", "=~"};
+  static constexpr std::array<std::string_view, 10> pairs{"..", "<=", ">=", "<>", "!=", "||", "::", "=>", "==", "=~"};
   if (starts_with_punctuation(rest())) {
     position_ += 3;
   } else {
@@ -133,7 +133,7 @@ void Lexer::scan_word() {
 // Takes the letters that follow too, so that `1x` is one bad number and not a number and a name.
 void Lexer::scan_number() {
   const bool hexadecimal = rest().starts_with("0x") || rest().starts_with("0X");
-  while (is_ascii_word(peek()) || peek() == '.') {
+  while (is_ascii_word(peek()) || (peek() == '.' && peek(1) != '.')) {
     const bool exponent = !hexadecimal && (peek() == 'e' || peek() == 'E');
     position_ += exponent && (peek(1) == '+' || peek(1) == '-') ? 2U : 1U;
   }

@@ -4,8 +4,6 @@
 
 namespace sheaf::gql {
 
-void Limit::refuse(Span span) const {
-  throw Error(status::limit_exceeded, fmt::format("more than {} {}", most, what), span);
-}
+void Limit::refuse(Span span) const { throw Error(gqlstatus, fmt::format("more than {} {}", most, what), span); }
 
 }  // namespace sheaf::gql

@@ -11,6 +11,7 @@ namespace sheaf::gql {
 struct Limit {
   std::size_t most;
   std::string_view what;
+  std::string_view gqlstatus = status::limit_exceeded;
 
   void check(std::size_t count, Span span) const {
     if (count > most) refuse(span);
@@ -30,6 +31,14 @@ inline constexpr Limit compared_elements{60, "arguments of SAME or ALL_DIFFERENT
 inline constexpr Limit slots{10'000, "variables, pattern elements and aggregates in a statement"};
 inline constexpr Limit terms{1'000'000, "terms in a statement's expressions"};
 inline constexpr Limit type_parts{10'000, "parts in the type of a value"};
+inline constexpr Limit graph_variables{64, "graph variables"};
+// In an INSERT or a graph type.
+inline constexpr Limit node_labels{255, "labels on a node", status::too_many_node_labels};
+inline constexpr Limit edge_labels{255, "labels on an edge", status::too_many_edge_labels};
+inline constexpr Limit node_key_labels{255, "key labels in a node type", status::too_many_node_key_labels};
+inline constexpr Limit edge_key_labels{255, "key labels in an edge type", status::too_many_edge_key_labels};
+inline constexpr Limit node_properties{4000, "properties on a node", status::too_many_node_properties};
+inline constexpr Limit edge_properties{4000, "properties on an edge", status::too_many_edge_properties};
 }  // namespace limits
 
 }  // namespace sheaf::gql

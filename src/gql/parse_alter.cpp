@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "gql/grammar.h"
 #include "gql/limits.h"
+#include "gql/parse_catalog.h"
 #include "gql/query_binder.h"
 
 namespace sheaf::gql {

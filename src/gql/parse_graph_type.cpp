@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "base/check.h"
-#include "gql/grammar.h"
 #include "gql/limits.h"
+#include "gql/parse_catalog.h"
 
 namespace sheaf::gql {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "gql/grammar.h"
 #include "gql/limits.h"
 #include "gql/literal.h"
+#include "gql/parse_catalog.h"
 
 namespace sheaf::gql {
 namespace {

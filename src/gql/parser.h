@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "gql/ast.h"
+#include "gql/ast_statement.h"
 
 namespace sheaf::gql {
 

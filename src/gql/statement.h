@@ -5,7 +5,8 @@
 #include <variant>
 
 #include "expr/expr.h"
-#include "gql/ast.h"
+#include "gql/ast_statement.h"
+#include "gql/binder.h"
 
 namespace sheaf::gql {
 
@@ -58,5 +59,12 @@ using ast::StartTransaction;
 using BoundStatement = std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateGraph, CreateGraphType, DropGraph,
                                     DropGraphType, SessionSetGraph, SessionSetOption, Show, Describe, StartTransaction,
                                     EndTransaction, Checkpoint, Alter>;
+
+/// Binds the expressions that stand outside any query. A parameter's index is its position in `parameters`. Call it as
+/// `gql::bind`, or argument-dependent look-up also finds `std::bind`.
+BoundStatement bind(ast::Statement statement, std::span<const ParameterInfo> parameters);
+
+/// The arguments of a call of `read`.
+TableInput bind_read(const ast::Expr& call, std::span<const ParameterInfo> parameters);
 
 }  // namespace sheaf::gql

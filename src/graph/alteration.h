@@ -19,6 +19,7 @@ struct Tables {
   bool exact = false;
   std::vector<std::string> source;
   std::vector<std::string> destination;
+  bool undirected = false;  ///< The end points may then be in either order.
 };
 
 /// A node type that has no properties, and is an end point here, may be one that exists.

@@ -39,6 +39,7 @@ struct CopySpec {
   OnError on_error = OnError::Fail;
   /// For IMPORT: there may be no labels, and an end point is a row of the table with exactly its labels.
   bool from_export = false;
+  bool undirected = false;
 };
 
 /// Each row of the input is counted once.

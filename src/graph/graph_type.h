@@ -13,12 +13,14 @@ struct PropertyType {
   Type type;
   bool not_null = false;
   Value default_value;
+  bool operator==(const PropertyType&) const = default;
 };
 
 struct NodeType {
   std::vector<std::string> labels;  ///< Sorted; no two node types have the same.
   std::vector<PropertyType> properties;
   std::vector<std::string> primary_key;
+  bool operator==(const NodeType&) const = default;
 };
 
 struct EdgeType {
@@ -26,12 +28,15 @@ struct EdgeType {
   std::vector<PropertyType> properties;
   std::size_t source = 0;  ///< Index of a node type.
   std::size_t destination = 0;
+  bool undirected = false;
+  bool operator==(const EdgeType&) const = default;
 };
 
 /// All that a closed graph may hold.
 struct GraphType {
   std::vector<NodeType> nodes;
   std::vector<EdgeType> edges;
+  bool operator==(const GraphType&) const = default;
 };
 
 }  // namespace sheaf

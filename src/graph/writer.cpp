@@ -11,6 +11,7 @@ TableChange TableChange::of(const GraphSchema& schema, TypeId kind, TableId tabl
   if (kind == TypeId::Node) {
     change.key = schema.nodes[table].key;
   } else {
+    change.undirected = schema.edges[table].undirected;
     change.source = schema.edges[table].source;
     change.destination = schema.edges[table].destination;
   }

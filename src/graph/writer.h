@@ -32,6 +32,8 @@ struct InsertRows {
   OnConflict on_conflict = OnConflict::Error;
   /// A row that breaks a key, a type or NOT NULL, or lacks an end point, is reported instead of failing the call.
   bool reject_bad_rows = false;
+  /// Of edges. Which end is the source then means nothing, also to a key, which must name both ends or neither.
+  bool undirected = false;
 };
 
 /// What makes two edges with the same labels the same, for one insert. Nulls are equal here. An empty key never
@@ -81,6 +83,7 @@ struct TableChange {
   std::vector<ColumnId> key;              ///< Nodes only.
   TableId source = 0;                     ///< New edge tables only.
   TableId destination = 0;
+  bool undirected = false;
 
   /// The change that leaves a table as it is, to be edited.
   static TableChange of(const GraphSchema& schema, TypeId kind, TableId table);

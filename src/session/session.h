@@ -13,7 +13,11 @@ namespace sheaf {
 
 /// What lasts from one statement of a connection to the next.
 struct SessionState {
+  std::string schema;  ///< Its key in the catalog, as for the graph.
   std::string graph{home_graph};
+  std::string time_zone;  ///< Empty for UTC.
+  Parameters parameters;
+  bool closed = false;  ///< By SESSION CLOSE.
   Settings settings;
   PlanCache plans;
   std::optional<Transaction> transaction;  ///< From START TRANSACTION to COMMIT or ROLLBACK.

@@ -40,10 +40,15 @@ std::shared_ptr<const Catalog> StatementContext::catalog() {
   return catalog_;
 }
 
-std::shared_ptr<const GraphSnapshot> StatementContext::graph() {
-  if (Transaction* joined = current()) return joined->graph(graph_name);
+std::shared_ptr<const GraphSnapshot> StatementContext::graph(std::string_view name) {
+  if (Transaction* joined = current()) return joined->graph(name);
   if (!catalog_) catalog_ = store.catalog();
-  return catalog_->graph(graph_name);
+  return catalog_->graph(name);
+}
+
+ZonedDateTime StatementContext::now() const {
+  if (!now_) now_ = current_time();
+  return *now_;
 }
 
 void StatementContext::succeed() {
@@ -53,6 +58,7 @@ void StatementContext::succeed() {
 
 void StatementContext::abandon() noexcept {
   if (std::exchange(has_savepoint_, false) && session.transaction) session.transaction->rollback_to_savepoint();
+  now_.reset();
   own_.reset();
   catalog_.reset();
 }

@@ -30,11 +30,17 @@ class StatementContext {
   /// calls this before it reads.
   Transaction& transaction();
   /// Of the statement's graph. See `Transaction::writer` for how long it is valid.
-  GraphWriter& writer() { return transaction().writer(graph_name, work); }
+  GraphWriter& writer() { return writer(graph_name); }
+  GraphWriter& writer(std::string_view graph) { return transaction().writer(graph, work); }
 
   // With the transaction's changes so far.
   [[nodiscard]] std::shared_ptr<const Catalog> catalog();
-  [[nodiscard]] std::shared_ptr<const GraphSnapshot> graph();
+  [[nodiscard]] std::shared_ptr<const GraphSnapshot> graph() { return graph(graph_name); }
+  /// All graphs are of one moment. `name` is a key, as `resolve` in session/references.h gives it.
+  [[nodiscard]] std::shared_ptr<const GraphSnapshot> graph(std::string_view name);
+
+  /// When the statement first asked, with the offset of the session's time zone.
+  [[nodiscard]] ZonedDateTime now() const;
 
   /// By the parameters' positions; null for a table.
   [[nodiscard]] std::span<const Value> values() const { return {values_.data(), values_.size()}; }
@@ -57,6 +63,7 @@ class StatementContext {
 
   boost::container::small_vector<Value, 4> values_;
   // Of the statement in hand.
+  mutable std::optional<ZonedDateTime> now_;
   std::shared_ptr<const Catalog> catalog_;
   std::optional<Transaction> own_;
   bool has_savepoint_ = false;
@@ -67,9 +74,9 @@ Result no_table();
 /// Refuses null.
 std::string path_of(const Value& value);
 
-/// Makes an error about a name that the catalog reports point at that name.
-template <class Body>
-decltype(auto) about(const gql::ast::Name& name, Body body) {
+/// Makes an error about a name that the catalog reports point at that name, path or graph expression.
+template <class Named, class Body>
+decltype(auto) about(const Named& name, Body body) {
   try {
     return body();
   } catch (const Error& error) {

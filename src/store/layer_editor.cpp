@@ -290,7 +290,7 @@ void LayerEditor::define(TableChange change) {
       data.schema.nodes.emplace_back();
     } else {
       data.edges.emplace_back();
-      data.schema.edges.push_back({{}, change.source, change.destination});
+      data.schema.edges.push_back({{}, change.undirected, change.source, change.destination});
     }
     slot(table) = TableLayer::of(data, change.kind, change.table);
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct Manifest {
   std::uint64_t log = 0;  ///< The id of the log that holds the commits since.
   std::map<std::string, std::shared_ptr<const StoredGraph>, std::less<>> graphs;
   std::map<std::string, std::shared_ptr<const GraphType>, std::less<>> graph_types;
+  std::set<std::string, std::less<>> schemas;
 };
 
 struct EncodedManifest {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,17 +25,21 @@ class StoreState;
 /// The open graph that a new database has.
 inline constexpr std::string_view home_graph = "home";
 
-/// Everything in a database at one moment. Immutable. It, and each graph in it, may outlive the store.
+/// Everything in a database at one moment, by the keys of graph/catalog_key.h. Immutable. It, and each graph in it, may
+/// outlive the store.
 struct Catalog {
   /// Rises with every commit.
   std::uint64_t version = 0;
   /// A graph that a commit did not change is the same object before and after it.
   std::map<std::string, std::shared_ptr<const GraphSnapshot>, std::less<>> graphs;
   std::map<std::string, std::shared_ptr<const GraphType>, std::less<>> graph_types;
+  /// All but the root. A directory is what lies on the way to one.
+  std::set<std::string, std::less<>> schemas;
 
   /// These throw `status::invalid_reference`, with a hint, if there is none of that name.
   [[nodiscard]] const std::shared_ptr<const GraphSnapshot>& graph(std::string_view name) const;
   [[nodiscard]] const std::shared_ptr<const GraphType>& graph_type(std::string_view name) const;
+  void require_schema(std::string_view name) const;
 };
 
 /// What CREATE does when the name is taken: plain, IF NOT EXISTS, OR REPLACE.
@@ -73,6 +78,11 @@ class Transaction {
   /// scheduler and the cancellation of `work` must last until then.
   [[nodiscard]] GraphWriter& writer(std::string_view graph, const WorkContext& work);
 
+  void create_schema(const std::string& name, IfExists if_exists, const WorkContext& work);
+  void drop_schema(const std::string& name, IfMissing if_missing, const WorkContext& work);
+  /// As `create_graph`, with the elements of the graph `source`.
+  void copy_graph(const std::string& name, const GraphType* type, const std::string& source, IfExists if_exists,
+                  const WorkContext& work);
   /// A closed graph keeps its own copy of `type`. Null makes an open graph.
   void create_graph(const std::string& name, const GraphType* type, IfExists if_exists, const WorkContext& work);
   void drop_graph(const std::string& name, IfMissing if_missing, const WorkContext& work);

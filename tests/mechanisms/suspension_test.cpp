@@ -5,9 +5,9 @@
 
 #include <atomic>
 
-#include "gql/binder.h"
 #include "gql/parser.h"
 #include "gql/stages.h"
+#include "gql/statement.h"
 #include "oracle/graph_generator.h"
 #include "oracle/query_generator.h"
 #include "plan/plan.h"
