@@ -100,6 +100,19 @@ class SHEAF_API Error : public std::exception {
   [[nodiscard]] const std::string& hint() const { return hint_; }
   [[nodiscard]] std::optional<Span> span() const { return span_; }
 
+  /// What the error is about, as it was written, and what kind of thing that is, such as `variable` or `label`. Both
+  /// may be empty.
+  [[nodiscard]] const std::string& subject() const { return subject_; }
+  [[nodiscard]] const std::string& subject_kind() const { return subject_kind_; }
+  /// The current schema of the session in which it arose, if that is known.
+  [[nodiscard]] const std::string& schema() const { return schema_; }
+
+  [[nodiscard]] Error about(std::string_view kind, std::string_view name) && {
+    subject_kind_ = kind;
+    subject_ = name;
+    return std::move(*this);
+  }
+  void set_schema(std::string path) { schema_ = std::move(path); }
   /// Rewrites the report to quote and underline the span in `statement`.
   void quote(std::string_view statement);
 
@@ -108,6 +121,9 @@ class SHEAF_API Error : public std::exception {
   std::string message_;
   std::optional<Span> span_;
   std::string hint_;
+  std::string subject_;
+  std::string subject_kind_;
+  std::string schema_;
   std::string report_;
 };
 

@@ -16,11 +16,12 @@ namespace sheaf {
 
 // A scalar function is a struct with a body for one row. The adapter makes it a Kernel, and picks a loop per batch.
 //
-//   static R call(A...)        The types are bool, std::int64_t, double, the temporal structs, and std::string_view or
-//                              StringView. A null argument gives null without a call, unless its parameter is a
+//   static R call(A...)        The types are bool, std::int64_t, double, the temporal structs, BytesView, and
+//                              std::string_view or StringView.
+//                              A null argument gives null without a call, unless its parameter is a
 //                              std::optional. R may be a std::optional, to give null, or Checked, to fail.
 //                              A std::string_view result is part of an argument. To make new text, take a StringHeap&
-//                              first and return a StringView.
+//                              first and return a StringView, or for bytes a BytesView of one.
 //   static Error explain(A...) Why a Checked call failed.
 //   static R call_ascii(A...)  Optional: used when all text arguments are known to be ASCII.
 //   static Checked<R> call_fast(A...)
@@ -35,6 +36,9 @@ struct ScalarTraits {
   bool keeps_ascii = true;
   bool deterministic = true;
 };
+
+/// A byte string in a function's signature.
+struct BytesView : StringView {};
 
 template <class T>
 struct Checked {
@@ -71,7 +75,23 @@ struct Layout<Date> : Mapping<TypeId::Date, Date, std::int32_t> {};
 template <>
 struct Layout<LocalDateTime> : Mapping<TypeId::LocalDateTime, LocalDateTime, std::int64_t> {};
 template <>
-struct Layout<ZonedDateTime> : Mapping<TypeId::ZonedDateTime, ZonedDateTime, std::int64_t> {};
+struct Layout<LocalTime> : Mapping<TypeId::LocalTime, LocalTime, std::int64_t> {};
+template <>
+struct Layout<Duration> : Mapping<TypeId::Duration, Duration, std::int64_t> {};
+template <>
+struct Layout<MonthDuration> : Mapping<TypeId::MonthDuration, MonthDuration, std::int64_t> {};
+/// The offsets lie apart, so the loops read and write them themselves.
+template <class Local>
+struct Layout<Zoned<Local>> {
+  static constexpr TypeId id = std::same_as<Local, LocalTime> ? TypeId::ZonedTime : TypeId::ZonedDateTime;
+  using Stored = std::int64_t;
+  static Zoned<Local> load(Stored micros, std::int32_t offset = 0) { return {micros, offset}; }
+  static Stored store(Zoned<Local> value) { return value.micros; }
+};
+template <>
+struct Layout<BytesView> : Mapping<TypeId::Bytes, BytesView> {
+  static const BytesView& load(const BytesView& stored) { return stored; }
+};
 template <>
 struct Layout<StringView> : Mapping<TypeId::String, StringView> {
   static const StringView& load(const StringView& stored) { return stored; }
@@ -95,7 +115,7 @@ template <class T>
 constexpr bool is_checked<Checked<T>> = true;
 template <class T>
 constexpr bool is_borrowed_text = std::same_as<T, std::string_view> || std::same_as<T, Checked<std::string_view>> ||
-                                  std::same_as<T, std::optional<std::string_view>>;
+                                  std::same_as<T, std::optional<std::string_view>> || Layout<T>::id == TypeId::Bytes;
 
 /// The part of a call that does not depend on the function's types: decoding, nulls and the choice of a loop.
 class Frame {
@@ -119,6 +139,13 @@ class Frame {
   /// constant.
   [[nodiscard]] bool is_regular() const { return regular_; }
   [[nodiscard]] bool is_ascii() const { return ascii_; }
+  /// Whether some zoned argument has offsets.
+  [[nodiscard]] bool has_zone_offsets() const {
+    for (const Decoded& argument : arguments_) {
+      if (argument.base && is_zoned(argument.base->type.id()) && !argument.base->children.empty()) return true;
+    }
+    return false;
+  }
   /// The rows that reach the body.
   [[nodiscard]] Selection present() const { return valid_rows(validity_.as<std::uint64_t>(), call_.rows); }
 
@@ -145,21 +172,31 @@ class Operand {
   explicit Operand(const Decoded& decoded)
       : values_(decoded.base->data<typename Layout<T>::Stored>()),
         validity_(decoded.base->valid_bits()),
+        offsets_(is_zoned(Layout<T>::id) ? decoded.base->zone_offsets() : nullptr),
         indices_(decoded.indices.as<Row>()),
         row_mask_(decoded.constant ? 0 : ~std::size_t{0}) {}
 
   SHEAF_INLINE decltype(auto) operator[](std::size_t row) const {
     const std::size_t index = indices_ != nullptr ? indices_[row] : row & row_mask_;
     if constexpr (is_optional<T>) {
-      return validity_ == nullptr || test_bit(validity_, index) ? T(Layout<T>::load(values_[index])) : T();
+      return validity_ == nullptr || test_bit(validity_, index) ? T(load(index)) : T();
+    } else {
+      return load(index);
+    }
+  }
+
+ private:
+  SHEAF_INLINE decltype(auto) load(std::size_t index) const {
+    if constexpr (is_zoned(Layout<T>::id)) {
+      return Layout<T>::load(values_[index], offsets_ != nullptr ? static_cast<std::int32_t>(offsets_[index]) : 0);
     } else {
       return Layout<T>::load(values_[index]);
     }
   }
 
- private:
   const typename Layout<T>::Stored* values_;
   const std::uint64_t* validity_;
+  const std::int64_t* offsets_;
   const Row* indices_;
   std::size_t row_mask_;
 };
@@ -215,8 +252,10 @@ class ScalarKernel final : public Kernel {
     const Frame frame(call, stated.vectorizes, sees_null);
     if (frame.all_null()) return make_constant(result_type, {}, call.size);
     const MutableVectorPtr result = frame.start_result(result_type, stated.keeps_ascii);
-    if constexpr (stated.vectorizes) {
-      if (frame.is_regular() && try_regular<Arguments...>(frame, call.rows, result->data<Stored>())) return result;
+    if constexpr (stated.vectorizes && !is_zoned(result_type)) {
+      const bool regular =
+          frame.is_regular() && !((is_zoned(Layout<Arguments>::id) || ...) && frame.has_zone_offsets());
+      if (regular && try_regular<Arguments...>(frame, call.rows, result->data<Stored>())) return result;
     }
     if constexpr (is_borrowed_text<Result>) frame.lend_text(*result);
     if constexpr (has_ascii_form) {
@@ -293,6 +332,10 @@ class ScalarKernel final : public Kernel {
   static void fill(const Frame& frame, const KernelCall& call, Vector& result, std::index_sequence<Position...>) {
     StringHeap heap;
     Stored* out = result.data<Stored>();
+    const auto put = [&](std::size_t row, const auto& value) {
+      out[row] = Layout<Result>::store(value);
+      if constexpr (is_zoned(result_type)) result.set_zone_offset(row, value.offset);
+    };
     const Selection rows = frame.present();
     const Row* list = rows.rows();
     const std::size_t first = rows.begin_row();
@@ -301,17 +344,17 @@ class ScalarKernel final : public Kernel {
         const std::size_t row = list != nullptr ? list[i] : first + i;
         Result outcome = invoke<Ascii>(heap, operands[row]...);
         if constexpr (is_checked<Result>) {
-          out[row] = Layout<Result>::store(outcome.value);
+          put(row, outcome.value);
           if (outcome.failed) fail(call, result, row, operands[row]...);
         } else if constexpr (is_optional<Result>) {
-          if (outcome) out[row] = Layout<Result>::store(*outcome);
+          if (outcome) put(row, *outcome);
           if (!outcome) result.set_null(row);
         } else {
-          out[row] = Layout<Result>::store(outcome);
+          put(row, outcome);
         }
       }
     }(Operand<Arguments>(frame.argument(Position))...);
-    if constexpr (makes_text) result.heap = heap.blocks();
+    if constexpr (makes_text) result.heap.insert(result.heap.end(), heap.blocks().begin(), heap.blocks().end());
   }
 
   template <std::size_t... Position>

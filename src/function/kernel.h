@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -94,6 +95,10 @@ KernelPtr make_kernel(KernelTraits traits, Apply apply) {
   };
   return std::make_shared<Applying>(traits, std::move(apply));
 }
+
+/// A kernel that works on one row's arguments at a time, the slow way. An Error that `body` throws fails that row. Null
+/// arguments do not reach it if `traits.propagates_null`. Its results must fit `type`.
+KernelPtr make_value_kernel(Type type, KernelTraits traits, std::function<Value(std::span<const Value>)> body);
 
 /// Gives `value` for every row.
 KernelPtr make_constant_kernel(Type type, Value value);

@@ -12,8 +12,14 @@ namespace sheaf {
 
 /// One property value of any type, in 16 bytes. It does not own its bytes. `Cell{}` is null.
 struct Cell {
-  TypeId type;         ///< Never Any, Node or Edge.
-  std::uint32_t size;  ///< Of the bytes of a string, or of a list or record as ByteWriter encodes it.
+  /// Stands for the scale of a number of an integer type.
+  static constexpr std::uint8_t integer_scale = 0xFF;
+
+  TypeId type;         ///< Never Any, Node, Edge or Path.
+  std::uint8_t scale;  ///< Of a Decimal.
+  /// Of the bytes of a string or a packed number, or of a nested value as ByteWriter encodes it. A zoned value has its
+  /// offset here.
+  std::uint32_t size;
   std::uint64_t bits;  ///< The address of those bytes, or else the value: an integer, or the bits of a float.
 
   static Cell of_bytes(TypeId type, std::string_view bytes) {
@@ -22,12 +28,12 @@ struct Cell {
             .bits = std::bit_cast<std::uint64_t>(bytes.data())};
   }
   [[nodiscard]] bool is_null() const { return type == TypeId::Null; }
-  [[nodiscard]] bool is_nested() const { return type == TypeId::List || type == TypeId::Record; }
-  [[nodiscard]] bool has_bytes() const { return type == TypeId::String || is_nested(); }
+  [[nodiscard]] bool is_nested() const { return type >= TypeId::List; }
+  [[nodiscard]] bool has_bytes() const { return has_string_layout(type) || is_nested(); }
   [[nodiscard]] std::string_view bytes() const { return {std::bit_cast<const char*>(bits), size}; }
   [[nodiscard]] Value value() const;
 
-  /// The same type and the same bits or bytes.
+  /// The same type and the same bits or bytes, whatever the scale or offset.
   bool operator==(const Cell& other) const {
     return type == other.type && (has_bytes() ? bytes() == other.bytes() : bits == other.bits);
   }

@@ -9,7 +9,7 @@ namespace sheaf {
 
 /// Builds a flat vector by appending. It copies long strings and list elements, so it keeps no input alive.
 ///
-/// What is appended must fit the builder's type: the same type, Null, or anything if the type is ANY, and so on
+/// What is appended must fit the builder's type: the same family, Null, or anything if the type is ANY, and so on
 /// inside lists and records, whose fields go by name.
 class VectorBuilder {
  public:
@@ -34,6 +34,8 @@ class VectorBuilder {
   T* grow(std::size_t count);
   void mark_null(Row row);
   void append_flat(const VectorPtr& flat, std::span<const Row> rows);
+  void append_zone_offsets(const Vector& flat, std::span<const Row> rows);
+  VectorBuilder& zone_offsets(Row rows);
   void append_lists(const Vector& flat, std::span<const Row> rows);
   void append_fields(const Vector& flat, std::span<const Row> rows);
   std::uint32_t alternative(const Type& type);

@@ -7,8 +7,8 @@
 
 namespace sheaf {
 
-// The one total order that sorting, grouping, MIN and MAX follow. Numbers compare by exact value across INT64 and
-// FLOAT64, NaN is the largest number and equals itself, -0.0 equals 0.0, strings go by code point, lists element by
+// The one total order that sorting, grouping, MIN and MAX follow. Numbers compare by exact value across their
+// types, NaN is the largest number and equals itself, -0.0 equals 0.0, strings go by code point, lists element by
 // element, records by field name and then value, nodes and edges by identity, unlike types by TypeId. Null is largest.
 
 int compare_numbers(std::int64_t left, double right);

@@ -34,6 +34,12 @@ void append_text(std::string& out, ZonedDateTime value);
 /// Between quotes, with the escapes that JSON and GQL share.
 void append_quoted(std::string& out, std::string_view text, char quote);
 void append_json_string(std::string& out, std::string_view text);
+/// A label or a field name, in accent quotes if it needs them.
+void append_name(std::string& out, std::string_view name);
+
+/// Pairs of hexadecimal digits, with any spaces between them.
+std::optional<Bytes> parse_hex(std::string_view text);
+void append_hex(std::string& out, std::string_view bytes);
 
 /// As GQL would spell the value: like `Value::to_string`, but strings have quotes and temporal values their keyword.
 void append_literal(std::string& out, const Value& value);

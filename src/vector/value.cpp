@@ -7,11 +7,15 @@ namespace sheaf {
 
 Value::Value(List value) : data_(std::make_shared<const List>(std::move(value))) {}
 Value::Value(Record value) : data_(std::make_shared<const Record>(std::move(value))) {}
+Value::Value(Decimal value) : data_(std::make_shared<const Decimal>(std::move(value))) {}
+Value::Value(Bytes value) : data_(std::make_shared<const Bytes>(std::move(value))) {}
+Value::Value(Map value) : data_(std::make_shared<const Map>(std::move(value))) {}
+Value::Value(Path value) : data_(std::make_shared<const Path>(std::move(value))) {}
 Value::Value(Element value) : data_(std::make_shared<const Element>(std::move(value))) {}
 
 TypeId Value::type_id() const {
-  // Up to Record, the alternatives stand in TypeId's order.
-  if (data_.index() <= static_cast<std::size_t>(TypeId::Record)) return static_cast<TypeId>(data_.index());
+  if (data_.index() <= static_cast<std::size_t>(TypeId::Map)) return static_cast<TypeId>(data_.index());
+  if (std::holds_alternative<std::shared_ptr<const Path>>(data_)) return TypeId::Path;
   return as<Element>().is_edge ? TypeId::Edge : TypeId::Node;
 }
 

@@ -38,17 +38,6 @@ void append_each(std::string& out, const Items& items, std::string_view separato
   }
 }
 
-void append_name(std::string& out, std::string_view name) {
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-  const auto is_plain = [&](char c) {
-    return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || static_cast<unsigned char>(c) >= 0x80;
-  };
-  if (name.empty() || is_digit(name.front()) || !std::ranges::all_of(name, is_plain)) {
-    return append_quoted(out, name, '`');
-  }
-  out += name;
-}
-
 void append_fields(std::string& out, const Record& fields) {
   out += '{';
   append_each(out, fields, ", ", [](std::string& text, const Record::value_type& field) {
@@ -117,6 +106,17 @@ void append_json(std::string& out, const Value& value) {
 }
 
 }  // namespace
+
+void append_name(std::string& out, std::string_view name) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const auto is_plain = [&](char c) {
+    return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || static_cast<unsigned char>(c) >= 0x80;
+  };
+  if (name.empty() || is_digit(name.front()) || !std::ranges::all_of(name, is_plain)) {
+    return append_quoted(out, name, '`');
+  }
+  out += name;
+}
 
 void append_literal(std::string& out, const Value& value) {
   const TypeId id = value.type_id();

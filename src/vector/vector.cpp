@@ -189,6 +189,10 @@ std::uint64_t* Vector::mutable_valid_bits() {
   return validity.as<std::uint64_t>();
 }
 
+void Vector::add_zone_offsets() {
+  children.push_back(make_flat(TypeId::Int64, size, Buffer::of_zeros<std::int64_t>(size)));
+}
+
 std::size_t value_width(TypeId id) {
   switch (id) {
     case TypeId::Null:

@@ -59,9 +59,12 @@ using MutableVectorPtr = std::shared_ptr<Vector>;
 /// included, and the values of null rows, hold arbitrary bytes.
 ///
 /// The flat layouts:
-///   Bool: std::uint8_t, 0 or 1       Int64, LocalDateTime, ZonedDateTime: std::int64_t      Date: std::int32_t
-///   Float64: double                  String: StringView, always valid UTF-8                 Null: all rows invalid
-///   List: ListRef and one child      Any: AnyRef and typed children                         Record: a child per field
+///   Null: all rows invalid      Bool: std::uint8_t, 0 or 1      Date: std::int32_t      Float64: double
+///   Int64, LocalDateTime, LocalTime, Duration, MonthDuration: std::int64_t
+///   ZonedDateTime, ZonedTime: std::int64_t in UTC, and an Int64 child of offsets unless all are 0
+///   String: StringView, always valid UTF-8      Bytes: StringView      Decimal: StringView, packed (decimal.h)
+///   List: ListRef and one child                 Map: ListRef and one child, a record of `key` and `value`
+///   Record, Path: a child per field             Any: AnyRef and typed children
 ///   Node, Edge: ElementId, and when loaded a child per field
 /// Children of a flat vector are flat.
 struct Vector {
@@ -93,12 +96,36 @@ struct Vector {
   /// The bitmap, made all valid on first use.
   std::uint64_t* mutable_valid_bits();
   void set_null(std::size_t row) { clear_bit(validity ? validity.as<std::uint64_t>() : mutable_valid_bits(), row); }
+
+  /// Flat and zoned only: the offset of each row in seconds, or null if all are 0.
+  [[nodiscard]] const std::int64_t* zone_offsets() const {
+    return children.empty() ? nullptr : children[0]->data<std::int64_t>();
+  }
+  [[nodiscard]] std::int32_t zone_offset(std::size_t row) const {
+    return children.empty() ? 0 : static_cast<std::int32_t>(zone_offsets()[row]);
+  }
+  /// The offsets, made all 0 on first use.
+  std::int64_t* mutable_zone_offsets() {
+    if (children.empty()) add_zone_offsets();
+    return children[0]->values.as<std::int64_t>();
+  }
+  void set_zone_offset(std::size_t row, std::int32_t seconds) {
+    if (seconds != 0 || !children.empty()) mutable_zone_offsets()[row] = seconds;
+  }
+
+ private:
+  void add_zone_offsets();
 };
 
-/// Bytes for each row in `values` of a flat vector; 0 for Null and Record.
+constexpr bool has_string_layout(TypeId id) { return id >= TypeId::Decimal && id <= TypeId::Bytes; }
+constexpr bool has_list_layout(TypeId id) { return id == TypeId::List || id == TypeId::Map; }
+constexpr bool is_zoned(TypeId id) { return id == TypeId::ZonedDateTime || id == TypeId::ZonedTime; }
+
+/// Bytes for each row in `values` of a flat vector; 0 for Null, Record and Path.
 std::size_t value_width(TypeId id);
 
-/// Calls `body(T{})` with the flat value type of `id`, which is not Null, List, Record or Any.
+/// Calls `body(T{})` with the flat value type of `id`, which is neither Null nor nested. The values alone order and
+/// tell apart the rows, but whoever copies those of a zoned type must copy their offsets too.
 template <class Body>
 decltype(auto) dispatch_primitive(TypeId id, Body&& body) {
   switch (id) {
@@ -108,11 +135,17 @@ decltype(auto) dispatch_primitive(TypeId id, Body&& body) {
       return body(std::int32_t{});
     case TypeId::Float64:
       return body(double{});
+    case TypeId::Decimal:
     case TypeId::String:
+    case TypeId::Bytes:
       return body(StringView{});
     case TypeId::Int64:
     case TypeId::LocalDateTime:
     case TypeId::ZonedDateTime:
+    case TypeId::LocalTime:
+    case TypeId::ZonedTime:
+    case TypeId::Duration:
+    case TypeId::MonthDuration:
     case TypeId::Node:  // Tables stay below 2^31, so identities are also non-negative integers.
     case TypeId::Edge:
       return body(std::int64_t{});
@@ -167,6 +200,11 @@ Selection not_null(const VectorPtr& vector, const Selection& rows);
 
 /// One row of any encoding, the slow way.
 Value value_at(const Vector& vector, Row row);
+
+/// The 64-bit word of a BOOL, an INT64, a temporal value, a node or an edge, as vectors hold it.
+std::int64_t word_of(const Value& value);
+/// The reverse, for a BOOL, an INT64 or a temporal value.
+Value value_of_word(TypeId id, std::int64_t word, std::int32_t zone_offset = 0);
 
 /// Columns of equal length in which all rows have meaning: how tables enter and leave the engine.
 struct Chunk {
