@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct NodeType {
   std::vector<std::string> labels;  ///< Sorted; no two node types have the same.
   std::vector<PropertyType> properties;
   std::vector<std::string> primary_key;
+  std::optional<std::vector<std::string>> key_labels;  ///< Those before `=>`, if it was written.
   bool operator==(const NodeType&) const = default;
 };
 
@@ -28,7 +30,8 @@ struct EdgeType {
   std::vector<PropertyType> properties;
   std::size_t source = 0;  ///< Index of a node type.
   std::size_t destination = 0;
-  bool undirected = false;
+  bool undirected = false;  ///< `source` is then not above `destination`.
+  std::optional<std::vector<std::string>> key_labels;
   bool operator==(const EdgeType&) const = default;
 };
 
@@ -38,5 +41,9 @@ struct GraphType {
   std::vector<EdgeType> edges;
   bool operator==(const GraphType&) const = default;
 };
+
+struct GraphSchema;
+/// A type for each table, in the same order.
+GraphType type_of(const GraphSchema& schema);
 
 }  // namespace sheaf

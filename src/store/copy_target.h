@@ -26,6 +26,7 @@ struct TableName {
   std::vector<std::string> labels;
   TableId source = 0;  ///< Edges only.
   TableId destination = 0;
+  bool undirected = false;
   auto operator<=>(const TableName&) const = default;
 };
 

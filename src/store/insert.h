@@ -19,6 +19,7 @@ struct EdgesByKey {
 
   std::vector<std::string> labels;
   EdgeKey key;
+  bool undirected = false;
   boost::unordered_flat_set<Ends, boost::hash<Ends>, std::equal_to<>, BudgetAllocator<Ends>> known_ends;
   boost::unordered_flat_map<Bytes, Edges, boost::hash<Bytes>, std::equal_to<>,
                             BudgetAllocator<std::pair<const Bytes, Edges>>>
