@@ -35,6 +35,9 @@ struct Execution {
   Row batch_size;     ///< The most rows that an operator puts in a new level. At least 2.
   std::size_t slot_count;
   std::vector<std::shared_ptr<Bridge>> bridges;
+  /// All graphs of a plan that reads several. `graph` is that of the pipeline in hand.
+  std::span<const GraphSnapshot* const> graphs;
+  unsigned threads = 1;
 
   template <class T>
   [[nodiscard]] T& bridge(BridgeId id) const {

@@ -19,9 +19,14 @@ struct Pipeline {
   SinkPlanPtr sink;
   BridgeId output = 0;
   Parallelism parallelism = Parallelism::None;
+  std::uint32_t graph = 0;  ///< Among `Execution::graphs`.
+  /// If the RowsBridge `output` has a row once it has run, this many of the next pipelines do not run.
+  std::size_t makes_needless = 0;
 };
 
 /// Runs a pipeline to its end on at most `threads` threads, this one among them. The bridges that it reads are done.
 void run_pipeline(const Pipeline& pipeline, Execution& execution, unsigned threads);
+/// Runs one after another, each on its graph.
+void run_pipelines(std::span<const Pipeline> pipelines, Execution& execution);
 
 }  // namespace sheaf

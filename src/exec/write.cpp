@@ -78,7 +78,8 @@ class Application {
   VectorPtr add(const NewElement& element, OnConflict on_conflict) {
     Properties properties;
     for (const auto& [name, value] : element.properties) properties.push_back({name, values_of(*value)});
-    const InsertRows input{.rows = all_, .properties = view(properties), .on_conflict = on_conflict};
+    const InsertRows input{
+        .rows = all_, .properties = view(properties), .on_conflict = on_conflict, .undirected = element.undirected};
     const bool merges = on_conflict != OnConflict::Error;
     if (element.source) {
       const EdgeKey key{.source = merges, .destination = merges, .properties = {}};

@@ -25,6 +25,7 @@ struct NewElement {
   std::vector<Assignment> properties;
   ExprPtr source;  ///< Null for a node.
   ExprPtr destination;
+  bool undirected = false;
   Span span;
 };
 

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "gql/ast_catalog.h"
 #include "gql/ast_pattern.h"
 
 namespace sheaf {
@@ -23,6 +24,22 @@ struct Filter {
 struct Let {
   Name variable;
   ExprPtr value;
+  std::optional<Type> type;
+};
+
+/// `VALUE x = ...` or `BINDING TABLE t = ...` at the start of a body. RETURN and NEXT do not end such a variable.
+struct Define : Let {
+  bool is_table = false;
+};
+
+/// Ends the latest `count` definitions. The clauses of a query in braces stand among those around it, before this.
+struct Undefine {
+  std::size_t count = 0;
+};
+
+/// Later clauses match in, and write to, this graph, up to the end of the Call or the subquery that it is in.
+struct Use {
+  GraphExpr graph;
 };
 
 struct For {
@@ -58,7 +75,36 @@ struct Return {
   std::vector<ReturnItem> items;
   /// Present and empty for `GROUP BY ()`. A Variable here may name an item.
   std::optional<std::vector<ExprPtr>> group_by;
+  ExprPtr having;  ///< Of a SELECT; may be null.
   OrderAndPage order;
+};
+
+/// `CALL { ... }`, which runs its body for each row.
+struct Call {
+  bool optional = false;
+  std::optional<std::vector<Name>> scope;  ///< The variables that the body sees. Absent: all.
+  Clauses body;
+};
+
+struct YieldItem {
+  Name column;
+  Name variable;
+};
+
+/// `CALL name(...) YIELD ...`.
+struct NamedCall {
+  bool optional = false;
+  Name procedure;
+  std::vector<ExprPtr> arguments;
+  std::vector<YieldItem> yields;  ///< Empty: every column, under its own name.
+};
+
+/// Each arm gets all the incoming rows and ends in a result. Clauses after it see only its columns.
+struct Composite {
+  enum class Kind : std::uint8_t { Union, Except, Intersect, Otherwise };
+  Kind kind = Kind::Union;
+  bool all = false;
+  std::vector<Clauses> arms;  ///< Two or more.
 };
 
 /// Gives no table. Clauses after it start from one row with no columns.
@@ -111,20 +157,25 @@ struct Delete {
   std::vector<ExprPtr> items;
 };
 
-/// Stands only among the outermost clauses of a Query, and never last.
+/// Stands only among the clauses of a Query or of its Calls, and never last.
 using Write = std::variant<Insert, Set, Delete>;
 
-struct Clause : std::variant<Match, Optional, Filter, Let, For, OrderAndPage, Return, Finish, Write> {
+struct Clause : std::variant<Match, Optional, Filter, Let, For, OrderAndPage, Return, Finish, Write, Define, Undefine,
+                             Use, Call, NamedCall, Composite> {
   using variant::variant;
   Span span;
 };
 
 enum class QueryMode : std::uint8_t { Run, Explain, Profile };
 
-/// The last clause is a Return or a Finish.
+/// The last clause is a Return, a Composite or a Finish.
 struct Query {
   Clauses clauses;
   QueryMode mode = QueryMode::Run;
 };
+
+/// Whether a clause is a Write, or a Call with one at any depth.
+bool writes(const Clause& clause);
+bool writes(const Clauses& clauses);
 
 }  // namespace sheaf::gql::ast

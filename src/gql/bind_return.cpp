@@ -184,7 +184,7 @@ class ReturnBinder {
   void bind_items() {
     if (result_.star) {
       if (binder_.scope_.empty()) throw Error(status::semantic_error, "RETURN * has no variable to return", span_);
-      for (const auto& [name, value] : binder_.scope_) items_.push_back({{name, value, span_}});
+      for (const auto& [name, value, is_group, is_fixed] : binder_.scope_) items_.push_back({{name, value, span_}});
     }
     for (const auto& [value, name] : result_.items) {
       if (find_item(name.text) != nullptr) {

@@ -40,7 +40,7 @@ class WriteBinder {
 
   Stage bind(const ast::Write& clause, Span span) {
     write_.span = span;
-    for (const auto& [name, value] : binder_.scope_) {
+    for (const auto& [name, value, is_group, is_fixed] : binder_.scope_) {
       if (!is_needed_(name)) continue;
       write_.kept.push_back(output(name, value)->index);
       carried_.push_back(
@@ -145,6 +145,7 @@ class WriteBinder {
   std::size_t add_element(const ast::InsertElement& element, TypeId kind, InsertElements& insert) {
     NewElement added;
     added.labels = element.labels;
+    added.undirected = element.undirected;
     added.span = element.span;
     for (const auto& [name, value] : element.properties) {
       added.properties.push_back(assignment(name.text, bind_property_value(*value), value->span));

@@ -23,6 +23,11 @@ void check_type_size(const Type& type, std::size_t depth, std::size_t& parts, Sp
   for (const Field& field : type.fields()) check_type_size(field.type, depth + 1, parts, span);
 }
 
+TableSet all_tables_of(const Type& type, const GraphSchema& schema) {
+  const Type& element = type.id() == TypeId::List ? type.element() : type;
+  return element.is_element() ? schema.all_tables(element.id()) : TableSet{};
+}
+
 [[noreturn]] void refuse_in_exists(Span span) {
   throw_unsupported("aggregation, DISTINCT, ORDER BY, OFFSET, LIMIT and FINISH inside EXISTS", span,
                     "use OPTIONAL MATCH, then RETURN ... NEXT");
@@ -35,7 +40,7 @@ void add_reads(const logical::Clauses& clauses, Span span, std::vector<Slot>& sl
     std::visit(
         Overloaded{[&](const logical::Match& match) {
                      for (const logical::PatternNode& node : match.nodes) slots.push_back(node.slot);
-                     std::ranges::for_each(match.predicates, add);
+                     logical::for_each_expression(match, add);
                    },
                    [&](const logical::Optional& optional) { add_reads(optional.body, span, slots); },
                    [&](const logical::Filter& filter) { add(filter.predicate); },
@@ -59,7 +64,7 @@ Stage QueryBinder::bind_stage(std::span<const ast::Clause> clauses, const IsNeed
     return bind_write(*write, clauses.back().span, is_needed);
   }
   if (const auto* result = std::get_if<ast::Return>(&clauses.back())) {
-    for (const auto& [name, value] : bind_return(*result, clauses.back().span, query_.clauses)) {
+    for (const auto& [name, value, is_group, is_fixed] : bind_return(*result, clauses.back().span, query_.clauses)) {
       const TableSet tables = tables_of(*value);
       const ExprPtr checked = readable(value, clauses.back().span);
       query_.outputs.push_back({name, make_loaded(checked, value->type.is_element() ? &tables : nullptr, schema_)});
@@ -84,7 +89,7 @@ ExprPtr QueryBinder::new_column(std::string name, const Type& type, Span span, s
   check_type_size(type, 1, parts, span);
   const auto slot = static_cast<Slot>(query_.slots.size());
   query_.slots.push_back({name, type});
-  if (!tables) tables = type.is_element() ? schema_.all_tables(type.id()) : TableSet{};
+  if (!tables) tables = all_tables_of(type, schema_);
   tables_.push_back(std::move(*tables));
   return make_column(slot, type, std::move(name));
 }
@@ -101,9 +106,8 @@ ExprPtr QueryBinder::materialize(const std::string& name, const ExprPtr& value, 
 }
 
 TableSet QueryBinder::tables_of(const Expr& element) const {
-  if (!element.type.is_element()) return {};
   if (element.kind == ExprKind::Call && element.name == existing_call) return tables_of(*element.arguments[0]);
-  return element.kind == ExprKind::Column ? tables_[element.index] : schema_.all_tables(element.type.id());
+  return element.kind == ExprKind::Column ? tables_[element.index] : all_tables_of(element.type, schema_);
 }
 
 const Variable* QueryBinder::find_variable(std::string_view name) const {
@@ -132,7 +136,7 @@ void QueryBinder::bind_clause(const ast::Clause& clause, logical::Clauses& out) 
           [&](const ast::OrderAndPage& order) { add_order_and_page(bind_sort_keys(order), order, out); },
           [&](const ast::Return& result) {
             scope_ = bind_return(result, clause.span, out);
-            for (auto& [name, value] : scope_) value = materialize(name, value, clause.span, out);
+            for (auto& [name, value, is_group, is_fixed] : scope_) value = materialize(name, value, clause.span, out);
           },
           [&](const ast::Finish&) {
             // Reading has no effects, so nothing before FINISH matters to what comes after.
@@ -141,6 +145,7 @@ void QueryBinder::bind_clause(const ast::Clause& clause, logical::Clauses& out) 
             query_.input.reset();
           },
           [&](const ast::Write&) { refuse_write(clause, "EXISTS"); },
+          [&](const auto&) { throw_unsupported("this clause", clause.span); },
       },
       clause);
 }
@@ -151,7 +156,7 @@ void QueryBinder::bind_optional(const ast::Optional& optional, Span span, logica
   logical::Optional bound;
   for (const ast::Clause& clause : optional.body) bind_clause(clause, bound.body);
   // A new name for an outer node, as in `(a)(b)`, needs a slot of its own to be null in.
-  for (auto& [name, value] : scope_ | std::views::drop(outer_variables)) {
+  for (auto& [name, value, is_group, is_fixed] : scope_ | std::views::drop(outer_variables)) {
     if (value->index >= outer_tables.size()) continue;
     const ExprPtr column = new_column_for(name, *value, span);
     bound.body.emplace_back(logical::Let{column->index, std::exchange(value, column)});
@@ -210,6 +215,11 @@ ExprPtr QueryBinder::bind_row_count(const ast::ExprPtr& count, std::string_view 
   return value;
 }
 
+ExprPtr QueryBinder::bind_subquery(const ast::Expr& subquery) {
+  if (subquery.kind != ast::ExprKind::Exists) throw_unsupported("this subquery", subquery.span);
+  return bind_exists(subquery);
+}
+
 ExprPtr QueryBinder::bind_exists(const ast::Expr& exists) {
   const std::vector<TableSet> outer_tables = tables_;
   Scope outer_scope = scope_;
@@ -248,7 +258,7 @@ ExprPtr QueryBinder::bind_exists(const ast::Expr& exists) {
     if (slot >= outer_tables.size()) break;
     expr->arguments.push_back(make_column(slot, query_.slots[slot].type, query_.slots[slot].name));
   }
-  query_.subqueries.push_back(std::move(body));
+  query_.subqueries.push_back({std::move(body)});
   return expr;
 }
 

@@ -18,14 +18,17 @@ namespace sheaf::gql {
 
 struct Variable {
   std::string name;
-  ExprPtr value;  ///< A column, except for the aliases that a RETURN's ORDER BY sees.
+  ExprPtr value;  ///< A column, except for the aliases that ORDER BY sees and for some that are fixed.
   /// Declared under a quantifier, so a list with an element for each repetition. An aggregate over it stays in its row.
   bool is_group = false;
+  /// A definition, or from outside the body in hand. It is the same in all rows, and RETURN does not end it.
+  bool is_fixed = false;
 };
 
 /// In the order of declaration. A later variable hides an earlier one of the same name.
 using Scope = std::vector<Variable>;
 
+class Composer;
 class Grouping;
 
 bool is_aggregate(const ast::Expr& expr);
@@ -33,11 +36,23 @@ bool holds_element(const Type& type);
 /// Throws if the clause is a write.
 void refuse_write(const ast::Clause& clause, std::string_view place);
 
-/// Turns the clauses and expressions of one stage of a statement into a logical query.
-class QueryBinder {
+/// What passes from one QueryBinder to another where a query turns to another graph.
+struct BinderState {
+  logical::Query query_;
+  std::vector<TableSet> tables_;  ///< By slot, as far as the clauses so far have narrowed them.
+  Scope scope_;
+  Grouping* grouping_ = nullptr;  ///< Takes the aggregates; null where none may stand.
+  std::size_t terms_ = 0;
+  bool after_delete_ = false;     ///< A variable may hold an element that the statement has deleted.
+  std::set<Slot> existing_;       ///< The slots that cannot.
+  Composer* composer_ = nullptr;  ///< Null outside a query.
+};
+
+/// Turns the clauses and expressions that read one graph into those of a logical query.
+class QueryBinder : private BinderState {
  public:
-  QueryBinder(const GraphSchema& schema, std::span<const ParameterInfo> parameters)
-      : schema_(schema), parameters_(parameters) {}
+  QueryBinder(const GraphSchema& schema, std::span<const ParameterInfo> parameters, logical::GraphIndex graph = 0)
+      : schema_(schema), parameters_(parameters), graph_(graph) {}
 
   /// Whether a later stage may use the variable.
   using IsNeeded = std::function<bool(std::string_view)>;
@@ -51,6 +66,9 @@ class QueryBinder {
   [[nodiscard]] std::uint32_t parameter_index(const ast::Name& name) const;
 
  private:
+  friend class AggregateBinder;
+  friend class CallBinder;
+  friend class Composer;
   friend class Grouping;
   friend class LambdaBinder;
   friend class MatchBinder;
@@ -64,7 +82,7 @@ class QueryBinder {
   ExprPtr new_column_for(std::string name, const Expr& value, Span span);
   /// `value` as a column, by way of a Let unless it is one already.
   ExprPtr materialize(const std::string& name, const ExprPtr& value, Span span, logical::Clauses& out);
-  /// The tables that a node or an edge can be in.
+  /// The tables that a node or an edge, or each one in a list of them, can be in.
   [[nodiscard]] TableSet tables_of(const Expr& element) const;
   [[nodiscard]] const Variable* find_variable(std::string_view name) const;
   void declare(const ast::Name& name, ExprPtr value);
@@ -75,6 +93,8 @@ class QueryBinder {
   void add_order_and_page(std::vector<logical::SortKey> keys, const ast::OrderAndPage& order, logical::Clauses& out);
   ExprPtr bind_row_count(const ast::ExprPtr& count, std::string_view keyword);
   ExprPtr bind_exists(const ast::Expr& exists);
+  /// An Exists or a Subquery.
+  ExprPtr bind_subquery(const ast::Expr& subquery);
 
   // bind_match.cpp
   void bind_match(const ast::Match& match, logical::Clauses& out);
@@ -116,13 +136,7 @@ class QueryBinder {
 
   const GraphSchema& schema_;
   std::span<const ParameterInfo> parameters_;
-  logical::Query query_;
-  std::vector<TableSet> tables_;  ///< By slot, as far as the clauses so far have narrowed them.
-  Scope scope_;
-  Grouping* grouping_ = nullptr;  ///< Takes the aggregates; null where none may stand.
-  std::size_t terms_ = 0;
-  bool after_delete_ = false;  ///< A variable may hold an element that the statement has deleted.
-  std::set<Slot> existing_;    ///< The slots that cannot.
+  logical::GraphIndex graph_;
 };
 
 }  // namespace sheaf::gql

@@ -68,6 +68,11 @@ class Mentions {
     add_each(result.items, result.group_by, result.order);
   }
   void add(const ast::Finish& /*finish*/) {}
+  void add(const ast::Undefine& /*end*/) {}
+  void add(const ast::Use& /*use*/) {}
+  void add(const ast::Call& call) { add_each(call.scope, call.body); }
+  void add(const ast::NamedCall& call) { add(call.arguments); }
+  void add(const ast::Composite& composite) { add(composite.arms); }
   void add(const ast::InsertElement& element) { add_each(element.variable, element.properties); }
   void add(const ast::InsertPath& path) { add_each(path.nodes, path.edges); }
   void add(const ast::Insert& insert) { add(insert.paths); }

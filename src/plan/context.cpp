@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <deque>
 
 namespace sheaf::planner {
 
@@ -13,18 +14,59 @@ Effects& Effects::operator|=(const Effects& other) {
   return *this;
 }
 
+struct Context::Shared {
+  logical::Query query;
+  Plan plan;
+  std::vector<SlotFacts> facts;
+  std::map<std::pair<Slot, std::string>, unsigned> property_reads;
+  Frame* run_once = nullptr;
+  std::vector<std::optional<Effects>> subquery_effects;
+  Context* first = nullptr;
+  std::deque<Context> others;
+};
+
 Context::Context(logical::Query logical_query, const GraphSchema& graph_schema, const Settings& session,
                  PlanMode plan_mode)
-    : query(std::move(logical_query)),
+    : owned_(std::make_unique<Shared>(std::move(logical_query))),
+      shared_(*owned_),
+      query(shared_.query),
+      graph(0),
       schema(graph_schema),
       settings(session),
       mode(plan_mode),
-      subquery_effects_(query.subqueries.size()) {
-  for (const logical::SlotInfo& slot : std::exchange(query.slots, {})) add_slot(slot.name, slot.type);
+      plan(shared_.plan),
+      facts(shared_.facts),
+      property_reads(shared_.property_reads),
+      run_once(shared_.run_once) {
+  shared_.first = this;
+  for (logical::GraphIndex index = 1; index <= query.other_graphs.size(); ++index) {
+    shared_.others.emplace_back(*this, index);
+  }
+  for (const logical::SlotInfo& slot : std::exchange(query.slots, {})) {
+    on_graph(slot.graph).add_slot(slot.name, slot.type);
+  }
+}
+
+Context::Context(Context& first, logical::GraphIndex index)
+    : shared_(first.shared_),
+      query(first.query),
+      graph(index),
+      schema(*query.other_graphs[index - 1]),
+      settings(first.settings),
+      mode(first.mode),
+      plan(first.plan),
+      facts(first.facts),
+      property_reads(first.property_reads),
+      run_once(first.run_once) {}
+
+Context::~Context() = default;
+
+Context& Context::on_graph(logical::GraphIndex index) {
+  return index == 0 ? *shared_.first : shared_.others[index - 1];
 }
 
 Slot Context::add_slot(std::string name, const Type& type) {
-  query.slots.push_back({.name = std::move(name), .type = type});
+  query.slots.push_back({.name = std::move(name), .type = type, .graph = graph});
   facts.push_back({.tables = type.is_element() ? schema.all_tables(type.id()) : TableSet()});
   return static_cast<Slot>(facts.size() - 1);
 }
@@ -50,12 +92,13 @@ Effects Context::effects(const Expr& expr) {
   Effects found{.fallible = is_fallible(expr), .random = !is_deterministic(expr)};
   walk(expr, [&](const Expr& part) {
     if (part.kind != ExprKind::Exists) return;
-    if (!subquery_effects_[part.index]) {
+    shared_.subquery_effects.resize(query.subqueries.size());
+    if (!shared_.subquery_effects[part.index]) {
       Effects body{.subquery = true};
       for (const logical::Clause& clause : query.subqueries[part.index]) body |= effects(clause);
-      subquery_effects_[part.index] = body;
+      shared_.subquery_effects[part.index] = body;
     }
-    found |= *subquery_effects_[part.index];
+    found |= *shared_.subquery_effects[part.index];
   });
   return found;
 }

@@ -152,6 +152,7 @@ class ClauseLowering {
     stream_.ordered = false;
   }
 
+  void lower(const auto& /*clause*/) { fail_internally("a clause has no lowering"); }
   void lower(const logical::Filter& filter) { lower_filter(stream_, filter.predicate); }
   void lower(const logical::Let& let) { lower_value(stream_, let.value, let.slot); }
 

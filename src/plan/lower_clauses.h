@@ -11,6 +11,8 @@ struct Demand {
   bool counts_matter = true;
   /// Sets of slots that will be read together, and so are best kept on one path of the tree.
   std::vector<SlotSet> ties;
+  /// An order that the query has given the rows would show.
+  bool order_matters = false;
 };
 
 /// Adds the clauses to the stream, which they may end and replace.

@@ -24,7 +24,8 @@ ZonedDateTime current_time() {
 }
 
 std::vector<Chunk> run_plan(const Plan& plan, const GraphSnapshot& graph, std::span<const Value> parameters,
-                            const WorkContext& work, ZonedDateTime now, const Chunk& input) {
+                            const WorkContext& work, ZonedDateTime now, const Chunk& input, const Chunk& /*constants*/,
+                            std::span<const GraphSnapshot* const> /*other_graphs*/) {
   Execution execution{.work = work,
                       .graph = graph,
                       .parameters = parameters,

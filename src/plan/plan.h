@@ -29,6 +29,9 @@ struct Plan {
   BridgeId bridge_count = 0;
   std::optional<BridgeId> input;  ///< If the query has one.
   std::vector<Slot> input_slots;
+  std::optional<BridgeId> constants;  ///< If the query has any.
+  std::vector<Slot> constant_slots;
+  std::vector<BridgeId> deferred;  ///< Of the subqueries that run once, when a row first needs them.
   BridgeId result = 0;
   std::vector<Slot> result_slots;
   std::vector<Field> fields;
@@ -53,8 +56,9 @@ Plan plan_query(logical::Query query, const GraphSchema& schema, const Settings&
 ZonedDateTime current_time();
 
 /// Chunks with a column for each of `plan.fields`. They may borrow from `graph` and from `input`, which has a column
-/// for each of `plan.input_slots`.
+/// for each of `plan.input_slots`; `constants` has one row, for `plan.constant_slots`.
 std::vector<Chunk> run_plan(const Plan& plan, const GraphSnapshot& graph, std::span<const Value> parameters,
-                            const WorkContext& work, ZonedDateTime now = current_time(), const Chunk& input = {});
+                            const WorkContext& work, ZonedDateTime now = current_time(), const Chunk& input = {},
+                            const Chunk& constants = {}, std::span<const GraphSnapshot* const> other_graphs = {});
 
 }  // namespace sheaf

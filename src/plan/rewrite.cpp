@@ -203,6 +203,7 @@ class Rewriter {
     return tables.size() == 1;
   }
 
+  void add(Clause clause) { out_.push_back(std::move(clause)); }
   void add(logical::Sort sort) { add_before_unread_values(std::move(sort)); }
   void add(logical::Page page) { add_before_unread_values(std::move(page)); }
 

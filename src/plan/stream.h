@@ -60,16 +60,21 @@ class Stream {
   };
 
   /// One row without columns.
-  explicit Stream(Context& context) : context_(&context), stages_(std::make_shared<std::vector<Stage>>()) {}
+  explicit Stream(Context& context)
+      : frame(context.run_once), context_(&context), stages_(std::make_shared<std::vector<Stage>>()) {}
   /// The rows that an earlier pipeline left.
   static Stream reading(Context& context, BridgeId bridge, std::span<const Slot> slots, double rows);
+  /// The same, within a frame. The rows of a frame that runs for many outer rows have its `row_number` too.
+  static Stream reading(Context& context, Frame& frame, BridgeId bridge, std::span<const Slot> slots, double rows);
   /// The start of a subplan over the rows of `level`.
   [[nodiscard]] Stream subplan(LevelId level, const Slots& imports, Slot row_number) const;
   [[nodiscard]] Stream sketch() const;
 
   [[nodiscard]] Context& context() const { return *context_; }
   [[nodiscard]] bool is_sketch() const { return !stages_; }
+  /// Whether it runs for the rows of another stream.
   [[nodiscard]] bool is_subplan() const { return row_number_.has_value(); }
+  [[nodiscard]] std::optional<Slot> row_number() const { return row_number_; }
   [[nodiscard]] double cost() const { return cost_; }
   [[nodiscard]] std::size_t stage_count() const { return stage_count_; }
 
@@ -122,7 +127,7 @@ class Stream {
   void flatten(bool keep_weights);
   void flatten(std::span<const Slot> slots, bool keep_weights);
 
-  /// Ends the pipeline and adds it to the plan.
+  /// Ends the pipeline and adds it to its frame.
   void finish(BridgeId bridge, SinkPlanPtr sink, PlanLine line, double sink_cost, bool parallel = true);
   /// Ends a subplan.
   std::vector<OperatorPlanPtr> finish_subplan(std::vector<PlanLine>& lines);
@@ -132,6 +137,7 @@ class Stream {
   bool ordered = false;               ///< The query has put the rows in an order.
   std::optional<Slot> only_scan;      ///< The rows are a subset of this node's scan.
   std::optional<BridgeId> untouched;  ///< The rows are still those of this bridge.
+  Frame* frame;                       ///< Gets its pipeline. Null in a subplan, which has none.
   const Threshold* threshold = nullptr;
   /// In a subplan that needs only one match for each row: the slot that tells whether it has one.
   std::optional<Slot> found;

@@ -110,9 +110,8 @@ class QueryRun {
   std::vector<Chunk> read(std::size_t index, const GraphSnapshot& graph) {
     const std::optional<Plan>& plan = query_.stages[index]->plan;
     if (!plan) return {};
-    if (!now_) now_ = current_time();
     try {
-      return run_plan(*plan, graph, context_.values(), context_.work, *now_, rows_);
+      return run_plan(*plan, graph, context_.values(), context_.work, context_.now(), rows_);
     } catch (const Error& error) {
       if (!plan->speculative || query_.stages[index]->cautious || !error.gqlstatus().starts_with("22")) throw;
     }
@@ -156,7 +155,6 @@ class QueryRun {
   StatementContext& context_;
   PreparedQuery& query_;
   bool profile_;
-  std::optional<ZonedDateTime> now_;
   std::vector<std::shared_ptr<const void>> lenders_;  // The snapshots that `rows_` may borrow from.
   Chunk rows_;                                        // What the last write passed on.
   std::vector<std::shared_ptr<Counters>> write_counters_;

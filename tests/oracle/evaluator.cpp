@@ -98,7 +98,15 @@ class Evaluator {
   Table run(const ast::Clauses& clauses, Table table) {
     using AnyClause = ast::Clause::variant;
     for (const AnyClause& clause : clauses) {
-      table = std::visit([&](const auto& specific) { return apply(specific, table); }, clause);
+      table = std::visit(
+          [&](const auto& specific) -> Table {
+            if constexpr (requires { this->apply(specific, table); }) {
+              return apply(specific, table);
+            } else {
+              throw std::logic_error("the oracle does not know this clause");
+            }
+          },
+          clause);
     }
     return table;
   }
