@@ -2,111 +2,162 @@
 
 #include <algorithm>
 #include <iterator>
-#include <set>
+#include <ranges>
 #include <utility>
 
 #include "base/check.h"
+#include "gql/bind_path.h"
+#include "gql/cursor.h"
 #include "gql/limits.h"
-#include "gql/query_binder.h"
+#include "gql/path_shape.h"
+#include "graph/path_building.h"
 
 namespace sheaf::gql {
 namespace {
 
-std::string_view noun(TypeId kind) { return kind == TypeId::Node ? "node" : "edge"; }
+using ast::PathTerm;
+using Kind = PathTerm::Kind;
+
+/// A path pattern as nodes, and the edges and links that join each to the next.
+struct Chain {
+  struct Step {
+    std::vector<const PathTerm*> patterns;
+    std::vector<const PathTerm*> names;  ///< Patterns of which only the variable applies to every match.
+    ExprPtr node;
+  };
+  struct Join {
+    const PathTerm* term = nullptr;
+    ExprPtr edge;
+    PathBinder* link = nullptr;
+  };
+  /// A sequence covers the steps from `first` to `last`, both included.
+  struct Part {
+    const PathTerm* term = nullptr;
+    std::size_t first = 0;
+    std::size_t last = 0;
+  };
+
+  const ast::PathPattern* pattern = nullptr;
+  std::vector<Step> steps{1};
+  std::vector<Join> joins;
+  std::vector<Part> parts;
+  bool is_one_link = false;
+
+  void add(const PathTerm& term) {
+    if (term.kind == Kind::Node) return steps.back().patterns.push_back(&term);
+    if (term.kind != Kind::Sequence) return add_join(term);
+    const std::size_t first = joins.size();
+    for (const PathTerm& part : term.parts) add(part);
+    parts.push_back({&term, first, joins.size()});
+  }
+
+  void add_join(const PathTerm& term) {
+    steps.back().names.append_range(common_end_nodes(term, true));
+    joins.push_back({.term = &term});
+    steps.push_back({.names = common_end_nodes(term, false)});
+  }
+
+  [[nodiscard]] bool has_link(const Part& part) const {
+    return std::ranges::any_of(std::span(joins).subspan(part.first, part.last - part.first),
+                               [](const Join& join) { return join.term->kind != Kind::Edge; });
+  }
+
+  void become_one_link() {
+    const PathTerm& whole = pattern->term;
+    const bool has_join = !joins.empty();
+    *this = {.pattern = pattern, .is_one_link = true};
+    steps[0].patterns = end_nodes(whole, true);
+    add_join(whole);
+    if (has_join) steps[1].patterns = end_nodes(whole, false);
+  }
+};
 
 }  // namespace
 
 /// Binds one MATCH: first its shape and tables, and then its predicates, which see all of its variables.
+///
+/// A quantified part or a choice becomes a link between two nodes of the pattern. A whole path pattern becomes one link
+/// if its parts cannot be matched apart: under a selector, a mode on nodes, or the rule that equal matches count once.
 class MatchBinder {
  public:
-  MatchBinder(QueryBinder& binder, logical::Clauses& out) : binder_(binder), out_(out) {}
+  MatchBinder(QueryBinder& binder, const ast::Match& written, logical::Clauses& out)
+      : binder_(binder),
+        written_(written),
+        out_(out),
+        first_slot_(static_cast<Slot>(binder.tables_.size())),
+        first_variable_(binder.scope_.size()) {}
 
-  void bind(const ast::Match& match) {
-    std::vector<Path> paths;
-    for (const ast::PathPattern& path : match.paths) paths.push_back(add_path(path));
-    logical::narrow_tables(match_, binder_.schema_);
-    for (const logical::PatternNode& node : match_.nodes) binder_.tables_[node.slot] = node.tables;
-    for (const logical::PatternEdge& edge : match_.edges) binder_.tables_[edge.slot] = edge.tables;
+  void bind() {
+    for (const ast::PathPattern& pattern : written_.paths) add_nodes_and_edges(chains_.emplace_back(chain_of(pattern)));
+    for (Chain& chain : chains_) add_links(chain);
+    for (const Chain& chain : chains_) name_paths(chain);
+    order_variables();
+    narrow_tables();
+
     for (const auto& [element, labels] : labelled_) {
       if (const ExprPtr test = binder_.label_test_by_row(element, *labels)) add_predicate(test);
     }
-
-    for (std::size_t i = 0; i < paths.size(); ++i) {
-      for (const ast::SubPath& part : match.paths[i].sub_paths) apply_mode(paths[i], part);
+    std::vector<Chain::Join> all_joins;
+    for (const Chain& chain : chains_) {
+      for (const Chain::Part& part : chain.parts) apply_mode(chain, part);
+      all_joins.append_range(chain.joins);
     }
-    if (match.different_edges) require_different(edges_, false);
-    if (match.where) conditions_.push_back({.value = match.where.get(), .element = nullptr, .property = nullptr});
-    std::ranges::stable_sort(conditions_, {}, [](const Condition& condition) { return condition.value->span.begin; });
-    for (const Condition& condition : conditions_) add_predicate(bind_condition(condition));
+    if (written_.mode == ast::Match::Mode::DifferentEdges) require_different_edges(all_joins);
+    bind_conditions();
+    for (const PathBinder& link : links_) add_bound_link(link);
+
     out_.emplace_back(std::move(match_));
+    std::ranges::move(afterwards_, std::back_inserter(out_));
+    if (written_.yield) keep_yielded(*written_.yield);
   }
 
  private:
-  struct Path {
-    std::vector<ExprPtr> nodes;
-    std::vector<ExprPtr> edges;
+  struct Condition : PatternCondition {
+    const Chain* chain = nullptr;
   };
 
-  /// A WHERE, or the value that a property of `element` must equal.
-  struct Condition {
-    const ast::Expr* value;
-    ExprPtr element;
-    const ast::Name* property;
-  };
-
-  Path add_path(const ast::PathPattern& pattern) {
-    Path path;
-    for (std::size_t i = 0; i < pattern.steps.size(); ++i) {
-      // The edge is declared before the node after it, which is the order that RETURN * keeps.
-      if (i > 0) path.edges.push_back(declare_edge(pattern.edges[i - 1]));
-      path.nodes.push_back(add_step(pattern.steps[i], i > 0 ? pattern.edges[i - 1].span : first_span(pattern)));
-      if (i > 0) add_edge(pattern.edges[i - 1], *path.edges.back(), *path.nodes[i - 1], *path.nodes[i]);
+  [[nodiscard]] Chain chain_of(const ast::PathPattern& pattern) const {
+    Chain chain{.pattern = &pattern};
+    chain.add(pattern.term);
+    const auto restricts_link = [&](const Chain::Part& part) {
+      return (part.term->mode == PathMode::Simple || part.term->mode == PathMode::Acyclic) && chain.has_link(part);
+    };
+    const auto tables = [&](const PathTerm& edge) { return PathBinder::tables_for(binder_, edge); };
+    if (pattern.selector != PathSelector::All || std::ranges::any_of(chain.parts, restricts_link) ||
+        has_ambiguous_division(pattern.term, tables)) {
+      chain.become_one_link();
     }
-    for (const ast::SubPath& part : pattern.sub_paths) {
-      if (part.where) conditions_.push_back({.value = part.where.get(), .element = nullptr, .property = nullptr});
-    }
-    return path;
+    return chain;
   }
 
-  static Span first_span(const ast::PathPattern& pattern) {
-    return pattern.steps.front().empty() ? pattern.edges.front().span : pattern.steps.front().front().span;
-  }
-
-  /// The column of an element's variable, if that is bound already.
-  ExprPtr find_bound(const ast::ElementPattern& element, TypeId kind) {
-    const Variable* variable = element.variable ? binder_.find_variable(element.variable->text) : nullptr;
-    if (variable == nullptr) return nullptr;
-    const Span span = element.variable->span;
-    const Type& type = variable->value->type;
-    if (type.id() != kind && type.id() != TypeId::Any && type.id() != TypeId::Null) {
-      throw Error(status::invalid_reference,
-                  fmt::format("variable '{}' has type {}, so it cannot stand for {} {}", variable->name,
-                              type.to_string(), kind == TypeId::Node ? "a" : "an", noun(kind)),
-                  span, "choose another name");
+  void add_nodes_and_edges(Chain& chain) {
+    for (Chain::Step& step : chain.steps) add_step(step, chain);
+    for (std::size_t i = 0; i < chain.joins.size(); ++i) {
+      Chain::Join& join = chain.joins[i];
+      limits::pattern_edges.check(++join_count_, join.term->span);
+      if (join.term->kind == Kind::Edge) add_edge(join, *chain.steps[i].node, *chain.steps[i + 1].node, chain);
     }
-    const ExprPtr value = type.id() == kind ? variable->value : make_cast(variable->value, kind, span);
-    return binder_.materialize(variable->name, binder_.readable(value, span), span, out_);
+    for (const Chain::Part& part : chain.parts) add_conditions(*part.term, nullptr, chain);
   }
 
-  ExprPtr new_element(const ast::ElementPattern* element, TypeId kind, Span span) {
+  ExprPtr new_element(const PathTerm* element, TypeId kind, Span span) {
     ExprPtr column =
         binder_.new_column(element != nullptr && element->variable ? element->variable->text : "", kind, span);
     binder_.existing_.insert(column->index);
     return column;
   }
 
-  void declare_if_new(const ast::ElementPattern& element, const ExprPtr& column) {
+  void declare_if_new(const PathTerm& element, const ExprPtr& column) {
     if (element.variable && binder_.find_variable(element.variable->text) == nullptr) {
       binder_.declare(*element.variable, column);
     }
   }
 
-  void add_conditions(const ast::ElementPattern& element, const ExprPtr& column) {
-    if (element.labels) labelled_.emplace_back(column, &*element.labels);
-    for (const auto& [name, value] : element.properties) {
-      conditions_.push_back({.value = value.get(), .element = column, .property = &name});
-    }
-    if (element.where) conditions_.push_back({.value = element.where.get(), .element = nullptr, .property = nullptr});
+  void add_conditions(const PathTerm& term, const ExprPtr& column, const Chain& chain) {
+    if (term.labels) labelled_.emplace_back(column, &*term.labels);
+    std::vector<PatternCondition> own;
+    PathBinder::list_conditions(term, column, own);
+    for (const PatternCondition& condition : own) conditions_.push_back({condition, &chain});
   }
 
   logical::PatternNode& list_node(Slot slot, Span span) {
@@ -116,101 +167,253 @@ class MatchBinder {
     return match_.nodes.emplace_back(slot, binder_.tables_[slot]);
   }
 
-  ExprPtr add_step(const std::vector<ast::ElementPattern>& step, Span span) {
-    if (!step.empty()) span = step.front().span;
-    limits::pattern_nodes.check(step.size(), span);
-    ExprPtr node;
-    for (const ast::ElementPattern& element : step) {
-      const ExprPtr bound = find_bound(element, TypeId::Node);
+  void add_step(Chain::Step& step, const Chain& chain) {
+    std::vector<const PathTerm*> all = step.patterns;
+    all.append_range(step.names);
+    const Span span = all.empty() ? chain.pattern->term.span : all.front()->span;
+    limits::pattern_nodes.check(step.patterns.size(), span);
+    ExprPtr& node = step.node;
+    for (const PathTerm* element : all) {
+      const ExprPtr bound = PathBinder::find_bound(binder_, *element, out_);
       if (!node) node = bound;
       if (!bound || bound->index == node->index) continue;
-      list_node(bound->index, element.span);
+      list_node(bound->index, element->span);
       add_predicate(make_call("=", {node, bound}));
     }
-    if (!node) node = new_element(step.empty() ? nullptr : &step.front(), TypeId::Node, span);
+    if (!node) node = new_element(all.empty() ? nullptr : all.front(), TypeId::Node, span);
 
     TableSet& tables = list_node(node->index, span).tables;
-    for (const ast::ElementPattern& element : step) {
-      declare_if_new(element, node);
-      if (element.labels) tables = intersect(tables, binder_.tables_with(*element.labels, TypeId::Node));
-      add_conditions(element, node);
+    for (const PathTerm* element : all) declare_if_new(*element, node);
+    for (const PathTerm* element : step.patterns) {
+      tables = intersect(tables, PathBinder::tables_for(binder_, *element));
+      add_conditions(*element, node, chain);
     }
-    return node;
   }
 
-  ExprPtr declare_edge(const ast::EdgePattern& element) {
-    limits::pattern_edges.check(edges_.size() + 1, element.span);
-    const ExprPtr bound = find_bound(element, TypeId::Edge);
-    const ExprPtr edge = new_element(&element, TypeId::Edge, element.span);
+  void add_edge(Chain::Join& join, const Expr& left, const Expr& right, const Chain& chain) {
+    const PathTerm& element = *join.term;
+    const ExprPtr bound = PathBinder::find_bound(binder_, element, out_);
+    join.edge = new_element(&element, TypeId::Edge, element.span);
+    TableSet tables = PathBinder::tables_for(binder_, element);
     if (bound) {
-      binder_.tables_[edge->index] = binder_.tables_of(*bound);
-      add_predicate(make_call("=", {edge, bound}));
+      tables = intersect(tables, binder_.tables_of(*bound));
+      add_predicate(make_call("=", {join.edge, bound}));
     }
-    declare_if_new(element, edge);
-    add_conditions(element, edge);
-    return edges_.emplace_back(edge);
-  }
-
-  void add_edge(const ast::EdgePattern& element, const Expr& column, const Expr& left, const Expr& right) {
+    declare_if_new(element, join.edge);
+    add_conditions(element, join.edge, chain);
     const ast::EdgeDirection direction = element.direction;
-    logical::PatternEdge edge{.slot = column.index,
-                              .source = direction.right ? left.index : right.index,
-                              .destination = direction.right ? right.index : left.index,
-                              .either_way = direction.left && direction.right,
-                              .tables = binder_.tables_of(column)};
-    if (element.labels) edge.tables = intersect(edge.tables, binder_.tables_with(*element.labels, TypeId::Edge));
-    // Every stored edge is directed.
-    if (!direction.left && !direction.right) edge.tables.clear();
-    match_.edges.push_back(std::move(edge));
+    match_.edges.push_back({.slot = join.edge->index,
+                            .source = direction.right ? left.index : right.index,
+                            .destination = direction.right ? right.index : left.index,
+                            .either_way = direction.left && direction.right,
+                            .tables = std::move(tables)});
   }
 
-  void apply_mode(const Path& path, const ast::SubPath& part) {
-    if (part.mode == ast::PathMode::Walk) return;
-    const std::size_t length = part.last - part.first;
-    if (part.mode == ast::PathMode::Trail) {
-      require_different(std::span(path.edges).subspan(part.first, length), false);
-    } else {
-      require_different(std::span(path.nodes).subspan(part.first, length + 1), part.mode == ast::PathMode::Simple);
+  void add_links(Chain& chain) {
+    for (std::size_t i = 0; i < chain.joins.size(); ++i) {
+      if (chain.joins[i].edge) continue;
+      const ast::PathPattern& pattern = *chain.pattern;
+      logical::PathLink link{.source = chain.steps[i].node->index,
+                             .destination = chain.steps[i + 1].node->index,
+                             .different_edges = written_.mode == ast::Match::Mode::DifferentEdges,
+                             .selector = pattern.selector,
+                             .count = bind_count(pattern.count)};
+      PathBinder::Setting setting{.first_slot = first_slot_,
+                                  .says_walk = written_.mode == ast::Match::Mode::RepeatableElements};
+      for (const Chain::Step& end : std::span(chain.steps).subspan(i, 2)) {
+        setting.ends.insert_range(end.patterns);
+        setting.end_names.insert_range(end.names);
+      }
+      const auto apply = [&](const PathTerm& around) {
+        setting.says_walk |= around.mode == PathMode::Walk;
+        if (around.mode.value_or(PathMode::Walk) != PathMode::Walk) link.mode = *around.mode;
+      };
+      if (chain.is_one_link) apply(pattern.term);
+      for (const Chain::Part& part : chain.parts) {
+        if (part.first <= i && i < part.last) apply(*part.term);
+      }
+      setting.bounded = link.different_edges || link.mode != PathMode::Walk;
+      chain.joins[i].link = &links_.emplace_back(binder_, out_, std::move(link), std::move(setting),
+                                                 *chain.joins[i].term, chain.is_one_link);
+      if (const auto edges = links_.back().edge_list())
+        match_.lengths.emplace_back(*edges, links_.back().length()->index);
     }
   }
 
-  void require_different(std::span<const ExprPtr> elements, bool ends_may_meet) {
-    for (std::size_t later = 1; later < elements.size(); ++later) {
-      for (std::size_t earlier = ends_may_meet && later + 1 == elements.size() ? 1 : 0; earlier < later; ++earlier) {
-        const ExprPtr& first = elements[earlier];
-        const ExprPtr& second = elements[later];
-        if (intersect(binder_.tables_of(*first), binder_.tables_of(*second)).empty()) continue;
-        if (different_.emplace(first->index, second->index).second) add_predicate(make_call("<>", {first, second}));
+  ExprPtr bind_count(const ast::ExprPtr& count) {
+    if (!count) return nullptr;
+    ExprPtr value = binder_.bind_value(*count);
+    if (value->type.id() != TypeId::Int64) {
+      throw Error(status::invalid_path_count,
+                  fmt::format("the number of paths must be an integer, not {}", value->type.to_string()), count->span);
+    }
+    return value->kind == ExprKind::Constant && value->value == Value(1) ? nullptr : value;
+  }
+
+  void name_paths(const Chain& chain) {
+    if (chain.is_one_link) return name_path(chain, {&chain.pattern->term, 0, 1});
+    for (const Chain::Part& part : chain.parts) name_path(chain, part);
+  }
+
+  void name_path(const Chain& chain, const Chain::Part& part) {
+    if (!part.term->variable) return;
+    const ast::Name& name = *part.term->variable;
+    if (PathBinder* link = part.last == part.first + 1 ? chain.joins[part.first].link : nullptr) {
+      binder_.declare(name, link->path(name.text));
+      match_.lengths.emplace_back(link->path()->index, link->length()->index);
+      return;
+    }
+    std::vector<ExprPtr> pieces{chain.steps[part.first].node};
+    // The length is null wherever the path is, as both are columns of this clause.
+    ExprPtr length = make_literal(0);
+    for (std::size_t i = part.first; i < part.last; ++i) {
+      const Chain::Join& join = chain.joins[i];
+      pieces.push_back(join.edge ? join.edge : join.link->path());
+      if (join.edge) pieces.push_back(chain.steps[i + 1].node);
+      length = make_call("+", {length, join.edge ? make_literal(1) : join.link->length()});
+    }
+    const ExprPtr path = define(name.text, make_joined_path(std::move(pieces)), name.span);
+    binder_.declare(name, path);
+    match_.lengths.emplace_back(path->index, define("length", length, name.span)->index);
+  }
+
+  /// A column that is computed right after the match.
+  ExprPtr define(const std::string& name, const ExprPtr& value, Span span) {
+    ExprPtr column = binder_.new_column(name, value->type, span);
+    binder_.existing_.insert(column->index);
+    defined_afterwards_.insert(column->index);
+    afterwards_.emplace_back(logical::Let{column->index, value});
+    return column;
+  }
+
+  /// Puts the new variables in the order in which they are written, which RETURN * keeps.
+  void order_variables() {
+    std::map<std::string_view, std::size_t> places;
+    ast::for_each_part(
+        written_, [&](const ast::Name& name) { places.emplace(name.text, places.size()); }, [](const ast::ExprPtr&) {});
+    std::ranges::stable_sort(binder_.scope_ | std::views::drop(first_variable_), {},
+                             [&](const Variable& variable) { return places.at(variable.name); });
+  }
+
+  void narrow_tables() {
+    for (const PathBinder& link : links_) match_.links.push_back(link.link());
+    logical::narrow_tables(match_, binder_.schema_);
+    match_.links.clear();
+    for (const logical::PatternNode& node : match_.nodes) binder_.tables_[node.slot] = node.tables;
+    for (const logical::PatternEdge& edge : match_.edges) binder_.tables_[edge.slot] = edge.tables;
+  }
+
+  void apply_mode(const Chain& chain, const Chain::Part& part) {
+    const PathMode mode = part.term->mode.value_or(PathMode::Walk);
+    if (mode == PathMode::Walk) return;
+    if (mode == PathMode::Trail) {
+      return require_different_edges(std::span(chain.joins).subspan(part.first, part.last - part.first));
+    }
+    for (std::size_t later = part.first + 1; later <= part.last; ++later) {
+      const bool ends_may_meet = mode == PathMode::Simple && later == part.last;
+      for (std::size_t earlier = part.first + (ends_may_meet ? 1 : 0); earlier < later; ++earlier) {
+        const ExprPtr& first = chain.steps[earlier].node;
+        const ExprPtr& second = chain.steps[later].node;
+        if (!intersect(binder_.tables_of(*first), binder_.tables_of(*second)).empty()) require_different(first, second);
       }
     }
   }
 
-  ExprPtr bind_condition(const Condition& condition) {
-    if (condition.property == nullptr) return binder_.bind_condition(*condition.value);
-    const Span span{condition.property->span.begin, condition.value->span.end};
-    return make_call(
-        "=",
-        {binder_.bind_property(condition.element, *condition.property, span), binder_.bind_value(*condition.value)},
-        span);
+  void require_different_edges(std::span<const Chain::Join> joins) {
+    const auto tables = [&](const Chain::Join& join) {
+      return join.edge ? binder_.tables_of(*join.edge) : join.link->edge_tables();
+    };
+    const auto value = [](const Chain::Join& join) { return join.edge ? join.edge : join.link->path(); };
+    for (std::size_t later = 1; later < joins.size(); ++later) {
+      for (const Chain::Join& earlier : joins.first(later)) {
+        if (!intersect(tables(earlier), tables(joins[later])).empty())
+          require_different(value(earlier), value(joins[later]));
+      }
+    }
+  }
+
+  void require_different(const ExprPtr& first, const ExprPtr& second) {
+    if (!different_.emplace(first->index, second->index).second) return;
+    const bool elements = first->type.is_element() && second->type.is_element();
+    add_predicate(elements ? make_call("<>", {first, second}) : make_share_no_edge(first, second));
+  }
+
+  void bind_conditions() {
+    std::vector<ExprPtr> on_ends;
+    for (PathBinder& link : links_) link.bind_conditions(on_ends);
+    for (const ExprPtr& condition : on_ends) add_predicate(condition);
+    if (written_.where) conditions_.push_back({{.value = written_.where.get()}});
+    std::ranges::stable_sort(conditions_, {}, [](const Condition& condition) { return condition.value->span.begin; });
+    for (const Condition& written : conditions_) {
+      const ExprPtr condition = PathBinder::bind_condition(binder_, written);
+      const bool before_selection = written.chain != nullptr && written.chain->pattern->selector != PathSelector::All;
+      if (!before_selection || !written.chain->joins[0].link->take_condition(condition, written.value->span)) {
+        add_predicate(condition);
+      }
+    }
   }
 
   void add_predicate(const ExprPtr& predicate) {
-    if (predicate->kind != ExprKind::And) {
-      match_.predicates.push_back(predicate);
+    if (predicate->kind == ExprKind::And) {
+      for (const ExprPtr& conjunct : predicate->arguments) add_predicate(conjunct);
       return;
     }
-    for (const ExprPtr& conjunct : predicate->arguments) add_predicate(conjunct);
+    const bool waits =
+        std::ranges::any_of(slots_read(*predicate), [&](Slot slot) { return defined_afterwards_.contains(slot); });
+    // One that can fail must not pass a condition that may guard it.
+    some_wait_ |= waits;
+    if (waits || (some_wait_ && is_fallible(*predicate))) {
+      afterwards_.emplace_back(logical::Filter{predicate});
+    } else {
+      match_.predicates.push_back(predicate);
+    }
+  }
+
+  void add_bound_link(const PathBinder& bound) {
+    const std::vector<Slot> known = logical::bound_slots(match_);
+    const auto later = [&](Slot slot) {
+      return defined_afterwards_.contains(slot) || std::ranges::any_of(links_, [&](const PathBinder& other) {
+               return std::ranges::contains(other.link().outputs, slot, &logical::PathOutput::slot) &&
+                      !std::ranges::contains(known, slot);
+             });
+    };
+    if (std::ranges::any_of(logical::outside_reads(bound.link()), later)) {
+      throw_unsupported("a condition in a path search that reads the result of a later one", bound.link().span,
+                        "write the other pattern first");
+    }
+    match_.links.push_back(bound.link());
+  }
+
+  void keep_yielded(const std::vector<ast::Name>& names) {
+    Scope& scope = binder_.scope_;
+    Scope kept(scope.begin(), scope.begin() + static_cast<std::ptrdiff_t>(first_variable_));
+    for (const ast::Name& name : names) {
+      const Variable* variable = binder_.find_variable(name.text);
+      if (variable == nullptr) {
+        throw Error(status::invalid_reference, fmt::format("the pattern has no variable '{}'", name.text), name.span);
+      }
+      if (!std::ranges::contains(kept, name.text, &Variable::name)) kept.push_back(*variable);
+    }
+    scope = std::move(kept);
   }
 
   QueryBinder& binder_;
+  const ast::Match& written_;
   logical::Clauses& out_;
+  Slot first_slot_;
+  std::size_t first_variable_;
   logical::Match match_;
-  std::vector<ExprPtr> edges_;
+  std::deque<Chain> chains_;
+  std::deque<PathBinder> links_;
+  std::size_t join_count_ = 0;
   std::vector<std::pair<ExprPtr, const ast::LabelExpr*>> labelled_;
   std::vector<Condition> conditions_;
   std::set<std::pair<Slot, Slot>> different_;
+  logical::Clauses afterwards_;
+  std::set<Slot> defined_afterwards_;
+  bool some_wait_ = false;
 };
 
-void QueryBinder::bind_match(const ast::Match& match, logical::Clauses& out) { MatchBinder(*this, out).bind(match); }
+void QueryBinder::bind_match(const ast::Match& match, logical::Clauses& out) { MatchBinder(*this, match, out).bind(); }
 
 }  // namespace sheaf::gql

@@ -25,7 +25,7 @@ void narrow_tables(Match& match, const GraphSchema& schema) {
       std::erase_if(edge.tables, [&](TableId id) {
         const EdgeTable& table = schema.edges[id];
         const bool forward = use(table.source, table.destination);
-        const bool backward = edge.either_way && use(table.destination, table.source);
+        const bool backward = (edge.either_way || table.undirected) && use(table.destination, table.source);
         return !forward && !backward;
       });
       const auto keep = [&](TableSet& tables, const TableSet& used) {
@@ -34,14 +34,24 @@ void narrow_tables(Match& match, const GraphSchema& schema) {
       keep(sources, used_sources);
       keep(destinations, used_destinations);
     }
+    for (const PathLink& link : match.links) {
+      for (const bool reversed : {false, true}) {
+        const TableSet& from = tables_of(reversed ? link.destination : link.source);
+        const TableSet reached = tables_across(link.term, from, reversed, schema);
+        changed |= std::erase_if(tables_of(reversed ? link.source : link.destination),
+                                 [&](TableId id) { return !contains(reached, id); }) != 0;
+      }
+    }
   }
 }
 
 void for_each_expression(Match& match, const std::function<void(ExprPtr&)>& visit) {
+  for (PathLink& link : match.links) for_each_link_expression(link, visit);
   for (ExprPtr& predicate : match.predicates) visit(predicate);
 }
 
 void for_each_expression(const Match& match, const std::function<void(const ExprPtr&)>& visit) {
+  for (const PathLink& link : match.links) for_each_link_expression(link, visit);
   for (const ExprPtr& predicate : match.predicates) visit(predicate);
 }
 
@@ -49,6 +59,9 @@ std::vector<Slot> bound_slots(const Match& match) {
   std::vector<Slot> slots;
   for (const PatternNode& node : match.nodes) slots.push_back(node.slot);
   for (const PatternEdge& edge : match.edges) slots.push_back(edge.slot);
+  for (const PathLink& link : match.links) {
+    for (const PathOutput& output : link.outputs) slots.push_back(output.slot);
+  }
   return slots;
 }
 
@@ -63,6 +76,7 @@ bool merge(Match& match, const Match& later, const GraphSchema& schema) {
     }
   }
   match.edges.insert(match.edges.end(), later.edges.begin(), later.edges.end());
+  match.links.insert(match.links.end(), later.links.begin(), later.links.end());
   narrow_tables(match, schema);
   return true;
 }

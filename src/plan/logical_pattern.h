@@ -3,8 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "expr/expr.h"
-#include "graph/schema.h"
+#include "plan/logical_path.h"
 
 namespace sheaf::logical {
 
@@ -17,7 +16,7 @@ struct PatternEdge {
   Slot slot = 0;
   Slot source = 0;
   Slot destination = 0;
-  /// It may also run from `destination` to `source`. A self-loop still matches once.
+  /// It may also run from `destination` to `source`, as an undirected edge always may. A self-loop still matches once.
   bool either_way = false;
   TableSet tables;
 };
@@ -28,8 +27,12 @@ struct PatternEdge {
 struct Match {
   std::vector<PatternNode> nodes;
   std::vector<PatternEdge> edges;
+  /// Each may read the pattern's nodes and edges, and the outputs of the links before it.
+  std::vector<PathLink> links;
   /// All must be true. In written order, which decides the errors that may be raised. DIFFERENT EDGES is `<>` here.
   std::vector<ExprPtr> predicates;
+  /// A path or a list of edges, and a slot that has its length wherever it is bound.
+  std::vector<std::pair<Slot, Slot>> lengths;
 };
 
 /// Drops the tables that no match can use, given which node tables each edge table joins.

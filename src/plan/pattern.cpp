@@ -19,8 +19,9 @@ Way::Way(const logical::PatternEdge& edge, bool from_source, const TableSet& fro
     const EdgeTable& table = schema.edges[id];
     for (const Direction way : {Direction::Forward, Direction::Backward}) {
       if (table.rows == 0 || !contains(from, table.from(way)) || !contains(to, table.to(way))) continue;
-      if (!edge.either_way && from_source != (way == Direction::Forward)) continue;
-      const bool loops_seen = edge.either_way && way == Direction::Backward && table.self_loops != 0;
+      const bool either_way = edge.either_way || table.undirected;
+      if (!either_way && from_source != (way == Direction::Forward)) continue;
+      const bool loops_seen = either_way && way == Direction::Backward && table.self_loops != 0;
       traversal.hops.push_back(
           {.edges = id, .direction = way, .from = table.from(way), .to = table.to(way), .skip_loops = loops_seen});
       edges += table.live_rows();
@@ -44,6 +45,7 @@ Way::Way(const logical::PatternEdge& edge, bool from_source, const TableSet& fro
 Pattern::Pattern(const logical::Match& match, const Stream& stream, const Demand& demand)
     : counts_matter(demand.counts_matter) {
   Context& context = stream.context();
+  if (!match.links.empty()) throw Error(status::not_supported, "path searches are not supported yet");
   for (const logical::PatternNode& node : match.nodes) {
     const Mask self = bit(nodes.size());
     nodes.push_back(

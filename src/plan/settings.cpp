@@ -35,7 +35,7 @@ constexpr std::array switches{
     SwitchInfo{"path_counts", "count the paths that nothing reads without listing them"},
     SwitchInfo{"two_sided_search", "search for a path from both of its ends"},
     SwitchInfo{"multi_source_search", "search from many nodes at once"},
-    SwitchInfo{"unroll_paths", "plan a fixed number of repetitions as a plain pattern"},
+    SwitchInfo{"bottom_up_search", "let the nodes not yet reached look for a neighbour, once they are few"},
     SwitchInfo{"share_properties", "read a property once for all the expressions that use it"},
 };
 static_assert(switches.size() == static_cast<std::size_t>(Switch::ShareProperties) + 1);

@@ -31,7 +31,7 @@ enum class Switch : std::uint8_t {
   PathCounts,
   TwoSidedSearch,
   MultiSourceSearch,
-  UnrollPaths,
+  BottomUpSearch,
   ShareProperties,
 };
 
