@@ -45,7 +45,7 @@ struct ElementRows {
   const ElementId* ids;
   const Selection& selected;
   Row size;  ///< Of a vector read for them.
-  /// `selected` is dense and names consecutive rows of the table, as a scan does.
+  /// `selected` is dense and names consecutive rows of the table, as a scan does. Only the first id is read.
   bool consecutive = false;
 };
 
@@ -90,6 +90,11 @@ class GraphSnapshot {
   /// Makes `part` readable for the given nodes, which are in the table that the direction starts from.
   [[nodiscard]] virtual PinnedAdjacency pin_adjacency(TableId edge_table, Direction direction, AdjacencyPart part,
                                                       const ElementRows& nodes) const = 0;
+
+  /// Whether pinning every node of the table, as one run, makes nothing, and so costs little more than a few would.
+  [[nodiscard]] virtual bool has_whole_adjacency(TableId /*edge_table*/, Direction /*direction*/) const {
+    return false;
+  }
 
   /// Sets `sources[r]` and `destinations[r]` to the rows of the end points of each selected edge.
   virtual void read_end_points(TableId edge_table, const ElementRows& edges, Row* sources, Row* destinations) const = 0;
