@@ -105,6 +105,16 @@ def bench(arguments: Arguments) -> None:
     call_python(python_programs("bench"), compile_targets(["sheafdb"]), "-m", "bench", *arguments)
 
 
+def conformance(arguments: Arguments) -> None:
+    """[SUITE...]  run the public GQL, Cypher and GoogleSQL suites; see --help"""
+    call_python(python_programs(), compile_targets(["sheafdb"]), "-m", "conformance", *arguments)
+
+
+def fuzz(seconds: Arguments) -> None:
+    """[SECONDS]  fuzz the parser and the binder, for a minute by default"""
+    call("python", "fuzz/run.py", compile_targets(["sheaf_session"]), seconds[0] if seconds else "60")
+
+
 def python(arguments: Arguments) -> None:
     """[ARG...]  run Python with the built sheafdb and the test packages"""
     call_python(python_programs(), compile_targets(["shell", "sheafdb"]), *arguments)
@@ -148,6 +158,8 @@ COMMANDS: dict[str, Callable[[Arguments], None]] = {
     "test": test,
     "sanitize": sanitize,
     "crash": crash,
+    "conformance": conformance,
+    "fuzz": fuzz,
     "bench": bench,
     "python": python,
     "format": format_files,

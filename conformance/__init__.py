@@ -1,0 +1,1 @@
+"""Runs public test suites against the built sheafdb."""

@@ -1,0 +1,1 @@
+"""Translates openCypher to GQL."""

@@ -1,0 +1,1 @@
+"""Translates the graph queries and graph definitions of GoogleSQL to GQL."""
