@@ -17,6 +17,7 @@ from bench.engines.duck import DuckDB
 from bench.engines.engine import Engine
 from bench.engines.sheaf import Sheaf
 from bench.measure import Contender, Limits
+from bench.parameters import draw_calls
 from bench.results import SHEAF, EngineRun, Run
 from bench.worker import EngineError
 from bench.workload import Query, read_queries
@@ -49,8 +50,8 @@ def matching_queries(text: str) -> list[Query]:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     add = parser.add_argument
-    add("--scale", type=float, default=1, help="1, the default, is about 3M nodes and 13M edges")
-    add("--seed", type=int, default=1, help="seed of the graph and of the keys that are read (default 1)")
+    add("--scale", type=float, default=1, help="1, the default, is about 3M nodes and 16M edges")
+    add("--seed", type=int, default=1, help="seed of the graph and of the parameters (default 1)")
     add("--threads", type=int, default=CORES, help="threads for each engine (default: every core)")
     add("--engines", type=engine_names, help=f"some of {','.join(ENGINES)} (default: all; with --baseline, sheaf)")
     add("--queries", type=matching_queries, default="", metavar="REGEX", help="only queries whose group/name matches")
@@ -103,11 +104,12 @@ def run_engine(name: str, run: Run, dataset: Dataset, options: argparse.Namespac
         result.load = contender.load(options.load_format, result.version, options.keep)
         for query in options.queries:
             best_peer = min(run.peer_times(query.title).values(), default=math.inf)
-            attempts = contender.measure(query, None if name == SHEAF or options.thorough else best_peer)
+            calls = draw_calls(dataset, query)
+            attempts = contender.measure(query, calls, None if name == SHEAF or options.thorough else best_peer)
             result.queries[query.title] = attempts
             progress(f"{name}: {query.title}: {' | '.join(report.time_cell([attempt]) for attempt in attempts)} ms")
             if name == SHEAF and options.profile:
-                print(f"{query.title}\n{contender.profile(query)}\n", flush=True)
+                print(f"{query.title}\n{contender.profile(query, calls[0])}\n", flush=True)
     except EngineError as error:
         result.failure = str(error)
     finally:

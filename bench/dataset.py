@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
@@ -29,9 +30,8 @@ class Dataset:
     def edge_count(self) -> int:
         return sum(map(self._rows, EDGES))
 
-    def sample_keys(self, table: str, count: int) -> list[int]:
-        keys = pq.read_table(self.directory / f"{table}.parquet", columns=["id"])["id"].to_numpy()
-        return [int(key) for key in np.random.default_rng(self.seed).choice(keys, min(count, len(keys)), replace=False)]
+    def column(self, table: str, name: str) -> pa.ChunkedArray:
+        return pq.read_table(self.directory / f"{table}.parquet", columns=[name])[name]
 
     def warm(self, file_format: str) -> None:
         """Reads the files, so that the first engine to load them does not pay for the disk."""

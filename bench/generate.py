@@ -10,6 +10,7 @@ from bench.draw import DAY_MS, Draw, Flags, Floats, Ints, as_text, concatenate, 
 
 # These do not grow with the scale.
 COUNTRIES, CITIES, TAG_CLASSES, TAGS = 111, 1_343, 71, 16_080
+UNIVERSITIES, COMPANIES = 6_380, 1_575
 # Rows at scale 1.
 PERSONS, FORUMS, POSTS = 10_000, 90_000, 1_000_000
 COMMENTS_BY_DEPTH = (950_000, 570_000, 260_000, 120_000)
@@ -24,6 +25,7 @@ COMMON_WORDS = ("the", "of", "and", "about", "was", "in", "with", "new", "world"
 SHORT_REPLIES = ("ok", "thanks", "yes", "no", "great", "LOL", "maybe", "I see", "cool", "no way!", "right", "fine")
 BROWSERS = ("Firefox", "Chrome", "Internet Explorer", "Safari", "Opera")
 LANGUAGES = ("en", "zh", "es", "hi", "pt", "de", "ar", "fr", "ja", "ru")
+MAIL_HOSTS = ("@example.com", "@example.org", "@example.net")
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Network:
         self._draw = Draw(seed)
         self._rng = self._draw.rng
         self._keys: dict[str, Ints] = {}
+        self._creators: dict[str, Ints] = {}
         self._vocabulary = self._draw.words(20_000, COMMON_WORDS)
         self._add_places()
         self._add_tags()
@@ -62,6 +65,10 @@ class Network:
         self._add_friendships()
         self._add_forums()
         self._add_comments(self._add_posts())
+        self._add_class_hierarchy()
+        self._add_careers()
+        self._add_contacts()
+        self._add_message_places()
 
     def _scaled(self, count: int) -> int:
         return max(round(count * self._scale), 10)
@@ -190,6 +197,7 @@ class Network:
         return pc.if_else(present, self._draw.sentences(self._vocabulary, word_counts), otherwise)
 
     def _add_reactions(self, label: str, messages: Messages, likes_each: float) -> None:
+        self._creators[label] = messages.creator
         self._add_to_one(f"{label}_HAS_CREATOR_Person", messages.creator)
         self._add_edges(f"{label}_HAS_TAG_Tag", messages.tagged, messages.tags)
         liked = self._draw.rows(messages.popularity, round(likes_each * len(messages.creator)))
@@ -248,3 +256,52 @@ class Network:
         replied_to = [row[parent] for row, parent in zip(rows[:-1], parents[1:], strict=True)]
         self._add_edges("Comment_REPLY_OF_Comment", np.concatenate(rows[1:]), np.concatenate(replied_to))
         self._add_reactions("Comment", comments, 0.7)
+
+    def _add_class_hierarchy(self) -> None:
+        """A tree in which a parent comes after its children, so the classes with the most tags are near the leaves."""
+        children = np.arange(TAG_CLASSES - 1)
+        self._add_to_one("TagClass_IS_SUBCLASS_OF_TagClass", self._rng.integers(children + 1, TAG_CLASSES))
+
+    def _add_careers(self) -> None:
+        """Most people study in their own city and work in their own country."""
+        draw, count = self._draw, len(self._city)
+        self._add_nodes("University", name=concatenate("University of ", pa.array(draw.names(UNIVERSITIES))))
+        self._add_nodes("Company", name=concatenate(pa.array(draw.names(COMPANIES)), " Ltd"))
+        campus = self._rng.integers(CITIES, size=UNIVERSITIES)
+        seat = self._country_of_city[self._rng.integers(CITIES, size=COMPANIES)]
+        self._add_to_one("University_IS_LOCATED_IN_City", campus)
+        self._add_to_one("Company_IS_LOCATED_IN_Country", seat)
+
+        def mostly_local(places: Ints, homes: Ints) -> Ints:
+            anywhere = self._rng.integers(len(places), size=len(homes))
+            return draw.neighbors(places, np.arange(len(places)), homes, 0.9, anywhere)
+
+        graduated = pc.year(self.tables["Person"]["birthday"]).to_numpy() + self._rng.integers(18, 25, count)
+        students = np.flatnonzero(draw.chance(0.8, count))
+        universities = mostly_local(campus, self._city[students])
+        self._add_edges("Person_STUDY_AT_University", students, universities, classYear=pa.array(graduated[students]))
+        staff = self._rng.integers(count, size=22 * count // 10)
+        staff, companies = distinct_pairs(staff, mostly_local(seat, self._country_of_city[self._city[staff]]))
+        since = graduated[staff] + self._rng.integers(5, size=len(staff))
+        self._add_edges("Person_WORK_AT_Company", staff, companies, workFrom=pa.array(since))
+
+    def _add_contacts(self) -> None:
+        draw, persons = self._draw, self.tables["Person"]
+        count = len(persons)
+
+        def one_or_two(first: pa.Array, second: pa.Array) -> pa.Array:
+            both = pc.and_(draw.chance(0.6, count), pc.not_equal(first, second))
+            return pc.if_else(both, concatenate(first, ";", second), first)
+
+        account = concatenate(persons["firstName"].combine_chunks(), as_text(np.arange(count)))
+        email = one_or_two(*(concatenate(account, draw.values(MAIL_HOSTS, 1.0, count)) for _ in range(2)))
+        speaks = one_or_two(*(draw.values(LANGUAGES, 1.2, count) for _ in range(2)))
+        self.tables["Person"] = persons.append_column("email", email).append_column("speaks", speaks)
+
+    def _add_message_places(self) -> None:
+        """One message in twenty is written on a journey."""
+        home = self._country_of_city[self._city]
+        for label, creator in self._creators.items():
+            visited = home[self._rng.integers(len(home), size=len(creator))]
+            travelling = self._draw.chance(0.05, len(creator))
+            self._add_to_one(f"{label}_IS_LOCATED_IN_Country", np.where(travelling, visited, home[creator]))

@@ -13,7 +13,6 @@ from bench.results import Attempt, Load, fastest
 from bench.worker import EngineError, EngineTimeoutError, Session, Worker
 from bench.workload import Query
 
-KEYS_PER_TIMING = 100
 FEWEST_RUNS = 3
 SETUP_TIMEOUT = 1800.0
 
@@ -76,22 +75,18 @@ class Contender:
         files = (file.stat() for file in self._directory.rglob("*") if file.is_file())
         return 512 * sum({file.st_ino: file.st_blocks for file in files}.values())
 
-    def _calls(self, query: Query) -> list[Parameters]:
-        return [{"id": key} for key in self._dataset.sample_keys(query.keys, KEYS_PER_TIMING)] if query.keys else [{}]
-
     def execute(self, text: str, parameters: Parameters) -> None:
         self._worker.call(SETUP_TIMEOUT, Session.text_of, text, parameters)
 
-    def profile(self, query: Query) -> str:
+    def profile(self, query: Query, parameters: Parameters) -> str:
         text = f"PROFILE {self._kind.forms(query)[0]}"
         try:
-            return self._worker.call(self._limits.timeout, Session.text_of, text, self._calls(query)[0])
+            return self._worker.call(self._limits.timeout, Session.text_of, text, parameters)
         except EngineError as error:
             return str(error)
 
-    def measure(self, query: Query, best_peer: float | None) -> list[Attempt]:
+    def measure(self, query: Query, calls: list[Parameters], best_peer: float | None) -> list[Attempt]:
         """Tries every form. With `best_peer` None, none is cut short for being outclassed."""
-        calls = self._calls(query)
         attempts: list[Attempt] = []
         for number, text in enumerate(self._kind.forms(query), 1):
             for call_style in self._kind.call_styles(query):
@@ -104,7 +99,7 @@ class Contender:
                     warm_up = self._worker.call(timeout, Session.run, calls)
                     outclassed = warm_up > OUTCLASSED_FACTOR * to_beat + COLD_ALLOWANCE
                     times = [warm_up] if outclassed else self._repeat(calls, to_beat)
-                    answer = self._worker.call(SETUP_TIMEOUT, Session.answer, query.is_ordered)
+                    answer = self._worker.call(SETUP_TIMEOUT, Session.answer, query.comparison)
                     attempts.append(Attempt(form, times, answer, warm_up=warm_up))
                 except EngineTimeoutError as error:
                     attempts.append(Attempt(form, failure=str(error), stopped_after=timeout))

@@ -5,9 +5,15 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from bench.results import SHEAF, Attempt, EngineRun, Run, fastest
-from bench.workload import TRAVERSAL_GROUPS
+from bench.workload import GROUPS
 
 LOAD_PEER = "ladybug"
+# A name, its groups, the goal for their geometric mean, and whether each of their queries must be the fastest.
+TARGETS = (
+    ("all but snb and paths", tuple(group for group in GROUPS if group not in ("snb", "paths")), 5, True),
+    ("patterns and aggregates", ("patterns", "aggregates"), 10, False),
+    ("snb and paths", ("snb", "paths"), 10, True),
+)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -52,6 +58,21 @@ def query_table(run: Run, names: list[str]) -> str:
     return table(["query (ms)", "rows", *(heading(name, run.engines[name]) for name in names), "speed-up"], rows)
 
 
+def titles_in(run: Run, groups: Sequence[str]) -> list[str]:
+    return [title for title in run.query_versions if title.split("/")[0] in groups]
+
+
+def group_rows(run: Run) -> list[list[str]]:
+    ratios = speedups(run)
+    rows = []
+    for group in GROUPS:
+        wanted = titles_in(run, [group])
+        if found := [ratios[title] for title in wanted if title in ratios]:
+            mean = statistics.geometric_mean(found)
+            rows.append([group, f"{len(found)} of {len(wanted)}", f"{mean:.2f}x", f"{min(found):.2f}x"])
+    return rows
+
+
 def load_table(run: Run, names: list[str]) -> str:
     rows = []
     for name in names:
@@ -68,18 +89,19 @@ def target_rows(run: Run) -> list[list[str]]:
         return "yes" if holds else "NO"
 
     ratios = speedups(run)
-    titles = list(run.query_versions)
-    traversals = [title for title in titles if title.split("/")[0] in TRAVERSAL_GROUPS]
     rows = []
-    for scope, wanted, goal in (("all", titles, 5), ("patterns and aggregates", traversals, 10)):
-        if found := [ratios[title] for title in wanted if title in ratios]:
-            mean = statistics.geometric_mean(found)
-            name = f"Geometric mean, {scope} ({len(found)} of {len(wanted)} queries)"
-            rows.append([name, f"{mean:.2f}x", f"{goal}x", verdict(mean >= goal and len(found) == len(wanted))])
-    if ratios:
-        title = min(ratios, key=ratios.__getitem__)
-        holds = ratios[title] >= 1 and len(ratios) == len(titles)
-        rows.append([f"Lowest speed-up ({title})", f"{ratios[title]:.2f}x", "1x", verdict(holds)])
+    for scope, groups, goal, none_slower in TARGETS:
+        wanted = titles_in(run, groups)
+        if not (found := {title: ratios[title] for title in wanted if title in ratios}):
+            continue
+        complete = len(found) == len(wanted)
+        mean = statistics.geometric_mean(found.values())
+        name = f"Geometric mean, {scope} ({len(found)} of {len(wanted)} queries)"
+        rows.append([name, f"{mean:.2f}x", f"{goal}x", verdict(mean >= goal and complete)])
+        if none_slower:
+            lowest = min(found, key=found.__getitem__)
+            name = f"Lowest speed-up, {scope} ({lowest})"
+            rows.append([name, f"{found[lowest]:.2f}x", "1x", verdict(found[lowest] >= 1 and complete)])
     ours, theirs = (run.engines[name].load if name in run.engines else None for name in (SHEAF, LOAD_PEER))
     if ours and theirs and ours.file_format == theirs.file_format:
         speed, size = theirs.seconds / ours.seconds, ours.disk_bytes / theirs.disk_bytes
@@ -121,9 +143,12 @@ def markdown(run: Run) -> str:
         parts.append(f"**Not one run:** times and answers marked (baseline) were measured on {', '.join(dates)}.")
     parts += [
         query_table(run, names),
-        "Speed-up is the fastest peer's time over Sheaf's. `~` is a single run; `>` was stopped at that time.",
+        "Speed-up is the fastest peer's time over Sheaf's. `~` is a single run; `>` was stopped at that time;"
+        " `-` cannot express the query.",
         load_table(run, names),
     ]
+    if groups := group_rows(run):
+        parts.append(table(["group", "queries", "geometric mean", "lowest"], groups))
     if targets := target_rows(run):
         parts.append(table(["target", "measured", "goal", "holds"], targets))
     failures = problems(run)

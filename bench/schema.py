@@ -36,6 +36,9 @@ class EdgeTable:
 
 CREATED = {"creationDate": "TIMESTAMP"}
 ORIGIN = CREATED | {"locationIP": "STRING", "browserUsed": "STRING"}
+# Several values are joined by semicolons, as in LDBC's files: the engines share no way to read a list from CSV.
+CONTACT = {"email": "STRING", "speaks": "STRING"}
+PERSON = {"firstName": "STRING", "lastName": "STRING", "gender": "STRING", "birthday": "DATE"} | ORIGIN | CONTACT
 MESSAGE = ORIGIN | {"content": "STRING", "length": "INT64"}
 
 NODES = (
@@ -43,10 +46,12 @@ NODES = (
     NodeTable("City", {"name": "STRING", "latitude": "DOUBLE", "longitude": "DOUBLE"}),
     NodeTable("TagClass", {"name": "STRING"}),
     NodeTable("Tag", {"name": "STRING"}),
-    NodeTable("Person", {"firstName": "STRING", "lastName": "STRING", "gender": "STRING", "birthday": "DATE"} | ORIGIN),
+    NodeTable("Person", PERSON),
     NodeTable("Forum", {"title": "STRING"} | CREATED),
     NodeTable("Post", MESSAGE | {"language": "STRING", "imageFile": "STRING"}, is_message=True),
     NodeTable("Comment", MESSAGE, is_message=True),
+    NodeTable("University", {"name": "STRING"}),
+    NodeTable("Company", {"name": "STRING"}),
 )
 
 EDGES = (
@@ -67,6 +72,13 @@ EDGES = (
     EdgeTable("Comment", "HAS_TAG", "Tag"),
     EdgeTable("Comment", "REPLY_OF", "Post", multiplicity="MANY_ONE"),
     EdgeTable("Comment", "REPLY_OF", "Comment", multiplicity="MANY_ONE"),
+    EdgeTable("TagClass", "IS_SUBCLASS_OF", "TagClass", multiplicity="MANY_ONE"),
+    EdgeTable("University", "IS_LOCATED_IN", "City", multiplicity="MANY_ONE"),
+    EdgeTable("Company", "IS_LOCATED_IN", "Country", multiplicity="MANY_ONE"),
+    EdgeTable("Person", "STUDY_AT", "University", {"classYear": "INT64"}),
+    EdgeTable("Person", "WORK_AT", "Company", {"workFrom": "INT64"}),
+    EdgeTable("Post", "IS_LOCATED_IN", "Country", multiplicity="MANY_ONE"),
+    EdgeTable("Comment", "IS_LOCATED_IN", "Country", multiplicity="MANY_ONE"),
 )
 
 TABLES: tuple[NodeTable | EdgeTable, ...] = (*NODES, *EDGES)

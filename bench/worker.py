@@ -13,7 +13,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 import pyarrow as pa
 
-from bench.answer import Answer, digest
+from bench.answer import Answer, Comparison, digest
 from bench.engines.engine import Engine, Parameters, Statement
 
 Arguments = ParamSpec("Arguments")
@@ -70,8 +70,8 @@ class Session:
         self.results = [self.statement(parameters) for parameters in calls]
         return time.perf_counter() - start
 
-    def answer(self, ordered: bool) -> Answer:
-        return digest(self.results, ordered)
+    def answer(self, comparison: Comparison) -> Answer:
+        return digest(self.results, comparison)
 
     def text_of(self, text: str, parameters: Parameters) -> str:
         rows = self.open().prepare(text, "execute")(parameters).to_pylist()

@@ -1,13 +1,14 @@
 """Kuzu and its descendants, Ladybug and NeuG.
 
-Each file is its own table, so no scan has to tell labels apart. Tuning adds a Message table with its own edges,
-and FRIEND, which is KNOWS in both directions.
+Each file is its own table, so no scan has to tell labels apart. Tuning adds a Message table with its own edges
+(PARENT is REPLY_OF within it, and IN_FORUM leaves its posts), and FRIEND, which is KNOWS in both directions.
 """
 
 import importlib
 import re
 import warnings
 from abc import abstractmethod
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from bench.engines.engine import Engine, Statement
+from bench.engines.engine import Engine, Parameters, Statement
 from bench.schema import EDGES, MESSAGE, NODES, EdgeTable, NodeTable
 from bench.workload import Query
 
@@ -25,16 +26,22 @@ ARROW_CHUNK_ROWS = 65_536
 def redundant_tables() -> list[tuple[NodeTable | EdgeTable, pa.Table]]:
     def union(table: NodeTable | EdgeTable) -> tuple[NodeTable | EdgeTable, pa.Table]:
         files = (f"{table.name.replace('Message', label)}.parquet" for label in ("Post", "Comment"))
-        return table, pa.concat_tables(pq.read_table(file, columns=list(table.columns)) for file in files)
+        rows = pa.concat_tables(map(pq.read_table, files), promote_options="default")
+        return table, rows.select(list(table.columns))
 
     like = {edges.label: edges for edges in EDGES}
     knows = pq.read_table("Person_KNOWS_Person.parquet")
     known_by = knows.rename_columns({"src": "dst", "dst": "src"}).select(knows.column_names)
+    replies = union(EdgeTable("Comment", "REPLY_OF", "Message", multiplicity="MANY_ONE"))
+    contained = pq.read_table("Forum_CONTAINER_OF_Post.parquet")
     return [
-        union(NodeTable("Message", MESSAGE)),
+        union(NodeTable("Message", MESSAGE | {"imageFile": "STRING"})),
         union(EdgeTable("Message", "HAS_CREATOR", "Person", multiplicity="MANY_ONE")),
         union(EdgeTable("Message", "HAS_TAG", "Tag")),
-        union(EdgeTable("Comment", "REPLY_OF", "Message", multiplicity="MANY_ONE")),
+        union(EdgeTable("Message", "IS_LOCATED_IN", "Country", multiplicity="MANY_ONE")),
+        replies,
+        (EdgeTable("Message", "PARENT", "Message", multiplicity="MANY_ONE"), replies[1]),
+        (EdgeTable("Message", "IN_FORUM", "Forum", multiplicity="MANY_ONE"), contained.select(["dst", "src"])),
         union(EdgeTable("Person", "LIKES", "Message", like["LIKES"].properties)),
         (EdgeTable("Person", "FRIEND", "Person", like["KNOWS"].properties), pa.concat_tables([knows, known_by])),
     ]
@@ -44,7 +51,7 @@ def table_name(table: NodeTable | EdgeTable) -> str:
     """An edge table goes by its label, plus the end that tells it from the label's other tables."""
     if isinstance(table, NodeTable):
         return table.name
-    if table.label in ("HAS_CREATOR", "HAS_TAG"):
+    if table.label in ("HAS_CREATOR", "HAS_TAG", "IS_LOCATED_IN") and table.source != "Person":
         return f"{table.source.upper()}_{table.label}"
     if table.label in ("LIKES", "REPLY_OF"):
         return f"{table.label}_{table.destination.upper()}"
@@ -138,7 +145,12 @@ class NeuG(CypherEngine):
         return re.sub(r"(MANY|ONE)_(MANY|ONE)", r"\1_TO_\2", definition)
 
     def prepare(self, text: str, call_style: str) -> Statement:
-        return lambda parameters: self._connection.execute(text, "read", parameters).to_arrow()
+        def run(parameters: Parameters) -> pa.Table:
+            # It takes a timestamp only as text.
+            values = {name: str(value) if isinstance(value, datetime) else value for name, value in parameters.items()}
+            return self._connection.execute(text, "read", values).to_arrow()
+
+        return run
 
     def close(self) -> None:
         self._connection.close()

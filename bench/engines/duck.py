@@ -1,11 +1,26 @@
 """DuckDB: loaded a table per file, then queried through the schema in duck.sql."""
 
 import importlib
+from datetime import date, datetime
 from pathlib import Path
 
-from bench.engines.engine import Engine, Statement
+from bench.engines.engine import Engine, Parameters, Statement
 from bench.schema import TABLES
 from bench.workload import Query
+
+
+def literal(value: int | str | date) -> str:
+    if isinstance(value, int):
+        return str(value)
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
+    return f"{'TIMESTAMP' if isinstance(value, datetime) else 'DATE'} '{value}'"
+
+
+def arguments(parameters: Parameters) -> str:
+    """EXECUTE takes no bound values."""
+    named = ", ".join(f"{name} := {literal(value)}" for name, value in parameters.items())
+    return f"({named})" if named else ""
 
 
 class DuckDB(Engine):
@@ -18,6 +33,9 @@ class DuckDB(Engine):
 
     @classmethod
     def call_styles(cls, query: Query) -> tuple[str, ...]:
+        # A relation is planned on every call, but its rows reach Arrow with one copy less.
+        if query.group == "rows" or query.name.startswith("list_"):
+            return ("relation", "prepared")
         return ("prepared", "execute") if query.keys else ("prepared",)
 
     def load(self, file_format: str) -> None:
@@ -32,12 +50,12 @@ class DuckDB(Engine):
 
     def prepare(self, text: str, call_style: str) -> Statement:
         execute = self._connection.execute
+        if call_style == "relation":
+            return lambda parameters: self._connection.sql(text, params=parameters or None).to_arrow_table()
         if call_style == "execute":
             return lambda parameters: execute(text, parameters).to_arrow_table()
         execute(f"PREPARE timed AS {text}")
-        if "$id" in text:
-            return lambda parameters: execute(f"EXECUTE timed(id := {parameters['id']:d})").to_arrow_table()
-        return lambda _: execute("EXECUTE timed").to_arrow_table()
+        return lambda parameters: execute(f"EXECUTE timed{arguments(parameters)}").to_arrow_table()
 
     def close(self) -> None:
         self._connection.close()

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from datetime import date
 from pathlib import Path
 from typing import ClassVar
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from bench.workload import Query
 
-Parameters = Mapping[str, int | str]
+Parameters = Mapping[str, int | str | date]
 Statement = Callable[[Parameters], pa.Table]
 
 

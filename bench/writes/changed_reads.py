@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from bench.dataset import ROW_GROUP_ROWS, Dataset
 from bench.engines.sheaf import Sheaf, node_labels
 from bench.measure import Contender, Limits
+from bench.parameters import draw_calls
 from bench.results import ChangedRead
 from bench.schema import EDGES, NODES, EdgeTable
 from bench.workload import Query
@@ -93,7 +94,8 @@ def measure_changed_reads(
         reads = {}
         for query in queries:
             progress(f"after changes: {query.title}")
-            reads[query.title] = ChangedRead(clean.measure(query, None)[0], changed.measure(query, None)[0])
+            calls = draw_calls(dataset, query)
+            reads[query.title] = ChangedRead(*(side.measure(query, calls, None)[0] for side in (clean, changed)))
         return reads
     finally:
         clean.stop()

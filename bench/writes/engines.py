@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
-from bench.answer import Answer, digest
+from bench.answer import Answer, Comparison, digest
 from bench.worker import Session
 from bench.writes.workload import Case
 
@@ -209,7 +209,7 @@ def open_database(session: Session, kind: type[Writer], path: Path, case: Case) 
         os.fsync(descriptor)
         os.close(descriptor)
     _open.append(kind(path, session.threads))
-    return digest([_open[-1].read(READ_BACK[case.edges])], ordered=False)
+    return digest([_open[-1].read(READ_BACK[case.edges])], Comparison.UNORDERED)
 
 
 def change(session: Session, case: Case, form: Form, tables: list[pa.Table]) -> float:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from bench.answer import digest
+from bench.answer import Comparison, digest
 from bench.engines.sheaf import Sheaf
 from bench.measure import FEWEST_RUNS, OUTCLASSED_FACTOR, SETUP_TIMEOUT, Limits
 from bench.results import SHEAF, Attempt, WriteCase, fastest
@@ -75,6 +75,6 @@ def measure_writes(
         progress(f"writes: {case.name}")
         tables = workload.changes(case)
         attempts = {name: contender.measure(case, tables) for name, contender in contenders.items()}
-        expected = digest([workload.outcome(case)], ordered=False)
+        expected = digest([workload.outcome(case)], Comparison.UNORDERED)
         results[case.name] = WriteCase(sum(map(len, tables)), case.goal, expected, attempts)
     return results
