@@ -14,7 +14,6 @@ namespace {
 bool is_integer(const Value& value) { return value.type_id() == TypeId::Int64; }
 bool is_number(const Value& value) { return is_integer(value) || value.type_id() == TypeId::Float64; }
 std::int64_t integer(const Value& value) { return value.as<std::int64_t>(); }
-double real(const Value& value) { return is_integer(value) ? static_cast<double>(integer(value)) : value.as<double>(); }
 const std::string& text(const Value& value) { return value.as<std::string>(); }
 
 bool alike(const Value& left, const Value& right) {
@@ -192,6 +191,8 @@ std::weak_ordering order(const Value& left, const Value& right) {
 
 bool ListLess::operator()(const List& left, const List& right) const { return std::is_lt(order_lists(left, right)); }
 
+double real(const Value& value) { return is_integer(value) ? static_cast<double>(integer(value)) : value.as<double>(); }
+
 bool is_true(const Value& value) { return !value.is_null() && value.as<bool>(); }
 
 Value equal(const Value& left, const Value& right) {
@@ -206,8 +207,8 @@ const Value& field(const Record& record, std::string_view name) {
   return found == record.end() ? null : found->second;
 }
 
-Value cast(const Value& value, TypeId type) {
-  if (value.is_null() || value.type_id() == type || type == TypeId::Any) return value;
+Value cast(const Value& value, const Type& type) {
+  if (value.is_null() || value.type_id() == type.id() || type == TypeId::Any) return value;
   if (is_integer(value) && type == TypeId::Float64) return real(value);
   if (is_integer(value) && type == TypeId::String) return std::to_string(integer(value));
   throw std::logic_error("the oracle cannot cast " + value.to_string());
@@ -226,7 +227,7 @@ bool is_aggregate(std::string_view name) {
   return name == "count" || name == "sum" || name == "avg" || name == "min" || name == "max" || name == "collect_list";
 }
 
-Value aggregate(std::string_view name, bool distinct, List values) {
+Value aggregate(std::string_view name, bool distinct, List values, const Value& /*setting*/) {
   std::erase_if(values, [](const Value& value) { return value.is_null(); });
   std::ranges::sort(values, [](const Value& left, const Value& right) { return std::is_lt(order(left, right)); });
   if (distinct) {

@@ -27,12 +27,15 @@ bool is_true(const Value& value);
 Value equal(const Value& left, const Value& right);
 /// Null if the record has no such field.
 const Value& field(const Record& record, std::string_view name);
-Value cast(const Value& value, TypeId type);
+Value cast(const Value& value, const Type& type);
+/// Of any number.
+double real(const Value& value);
 
 /// `name` is as the parser gives it. Throws std::logic_error for a function that the oracle lacks.
 Value call(std::string_view name, const List& arguments);
 
 bool is_aggregate(std::string_view name);
-Value aggregate(std::string_view name, bool distinct, List values);
+/// `setting` is the second argument, if there is one.
+Value aggregate(std::string_view name, bool distinct, List values, const Value& setting = {});
 
 }  // namespace sheaf::oracle
