@@ -30,40 +30,70 @@ enum class IfExists : std::uint8_t { Fail, Keep, Replace };
 
 struct OpenGraph {};
 
-struct CreateGraph {
-  Name name;
+struct CreateSchema {
+  CatalogPath name;
   IfExists if_exists = IfExists::Fail;
-  std::variant<OpenGraph, GraphType, Name> type;  ///< A Name is that of a graph type.
+};
+
+/// A type that is written out, a graph type of the catalog, or the type of a graph (`LIKE g`).
+using GraphTypeSource = std::variant<OpenGraph, GraphType, CatalogPath, GraphExpr>;
+
+struct CreateGraph {
+  CatalogPath name;
+  IfExists if_exists = IfExists::Fail;
+  GraphTypeSource type;
+  std::optional<GraphExpr> copy_of;
 };
 
 struct CreateGraphType {
-  Name name;
+  CatalogPath name;
   IfExists if_exists = IfExists::Fail;
-  GraphType type;
+  GraphTypeSource type;  ///< Never OpenGraph.
 };
 
-struct DropGraph {
-  Name name;
-  bool if_exists = false;
-};
-
-struct DropGraphType {
-  Name name;
+struct Drop {
+  enum class What : std::uint8_t { Schema, Graph, GraphType };
+  What what = What::Graph;
+  CatalogPath name;
   bool if_exists = false;
 };
 
 /// ALTER, CREATE INDEX or DROP INDEX. It has either `new_name` or `steps`.
 struct Alter {
-  std::optional<Name> name;  ///< Absent: the current graph.
-  bool is_type = false;      ///< `name` is a graph type's.
-  std::optional<Name> new_name;
+  GraphExpr graph;
+  std::optional<CatalogPath> type;  ///< The graph type that it changes instead.
+  std::optional<CatalogPath> new_name;
   std::vector<alter::Step> steps;
 };
 
-struct SessionSetGraph {
-  std::optional<Name> name;   ///< Absent: the home graph.
-  bool keep_current = false;  ///< `SESSION SET GRAPH CURRENT_GRAPH`, which changes nothing.
+struct SessionSetSchema {
+  CatalogPath schema;
 };
+
+struct SessionSetGraph {
+  GraphExpr graph;
+};
+
+struct SessionSetTimeZone {
+  ExprPtr zone;
+};
+
+struct SessionSetParameter {
+  Name name;
+  bool if_not_exists = false;
+  bool is_table = false;
+  std::variant<ExprPtr, GraphExpr, Query> source;
+  std::optional<Type> type;
+  Span span;  ///< Of the source.
+};
+
+struct SessionReset {
+  enum class What : std::uint8_t { All, Parameters, Parameter, Schema, Graph, TimeZone };
+  What what = What::All;
+  Name parameter;
+};
+
+struct SessionClose {};
 
 struct SessionSetOption {
   Name name;  ///< In lower case.
@@ -71,13 +101,14 @@ struct SessionSetOption {
 };
 
 struct Show {
-  enum class What : std::uint8_t { Graphs, GraphTypes, Tables, Indexes, Functions, Options };
+  enum class What : std::uint8_t { Schemas, Graphs, GraphTypes, Tables, Indexes, Functions, Options };
   What what = What::Tables;
 };
 
-/// `DESCRIBE`, `DESCRIBE GRAPH [g]` or `DESCRIBE label`.
+/// `DESCRIBE`, `DESCRIBE GRAPH [g]`, `DESCRIBE GRAPH TYPE t` or `DESCRIBE label`.
 struct Describe {
-  std::optional<Name> graph;  ///< Absent: the current graph.
+  GraphExpr graph;
+  std::optional<CatalogPath> type;
   std::optional<Name> label;  ///< Absent: all tables.
 };
 
@@ -92,16 +123,24 @@ struct EndTransaction {
 
 struct Checkpoint {};
 
-/// `USE g`.
-struct Use {
-  std::optional<Name> graph;  ///< Absent: the home graph.
-};
-
 struct Statement {
-  std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateGraph, CreateGraphType, DropGraph, DropGraphType,
-               SessionSetGraph, SessionSetOption, Show, Describe, StartTransaction, EndTransaction, Checkpoint, Alter>
+  /// How it is joined to the statement before it.
+  enum class Joint : std::uint8_t {
+    Semicolon,
+    Command,  ///< One of the two is a session or transaction command of the same program.
+    // Statements that are joined in these ways succeed or fail as one.
+    Direct,
+    Next,
+  };
+
+  std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateSchema, CreateGraph, CreateGraphType, Drop, Alter,
+               SessionSetSchema, SessionSetGraph, SessionSetTimeZone, SessionSetParameter, SessionSetOption,
+               SessionReset, SessionClose, Show, Describe, StartTransaction, EndTransaction, Checkpoint>
       body;
-  std::optional<Use> use;  ///< Absent: the session's graph.
+  Joint joint = Joint::Semicolon;
+  std::optional<GraphExpr> use;      ///< Absent: the session's graph.
+  std::vector<CatalogPath> schemas;  ///< Those that its AT clauses name.
+  std::vector<ReferenceValue> references;
   Span span;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "gql/confusables.h"
 #include "gql/limits.h"
 #include "gql/literal.h"
 #include "vector/scalar_text.h"
@@ -57,6 +58,7 @@ Cursor::Cursor(std::string_view text, Lexer& lexer) : text_(text) {
     limits::tokens.check(tokens_.size(), tokens_.front().span());
     limits::bytes.check(token.span().end - tokens_.front().offset, tokens_.front().span());
   }
+  refuse_confusables(tokens_);
 }
 
 const Token& Cursor::peek(std::size_t ahead) const { return tokens_[std::min(position_ + ahead, tokens_.size() - 1)]; }
@@ -143,7 +145,7 @@ ast::Name Cursor::parameter() {
   const std::size_t signs = token.text.starts_with("$$") ? 2 : 1;
   token.text.remove_prefix(signs);
   token.offset += signs;
-  if (token.text.starts_with('\'')) throw Error(status::syntax_error, "quote a parameter's name with backticks", span);
+  if (token.text.ends_with('\'')) throw Error(status::syntax_error, "quote a parameter's name with backticks", span);
   const bool delimited = token.text.ends_with('`') || token.text.ends_with('"');
   ast::Name name{delimited ? unquote(token) : std::string(token.text), span};
   if (name.text.empty()) throw Error(status::syntax_error, "expected a parameter's name after '$'", span);

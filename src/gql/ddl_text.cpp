@@ -5,6 +5,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "graph/catalog_key.h"
 #include "vector/scalar_text.h"
 
 namespace sheaf::gql {
@@ -22,12 +23,7 @@ std::string joined(const Items& items, Show show, std::string_view separator = "
   return fmt::format("{}", fmt::join(items | std::views::transform(show), separator));
 }
 
-std::string type_text(const Type& type) {
-  if (type.id() == TypeId::List) return fmt::format("LIST<{}>", type_text(type.element()));
-  if (type.id() != TypeId::Record) return type.to_string();
-  const auto show = [](const Field& field) { return delimited(field.name) + " " + type_text(field.type); };
-  return fmt::format("RECORD {{{}}}", joined(type.fields(), show));
-}
+std::string path_text(std::string_view key) { return "/" + joined(names_in_key(key), delimited, "/"); }
 
 std::string constant_text(const Value& value) {
   if (value.type_id() == TypeId::List) return fmt::format("[{}]", joined(value.as<List>(), constant_text));
@@ -41,56 +37,62 @@ std::string constant_text(const Value& value) {
   return has_no_literal ? fmt::format("CAST('{}' AS FLOAT64)", text) : text;
 }
 
-std::string labels_text(const ElementTable& table) {
-  return table.labels.empty() ? "" : ":" + joined(table.labels, delimited, "&");
+std::string labels_text(const std::vector<std::string>& labels) {
+  return labels.empty() ? "" : ":" + joined(labels, delimited, "&");
 }
 
-std::string filler(const ElementTable& table, std::span<const ColumnId> key) {
+template <class ElementType>
+std::string filler(const ElementType& type, const std::vector<std::string>& key) {
   std::vector<std::string> items;
-  for (const PropertyColumn& column : table.columns) {
-    if (column.is_label) continue;
-    items.push_back(
-        fmt::format("{} {}{}", delimited(column.name), type_text(column.type), column.not_null ? " NOT NULL" : ""));
-    if (!column.default_value.is_null()) items.back() += " DEFAULT " + constant_text(column.default_value);
+  for (const PropertyType& property : type.properties) {
+    items.push_back(fmt::format("{} {}{}", delimited(property.name), property.type.to_string(),
+                                property.not_null ? " NOT NULL" : ""));
+    if (!property.default_value.is_null()) items.back() += " DEFAULT " + constant_text(property.default_value);
   }
-  const auto name_of = [&](ColumnId column) { return delimited(table.columns[column].name); };
-  if (!key.empty()) items.push_back(fmt::format("PRIMARY KEY ({})", joined(key, name_of)));
-  return fmt::format("{} {{{}}}", labels_text(table), fmt::join(items, ", "));
+  if (!key.empty()) items.push_back(fmt::format("PRIMARY KEY ({})", joined(key, delimited)));
+  return fmt::format("{}{} {{{}}}", type.key_labels ? labels_text(*type.key_labels) + " => " : "",
+                     labels_text(type.labels), fmt::join(items, ", "));
 }
 
-std::vector<std::string> element_types(const GraphSchema& schema) {
+std::vector<std::string> element_types(const GraphType& type) {
   std::vector<std::string> types;
-  for (const NodeTable& table : schema.nodes) types.push_back(fmt::format("({})", filler(table, table.key)));
-  for (const EdgeTable& table : schema.edges) {
-    types.push_back(fmt::format("({})-[{}]->({})", labels_text(schema.nodes[table.source]), filler(table, {}),
-                                labels_text(schema.nodes[table.destination])));
+  for (const NodeType& node : type.nodes) types.push_back(fmt::format("({})", filler(node, node.primary_key)));
+  for (const EdgeType& edge : type.edges) {
+    types.push_back(fmt::format("({}){}[{}]{}({})", labels_text(type.nodes[edge.source].labels),
+                                edge.undirected ? "~" : "-", filler(edge, {}), edge.undirected ? "~" : "->",
+                                labels_text(type.nodes[edge.destination].labels)));
   }
   return types;
 }
 
-std::string braces(const GraphSchema& schema) {
-  return fmt::format("{{\n  {}\n}}", fmt::join(element_types(schema), ",\n  "));
+std::string braces(const GraphType& type) {
+  return fmt::format("{{\n  {}\n}}", fmt::join(element_types(type), ",\n  "));
 }
 
 }  // namespace
 
-std::string graph_type_ddl(std::string_view name, const GraphSchema& tables) {
-  return fmt::format("CREATE GRAPH TYPE {} {};\n", delimited(name), braces(tables));
+std::string schema_ddl(std::string_view name) {
+  return fmt::format("CREATE SCHEMA IF NOT EXISTS {};\n", path_text(name));
+}
+
+std::string graph_type_ddl(std::string_view name, const GraphType& type) {
+  return fmt::format("CREATE GRAPH TYPE {} {};\n", path_text(name), braces(type));
 }
 
 std::string graph_ddl(std::string_view name, const GraphSchema& schema, bool replace) {
-  std::string text = fmt::format("CREATE {}GRAPH {} {};\n", replace ? "OR REPLACE " : "", delimited(name),
-                                 schema.closed ? braces(schema) : "ANY");
+  const GraphType type = type_of(schema);
+  std::string text = fmt::format("CREATE {}GRAPH {} {};\n", replace ? "OR REPLACE " : "", path_text(name),
+                                 schema.closed ? braces(type) : "ANY");
   if (schema.closed) return text;
-  for (const std::string& type : element_types(schema)) {
-    text += fmt::format("ALTER GRAPH {} ADD {};\n", delimited(name), type);
+  for (const std::string& added : element_types(type)) {
+    text += fmt::format("ALTER GRAPH {} ADD {};\n", path_text(name), added);
   }
   return text;
 }
 
 std::string index_ddl(std::string_view graph, const IndexDefinition& index) {
   const std::string_view kind = index.kind == TypeId::Node ? "NODE " : "EDGE ";
-  return fmt::format("USE {} CREATE {}INDEX {} ON {}{}({});\n", delimited(graph), index.unique ? "UNIQUE " : "",
+  return fmt::format("USE {} CREATE {}INDEX {} ON {}{}({});\n", path_text(graph), index.unique ? "UNIQUE " : "",
                      delimited(index.name), index.kind == TypeId::Any ? "" : kind, delimited(index.label),
                      joined(index.properties, delimited));
 }

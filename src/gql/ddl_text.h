@@ -3,13 +3,15 @@
 #include <string>
 #include <string_view>
 
+#include "graph/graph_type.h"
 #include "graph/schema.h"
 
-// Statements that declare again what a schema holds. Each ends with a semicolon and a line end.
+// Statements that declare again what the catalog holds under a key. Each ends with a semicolon and a line end.
 
 namespace sheaf::gql {
 
-std::string graph_type_ddl(std::string_view name, const GraphSchema& tables);
+std::string schema_ddl(std::string_view name);
+std::string graph_type_ddl(std::string_view name, const GraphType& type);
 /// The graph and its tables, but not its indexes.
 std::string graph_ddl(std::string_view name, const GraphSchema& schema, bool replace);
 std::string index_ddl(std::string_view graph, const IndexDefinition& index);

@@ -1,5 +1,7 @@
 #include "gql/lexer.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -27,19 +29,52 @@ std::size_t space_length(std::string_view text) {
   }
   if (starts_in(text, "\u2000", "\u200a")) return 3;
   for (const std::string_view space :
-       {"\u00a0", "\u1680", "\u180e", "\u2028", "\u2029", "\u202f", "\u205f", "\u3000", "\ufeff"}) {
+       {"\u0085", "\u00a0", "\u1680", "\u180e", "\u2028", "\u2029", "\u202f", "\u205f", "\u3000", "\ufeff"}) {
     if (text.starts_with(space)) return space.size();
   }
   return 0;
 }
 
-/// Typographic dashes and quotes, which arrive with text pasted from a document.
-bool starts_with_punctuation(std::string_view text) { return starts_in(text, "\u2010", "\u2027"); }
+struct Character {
+  std::int32_t code = -1;  ///< Of bytes that are not UTF-8.
+  std::size_t length = 1;
+};
 
-bool starts_with_word(std::string_view text) {
-  if (text.empty()) return false;
-  if (static_cast<unsigned char>(text[0]) < 0x80) return is_ascii_word(text[0]);
-  return space_length(text) == 0 && !starts_with_punctuation(text);
+Character first_character(std::string_view text) {
+  std::int32_t code = 0;
+  const auto length = utf8proc_iterate(reinterpret_cast<const std::uint8_t*>(text.data()), std::ssize(text), &code);
+  return length > 0 ? Character{code, static_cast<std::size_t>(length)} : Character{};
+}
+
+/// Unicode's ID_Start and connectors, or with `continues` its ID_Continue.
+bool is_in_identifier(std::int32_t code, bool continues) {
+  if (code < 0) return false;
+  if (code == 0x2118 || code == 0x212E || code == 0x309B || code == 0x309C) return true;
+  switch (utf8proc_category(code)) {
+    case UTF8PROC_CATEGORY_LU:
+    case UTF8PROC_CATEGORY_LL:
+    case UTF8PROC_CATEGORY_LT:
+    case UTF8PROC_CATEGORY_LM:
+    case UTF8PROC_CATEGORY_LO:
+    case UTF8PROC_CATEGORY_NL:
+    case UTF8PROC_CATEGORY_PC:
+      return true;
+    case UTF8PROC_CATEGORY_MN:
+    case UTF8PROC_CATEGORY_MC:
+    case UTF8PROC_CATEGORY_ND:
+      return continues;
+    default:
+      return continues && (code == 0xB7 || code == 0x387 || (code >= 0x1369 && code <= 0x1371) || code == 0x19DA ||
+                           code == 0x200C || code == 0x200D || code == 0x30FB || code == 0xFF65);
+  }
+}
+
+/// The length of the character that `text` starts with if that can be in a word, or else 0.
+std::size_t letter_length(std::string_view text, bool continues) {
+  if (text.empty()) return 0;
+  if (static_cast<unsigned char>(text[0]) < 0x80) return is_ascii_word(text[0]) ? 1 : 0;
+  const Character character = first_character(text);
+  return is_in_identifier(character.code, continues) ? character.length : 0;
 }
 
 }  // namespace
@@ -91,22 +126,20 @@ TokenKind Lexer::scan() {
     scan_number();
     return TokenKind::Number;
   }
-  if (starts_with_word(rest())) {
+  if (letter_length(rest(), false) > 0) {
     scan_word();
     return TokenKind::Word;
   }
   if (peek() == '$') {
     position_ += peek(1) == '$' ? 2U : 1U;
-    if (is_quote(peek())) return scan_quoted() == TokenKind::Unclosed ? TokenKind::Unclosed : TokenKind::Parameter;
+    if (is_quote(peek()) || (peek() == '@' && is_quote(peek(1)))) {
+      return scan_quoted() == TokenKind::Unclosed ? TokenKind::Unclosed : TokenKind::Parameter;
+    }
     scan_word();
     return TokenKind::Parameter;
   }
   static constexpr std::array<std::string_view, 10> pairs{"..", "<=", ">=", "<>", "!=", "||", "::", "=>", "==", "=~"};
-  if (starts_with_punctuation(rest())) {
-    position_ += 3;
-  } else {
-    position_ += std::ranges::contains(pairs, rest().substr(0, 2)) ? 2U : 1U;
-  }
+  position_ += std::ranges::contains(pairs, rest().substr(0, 2)) ? 2U : first_character(rest()).length;
   return TokenKind::Symbol;
 }
 
@@ -127,7 +160,7 @@ TokenKind Lexer::scan_quoted() {
 }
 
 void Lexer::scan_word() {
-  while (starts_with_word(rest())) ++position_;
+  while (const std::size_t length = letter_length(rest(), true)) position_ += length;
 }
 
 // Takes the letters that follow too, so that `1x` is one bad number and not a number and a name.

@@ -55,10 +55,11 @@ alter::Tables parse_tables(Cursor& in) {
   }
   if (!in.at("(")) in.fail("NODE or EDGE and a label, or a pattern such as (:Person)");
   alter::Tables tables{.labels = parse_node_labels(in), .exact = true};
-  if (!in.accept_arrow("-[")) return tables;
+  tables.undirected = in.accept_arrow("~[");
+  if (!tables.undirected && !in.accept_arrow("-[")) return tables;
   tables.kind = TypeId::Edge;
   tables.source = std::exchange(tables.labels, parse_optional_labels(in));
-  if (!in.accept_arrow("]->")) in.fail("']->'");
+  if (!in.accept_arrow(tables.undirected ? "]~" : "]->")) in.fail(tables.undirected ? "']~'" : "']->'");
   tables.destination = parse_node_labels(in);
   return tables;
 }
@@ -127,13 +128,17 @@ Value parse_default(Cursor& in) {
 ast::Alter parse_alter(Cursor& in) {
   ast::Alter alter;
   if (in.at_any({"TABLE", "COLUMN"})) in.fail("GRAPH, NODE or EDGE", "write ALTER NODE Person ADD PROPERTY age INT64");
-  alter.is_type = accept_graph_type(in);
-  if (alter.is_type || (accept_graph(in) && !accept_current_graph(in))) {
-    alter.name = parse_catalog_name(in, alter.is_type ? "a graph type's name" : "a graph's name");
-    if (in.accept("RENAME TO")) {
-      alter.new_name = parse_catalog_name(in, "a new name");
-      return alter;
-    }
+  bool is_named = true;
+  if (accept_graph_type(in)) {
+    alter.type = parse_object_reference(in, "a graph type's name");
+  } else if (accept_graph(in)) {
+    alter.graph = parse_graph_expression(in);
+  } else {
+    is_named = false;
+  }
+  if (is_named && in.accept("RENAME TO")) {
+    alter.new_name = parse_object_reference(in, "a new name");
+    return alter;
   }
   alter.steps = parse_steps(in);
   return alter;

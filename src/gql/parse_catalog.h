@@ -2,12 +2,32 @@
 
 #include "gql/ast_statement.h"
 #include "gql/grammar.h"
+#include "gql/parse_reference.h"
 
-// The productions of statements that change the catalog.
+// The productions of the statements and commands that are not queries.
 
 namespace sheaf::gql {
 
-ast::Name parse_catalog_name(Cursor& in, std::string_view what);
+using StatementBody = decltype(ast::Statement::body);
+
+// parse_catalog.cpp
+
+/// Whether CREATE, DROP or ALTER comes next, other than as Cypher's `CREATE (n)`.
+bool at_catalog_statement(const Cursor& in, std::size_t ahead = 0);
+StatementBody parse_catalog_statement(Cursor& in);
+// Here the first word has been taken.
+ast::Show parse_show(Cursor& in);
+ast::Describe parse_describe(Cursor& in);
+
+// parse_session.cpp
+
+StatementBody parse_session_command(Cursor& in);
+ast::StartTransaction parse_start_transaction(Cursor& in);
+
+// parse_copy.cpp
+
+/// All that follows the word COPY.
+ast::CopyFrom parse_copy_from(Cursor& in);
 
 // parse_alter.cpp. A statement's first word has been taken; for DROP INDEX, both.
 

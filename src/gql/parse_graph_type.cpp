@@ -15,7 +15,6 @@ namespace {
 /// A node type, an edge type or an edge type's end point, as written.
 struct Declaration {
   std::vector<ast::Name> names;  ///< Its type name and its alias.
-  std::vector<std::string> key_labels;
   NodeType content;
   Span span;
 };
@@ -24,6 +23,7 @@ struct EdgeDeclaration {
   Declaration edge;
   Declaration source;
   Declaration destination;
+  bool undirected = false;
 };
 
 [[noreturn]] void refuse(std::string message, Span span, std::string hint = {}) {
@@ -31,9 +31,42 @@ struct EdgeDeclaration {
 }
 
 bool is_storable(const Type& type) {
-  if (type.id() == TypeId::List) return is_storable(type.element());
+  if (type.id() == TypeId::List || type.id() == TypeId::Map) return is_storable(type.element());
   if (type.id() == TypeId::Record) return std::ranges::all_of(type.fields(), is_storable, &Field::type);
-  return !type.is_element();
+  return !type.is_element() && type.id() != TypeId::Path && std::ranges::all_of(type.members(), is_storable);
+}
+
+void check_limits(const Declaration& declaration, TypeId kind) {
+  const bool node = kind == TypeId::Node;
+  const NodeType& type = declaration.content;
+  if (type.key_labels)
+    (node ? limits::node_key_labels : limits::edge_key_labels).check(type.key_labels->size(), declaration.span);
+  (node ? limits::node_labels : limits::edge_labels).check(type.labels.size(), declaration.span);
+  (node ? limits::node_properties : limits::edge_properties).check(type.properties.size(), declaration.span);
+}
+
+bool are_same_properties(const std::vector<PropertyType>& one, const std::vector<PropertyType>& other) {
+  return std::ranges::is_permutation(
+      one, other, [](const PropertyType& a, const PropertyType& b) { return a.name == b.name && a.type == b.type; });
+}
+
+/// Types that differ only in their properties share a table, in which a property that one of them lacks is optional.
+void merge_properties(std::vector<PropertyType>& merged, const std::vector<PropertyType>& added, Span span) {
+  for (PropertyType& property : merged) {
+    const auto twin = std::ranges::find(added, property.name, &PropertyType::name);
+    if (twin != added.end() && twin->type != property.type) {
+      refuse(fmt::format("another type with the same labels declares '{}' as {}", property.name,
+                         property.type.to_string()),
+             span, "declare it with one type, such as ANY");
+    }
+    property.not_null = property.not_null && twin != added.end() && twin->not_null;
+    if (twin == added.end() || twin->default_value != property.default_value) property.default_value = {};
+  }
+  for (const PropertyType& property : added) {
+    if (!std::ranges::contains(merged, property.name, &PropertyType::name))
+      merged.emplace_back(property.name, property.type);
+  }
+  limits::items.check(merged.size(), span);
 }
 
 void set_primary_key(NodeType& type, const std::vector<ast::Name>& key) {
@@ -100,10 +133,11 @@ std::vector<std::string> parse_label_phrase(Cursor& in) {
 
 void parse_filler(Cursor& in, Declaration& declaration) {
   NodeType& type = declaration.content;
-  declaration.key_labels = parse_label_phrase(in);
-  if (in.at_any({"=>", "IMPLIES"}) && declaration.key_labels.empty()) in.fail("a label before this");
-  const auto implied = in.accept_any({"=>", "IMPLIES"}) ? parse_label_phrase(in) : std::vector<std::string>{};
-  std::ranges::set_union(declaration.key_labels, implied, std::back_inserter(type.labels));
+  type.labels = parse_label_phrase(in);
+  if (in.accept_any({"=>", "IMPLIES"})) {
+    type.key_labels = std::exchange(type.labels, {});
+    std::ranges::set_union(*type.key_labels, parse_label_phrase(in), std::back_inserter(type.labels));
+  }
   if (in.accept("{") && !in.accept("}")) {
     do {
       if (in.at("PRIMARY KEY")) {
@@ -133,7 +167,7 @@ Declaration parse_node_pattern(Cursor& in) {
 void give_name(Declaration& declaration, const std::optional<ast::Name>& name) {
   if (!name) return;
   declaration.names.push_back(*name);
-  if (declaration.content.labels.empty()) declaration.key_labels = declaration.content.labels = {name->text};
+  if (declaration.content.labels.empty()) declaration.content.labels = {name->text};
 }
 
 std::optional<ast::Name> parse_type_name(Cursor& in) {
@@ -166,13 +200,10 @@ class GraphTypeParser {
 
  private:
   void parse_element_type() {
-    in_.refuse_unbuilt("UNDIRECTED", "undirected edge types");
     if (in_.accept_any({"NODE", "VERTEX"})) {
       parse_node_type();
-    } else if (in_.accept_any({"DIRECTED EDGE", "DIRECTED RELATIONSHIP", "EDGE", "RELATIONSHIP"})) {
-      const auto name = parse_type_name(in_);
-      edges_.push_back(in_.at("(") ? parse_edge_pattern(parse_node_pattern(in_)) : parse_edge_phrase());
-      give_name(edges_.back().edge, name);
+    } else if (in_.at_any({"DIRECTED", "UNDIRECTED", "EDGE", "RELATIONSHIP"})) {
+      parse_edge_type();
     } else if (in_.at("(")) {
       Declaration node = parse_node_pattern(in_);
       if (in_.at_any({"-", "<", "~"})) {
@@ -202,14 +233,29 @@ class GraphTypeParser {
     add_node(std::move(node));
   }
 
+  void parse_edge_type() {
+    const Span kind = in_.peek().span();
+    const bool directed = in_.accept("DIRECTED");
+    const bool undirected = !directed && in_.accept("UNDIRECTED");
+    if (!in_.accept_any({"EDGE", "RELATIONSHIP"})) in_.fail("EDGE");
+    const auto name = parse_type_name(in_);
+    edges_.push_back(in_.at("(") ? parse_edge_pattern(parse_node_pattern(in_)) : parse_edge_phrase(undirected));
+    give_name(edges_.back().edge, name);
+    if (edges_.back().undirected ? directed : undirected) {
+      refuse(fmt::format("this edge type is written with {} arrow", directed ? "no" : "an"), kind);
+    }
+  }
+
   EdgeDeclaration parse_edge_pattern(Declaration first) {
-    in_.refuse_unbuilt("~", "undirected edge types");
     const std::size_t begin = in_.offset();
     EdgeDeclaration result;
-    const bool leftwards = in_.accept("<");
-    if (!in_.accept_arrow("-[")) in_.fail("'-['");
+    result.undirected = in_.accept_arrow("~[");
+    const bool leftwards = !result.undirected && in_.accept("<");
+    if (!result.undirected && !in_.accept_arrow("-[")) in_.fail("'-[' or '~['");
     parse_filler(in_, result.edge);
-    if (!in_.accept_arrow(leftwards ? "]-" : "]->")) in_.fail(leftwards ? "']-'" : "']->'");
+    const std::string_view directed_end = leftwards ? "]-" : "]->";
+    const std::string_view end = result.undirected ? "]~" : directed_end;
+    if (!in_.accept_arrow(end)) in_.fail(fmt::format("'{}'", end));
     result.edge.span = in_.since(begin);
     result.source = std::move(first);
     result.destination = parse_node_pattern(in_);
@@ -217,15 +263,17 @@ class GraphTypeParser {
     return result;
   }
 
-  EdgeDeclaration parse_edge_phrase() {
+  /// `undirected` says what TO means.
+  EdgeDeclaration parse_edge_phrase(bool undirected) {
     const std::size_t begin = in_.offset();
     EdgeDeclaration result;
     parse_filler(in_, result.edge);
     in_.expect("CONNECTING (");
     result.source = parse_alias(in_);
-    in_.refuse_unbuilt("~", "undirected edge types");
-    const bool leftwards = in_.accept_arrow("<-");
-    if (!leftwards && !in_.accept_arrow("->")) in_.expect("TO");
+    const bool leftwards = in_.at_arrow("<-");
+    result.undirected = in_.at("~") || (undirected && in_.at("TO"));
+    if (!in_.accept_arrow("<-") && !in_.accept_arrow("->") && !in_.accept_any({"~", "TO"}))
+      in_.fail("TO, '->', '<-' or '~'");
     result.destination = parse_alias(in_);
     in_.expect(")");
     result.edge.span = in_.since(begin);
@@ -240,22 +288,45 @@ class GraphTypeParser {
     return std::nullopt;
   }
 
+  template <class Test>
+  [[nodiscard]] std::optional<std::size_t> find_node(Test test) const {
+    const auto found = std::ranges::find_if(nodes_, test, &Declaration::content);
+    return found == nodes_.end() ? std::nullopt : std::optional<std::size_t>(found - nodes_.begin());
+  }
+
+  [[nodiscard]] std::optional<std::size_t> find_by_all_labels(const std::vector<std::string>& labels) const {
+    return find_node([&](const NodeType& type) { return type.labels == labels; });
+  }
+
+  [[nodiscard]] std::optional<std::size_t> find_by_key_labels(const std::vector<std::string>& labels) const {
+    return find_node([&](const NodeType& type) { return type.key_labels == labels; });
+  }
+
   [[nodiscard]] std::optional<std::size_t> find_by_labels(const std::vector<std::string>& labels) const {
-    for (std::size_t i = 0; i < nodes_.size(); ++i) {
-      if (nodes_[i].key_labels == labels || nodes_[i].content.labels == labels) return i;
-    }
-    return std::nullopt;
+    return find_by_all_labels(labels).or_else([&] { return find_by_key_labels(labels); });
   }
 
   std::size_t add_node(Declaration node) {
-    if (find_by_labels(node.key_labels) || find_by_labels(node.content.labels)) {
-      refuse("another node type has the same labels", node.span);
-    }
+    check_limits(node, TypeId::Node);
+    const NodeType& added = node.content;
+    if (added.key_labels && find_by_key_labels(*added.key_labels))
+      refuse("another node type has the same key labels", node.span);
     for (const ast::Name& name : node.names) {
       if (find_by_name(name.text)) refuse(fmt::format("another node type is called '{}'", name.text), name.span);
     }
-    nodes_.push_back(std::move(node));
-    return nodes_.size() - 1;
+    const std::optional<std::size_t> twin = find_by_all_labels(added.labels);
+    if (!twin) {
+      nodes_.push_back(std::move(node));
+      return nodes_.size() - 1;
+    }
+    NodeType& merged = nodes_[*twin].content;
+    if (added.key_labels || merged.key_labels || added.primary_key != merged.primary_key ||
+        are_same_properties(added.properties, merged.properties)) {
+      refuse("another node type has the same labels", node.span);
+    }
+    merge_properties(merged.properties, added.properties, node.span);
+    nodes_[*twin].names.append_range(node.names);
+    return *twin;
   }
 
   /// An end point names a node type, or repeats its labels. Labels that no node type has declare one.
@@ -268,32 +339,42 @@ class GraphTypeParser {
       std::vector<std::string> known;
       for (const Declaration& node : nodes_) {
         for (const ast::Name& other : node.names) known.push_back(other.text);
-        if (node.key_labels.size() == 1) known.push_back(node.key_labels.front());
+        if (node.content.labels.size() == 1) known.push_back(node.content.labels.front());
       }
       throw Error(status::invalid_reference, fmt::format("unknown node type '{}'", name.text), name.span,
                   suggest_nearest(name.text, known));
     }
-    const auto found = find_by_labels(end.key_labels);
+    const auto found = find_by_labels(end.content.labels).or_else([&] {
+      return end.content.key_labels ? find_by_key_labels(*end.content.key_labels) : std::nullopt;
+    });
     if (!found) return add_node(end);
-    const auto same = [](const PropertyType& a, const PropertyType& b) { return a.name == b.name && a.type == b.type; };
     const auto& properties = end.content.properties;
-    if (!properties.empty() && !std::ranges::is_permutation(properties, nodes_[*found].content.properties, same)) {
+    if (!properties.empty() && !are_same_properties(properties, nodes_[*found].content.properties)) {
       refuse("the node type with these labels has other properties", end.span, "an end point needs only the labels");
     }
     return *found;
   }
 
   void add_edge(GraphType& type, const EdgeDeclaration& declared) {
+    check_limits(declared.edge, TypeId::Edge);
     const NodeType& content = declared.edge.content;
     if (!content.primary_key.empty()) throw_unsupported("primary keys on edge types", declared.edge.span);
     EdgeType edge{.labels = content.labels,
                   .properties = content.properties,
                   .source = resolve(declared.source),
-                  .destination = resolve(declared.destination)};
-    for (const EdgeType& other : type.edges) {
-      if (other.source == edge.source && other.destination == edge.destination && other.labels == edge.labels) {
+                  .destination = resolve(declared.destination),
+                  .undirected = declared.undirected,
+                  .key_labels = content.key_labels};
+    if (edge.undirected && edge.source > edge.destination) std::swap(edge.source, edge.destination);
+    for (EdgeType& other : type.edges) {
+      if (other.source != edge.source || other.destination != edge.destination || other.undirected != edge.undirected ||
+          other.labels != edge.labels) {
+        continue;
+      }
+      if (edge.key_labels || other.key_labels || are_same_properties(edge.properties, other.properties)) {
         refuse("another edge type has the same labels and end points", declared.edge.span);
       }
+      return merge_properties(other.properties, edge.properties, declared.edge.span);
     }
     type.edges.push_back(std::move(edge));
   }

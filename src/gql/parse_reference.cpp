@@ -165,6 +165,7 @@ ast::ExprPtr accept_reference_value(Cursor& in) {
     return nullptr;
   }
   const auto value = make_node(in, ast::ExprKind::Parameter, begin);
+  reference.schema.span = value->span;
   limits::items.check(in.catalog.values.size() + 1, value->span);
   reference.parameter = fmt::format("(reference {})", in.catalog.values.size() + 1);
   value->name = {.text = reference.parameter, .span = value->span};

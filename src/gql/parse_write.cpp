@@ -22,21 +22,27 @@ ast::InsertElement parse_node(Cursor& in) {
   if (!in.accept("(")) in.fail("a node such as (:Person {id: 1})");
   parse_filler(in, node, ")");
   node.span = in.since(begin);
+  limits::node_labels.check(node.labels.size(), node.span);
+  limits::node_properties.check(node.properties.size(), node.span);
   return node;
 }
 
 ast::InsertElement parse_edge(Cursor& in) {
-  constexpr std::string_view hint = "a new edge has one direction: write -[:Label]-> or <-[:Label]-";
+  constexpr std::string_view hint =
+      "a new edge has one direction, or none: write -[:Label]->, <-[:Label]- or ~[:Label]~";
   const std::size_t begin = in.offset();
   ast::InsertElement edge;
-  in.refuse_unbuilt("~", "undirected edges");
+  edge.undirected = in.at("~");
   edge.points_left = in.accept("<");
-  if (!in.accept("- [")) in.fail("'-['", hint);
+  if (!in.accept(edge.undirected ? "~ [" : "- [")) in.fail(edge.undirected ? "'~['" : "'-['", hint);
   parse_filler(in, edge, "]");
-  in.expect("-");
-  if (in.at(">") == edge.points_left) in.fail(edge.points_left ? "a node" : "'>'", hint);
+  if (!in.accept(edge.undirected ? "~" : "-")) in.fail(edge.undirected ? "'~'" : "'-'", hint);
+  const bool points_right = !edge.undirected && !edge.points_left;
+  if (in.at(">") != points_right) in.fail(points_right ? "'>'" : "a node", hint);
   in.accept(">");
   edge.span = in.since(begin);
+  limits::edge_labels.check(edge.labels.size(), edge.span);
+  limits::edge_properties.check(edge.properties.size(), edge.span);
   return edge;
 }
 

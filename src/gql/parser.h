@@ -7,7 +7,8 @@
 
 namespace sheaf::gql {
 
-/// The statements of `text`, which semicolons separate; none if it is blank. Spans, of errors too, are within `text`.
+/// The statements and commands of `text`, whose programs semicolons separate; none if it is blank. Spans, of errors
+/// too, are within `text`.
 std::vector<ast::Statement> parse(std::string_view text);
 
 }  // namespace sheaf::gql

@@ -47,18 +47,24 @@ using ast::Alter;
 using ast::Checkpoint;
 using ast::CreateGraph;
 using ast::CreateGraphType;
+using ast::CreateSchema;
 using ast::Describe;
-using ast::DropGraph;
-using ast::DropGraphType;
+using ast::Drop;
 using ast::EndTransaction;
+using ast::SessionClose;
+using ast::SessionReset;
 using ast::SessionSetGraph;
 using ast::SessionSetOption;
+using ast::SessionSetParameter;
+using ast::SessionSetSchema;
+using ast::SessionSetTimeZone;
 using ast::Show;
 using ast::StartTransaction;
 
-using BoundStatement = std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateGraph, CreateGraphType, DropGraph,
-                                    DropGraphType, SessionSetGraph, SessionSetOption, Show, Describe, StartTransaction,
-                                    EndTransaction, Checkpoint, Alter>;
+using BoundStatement =
+    std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateSchema, CreateGraph, CreateGraphType, Drop, Alter,
+                 SessionSetSchema, SessionSetGraph, SessionSetTimeZone, SessionSetParameter, SessionSetOption,
+                 SessionReset, SessionClose, Show, Describe, StartTransaction, EndTransaction, Checkpoint>;
 
 /// Binds the expressions that stand outside any query. A parameter's index is its position in `parameters`. Call it as
 /// `gql::bind`, or argument-dependent look-up also finds `std::bind`.

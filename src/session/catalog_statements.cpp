@@ -1,5 +1,6 @@
 #include "session/catalog_statements.h"
 
+#include "session/references.h"
 #include "session/reports.h"
 #include "session/schema_statements.h"
 
@@ -18,47 +19,88 @@ IfExists policy_of(gql::IfExists written) {
   std::unreachable();
 }
 
+std::shared_ptr<const GraphType> find_type(StatementContext& context, const gql::ast::CatalogPath& path) {
+  return about(path, [&] { return context.catalog()->graph_type(resolve(context, path)); });
+}
+
+/// The type that the tables of an open graph would have in a closed one.
+GraphType infer_type(const GraphSchema& schema) {
+  GraphType type = type_of(schema);
+  const auto settle = [](std::vector<PropertyType>& properties) {
+    for (PropertyType& property : properties) {
+      if (property.type.id() == TypeId::Null) property.type = TypeId::Any;
+    }
+  };
+  for (NodeType& node : type.nodes) settle(node.properties);
+  for (EdgeType& edge : type.edges) settle(edge.properties);
+  return type;
+}
+
+/// Nothing for an open type, unless `infers`.
+std::optional<GraphType> type_from(StatementContext& context, const gql::ast::GraphTypeSource& source, bool infers) {
+  if (const auto* written = std::get_if<GraphType>(&source)) return *written;
+  if (const auto* path = std::get_if<gql::ast::CatalogPath>(&source)) return *find_type(context, *path);
+  const auto* like = std::get_if<gql::ast::GraphExpr>(&source);
+  if (like == nullptr) return std::nullopt;
+  const auto graph = context.graph(resolve_existing(context, *like));
+  if (graph->schema().closed) return type_of(graph->schema());
+  return infers ? std::optional(infer_type(graph->schema())) : std::nullopt;
+}
+
 }  // namespace
+
+Result perform(StatementContext& context, const gql::CreateSchema& create) {
+  Transaction& transaction = context.transaction();
+  about(create.name,
+        [&] { transaction.create_schema(resolve(context, create.name), policy_of(create.if_exists), context.work); });
+  return no_table();
+}
 
 Result perform(StatementContext& context, const gql::CreateGraph& create) {
   Transaction& transaction = context.transaction();
-  const GraphType* type = std::get_if<GraphType>(&create.type);
-  std::shared_ptr<const GraphType> named;
-  if (const auto* name = std::get_if<gql::ast::Name>(&create.type)) {
-    about(*name, [&] { named = context.catalog()->graph_type(name->text); });
-    type = named.get();
+  const std::string name = resolve(context, create.name);
+  const std::optional<GraphType> closed = type_from(context, create.type, false);
+  const GraphType* type = closed ? &*closed : nullptr;
+  const IfExists if_exists = policy_of(create.if_exists);
+  if (create.copy_of) {
+    const std::string source = resolve_existing(context, *create.copy_of);
+    about(create.name, [&] { transaction.copy_graph(name, type, source, if_exists, context.work); });
+  } else {
+    about(create.name, [&] { transaction.create_graph(name, type, if_exists, context.work); });
   }
-  about(create.name,
-        [&] { transaction.create_graph(create.name.text, type, policy_of(create.if_exists), context.work); });
   return no_table();
 }
 
 Result perform(StatementContext& context, const gql::CreateGraphType& create) {
   Transaction& transaction = context.transaction();
+  const GraphType type = type_from(context, create.type, true).value();
   about(create.name, [&] {
-    transaction.create_graph_type(create.name.text, create.type, policy_of(create.if_exists), context.work);
+    transaction.create_graph_type(resolve(context, create.name), type, policy_of(create.if_exists), context.work);
   });
   return no_table();
 }
 
-Result perform(StatementContext& context, const gql::DropGraph& drop) {
+Result perform(StatementContext& context, const gql::Drop& drop) {
   Transaction& transaction = context.transaction();
+  const std::string name = resolve(context, drop.name);
+  const IfMissing if_missing = drop.if_exists ? IfMissing::Ignore : IfMissing::Fail;
   about(drop.name, [&] {
-    transaction.drop_graph(drop.name.text, drop.if_exists ? IfMissing::Ignore : IfMissing::Fail, context.work);
-  });
-  return no_table();
-}
-
-Result perform(StatementContext& context, const gql::DropGraphType& drop) {
-  Transaction& transaction = context.transaction();
-  about(drop.name, [&] {
-    transaction.drop_graph_type(drop.name.text, drop.if_exists ? IfMissing::Ignore : IfMissing::Fail, context.work);
+    switch (drop.what) {
+      case gql::Drop::What::Schema:
+        return transaction.drop_schema(name, if_missing, context.work);
+      case gql::Drop::What::Graph:
+        return transaction.drop_graph(name, if_missing, context.work);
+      case gql::Drop::What::GraphType:
+        return transaction.drop_graph_type(name, if_missing, context.work);
+    }
   });
   return no_table();
 }
 
 Result perform(StatementContext& context, const gql::Show& show) {
   switch (show.what) {
+    case gql::Show::What::Schemas:
+      return report_schemas(*context.catalog());
     case gql::Show::What::Graphs:
       return report_graphs(*context.catalog());
     case gql::Show::What::GraphTypes:
@@ -76,9 +118,8 @@ Result perform(StatementContext& context, const gql::Show& show) {
 }
 
 Result perform(StatementContext& context, const gql::Describe& describe) {
-  const auto snapshot = describe.graph
-                            ? about(*describe.graph, [&] { return context.catalog()->graph(describe.graph->text); })
-                            : context.graph();
+  if (describe.type) return report_element_types(*find_type(context, *describe.type));
+  const auto snapshot = context.graph(resolve_existing(context, describe.graph));
   if (!describe.label) return report_properties(snapshot->schema(), std::nullopt);
   return about(*describe.label, [&] { return report_properties(snapshot->schema(), describe.label->text); });
 }

@@ -5,10 +5,10 @@
 
 namespace sheaf {
 
+Result perform(StatementContext& context, const gql::CreateSchema& create);
 Result perform(StatementContext& context, const gql::CreateGraph& create);
 Result perform(StatementContext& context, const gql::CreateGraphType& create);
-Result perform(StatementContext& context, const gql::DropGraph& drop);
-Result perform(StatementContext& context, const gql::DropGraphType& drop);
+Result perform(StatementContext& context, const gql::Drop& drop);
 Result perform(StatementContext& context, const gql::Show& show);
 Result perform(StatementContext& context, const gql::Describe& describe);
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <boost/scope/scope_fail.hpp>
-#include <numeric>
 
 #include "base/file.h"
 #include "gql/ddl_text.h"
+#include "graph/row_block.h"
 #include "lake/rows_that_fit.h"
 #include "lake/writer.h"
 #include "session/database_transfer.h"
@@ -18,28 +18,6 @@ namespace sheaf {
 namespace {
 
 using Role = exported::Column::Role;
-
-/// A run of the rows of a table, and those of them that are not holes.
-class Block {
- public:
-  Block(const GraphSnapshot& graph, TypeId kind, TableId table, Row first, Row count) : ids_(count) {
-    std::ranges::iota(ids_, element_id(table, first));
-    live_ = graph.without_holes(
-        kind, table, {.ids = ids_.data(), .selected = Selection::all(count), .size = count, .consecutive = true});
-  }
-
-  [[nodiscard]] const Selection& live() const { return live_; }
-  [[nodiscard]] ElementRows rows() const {
-    return {.ids = ids_.data(),
-            .selected = live_,
-            .size = static_cast<Row>(ids_.size()),
-            .consecutive = live_.size() == ids_.size()};
-  }
-
- private:
-  Array<ElementId> ids_;
-  Selection live_;
-};
 
 VectorPtr as_literals(const VectorPtr& values) {
   VectorBuilder builder(TypeId::String);
@@ -68,6 +46,7 @@ class GraphExport {
       if (column.is_label && table.live_rows() != 0) described.changed_labels.push_back(column.name);
     }
     if (kind == TypeId::Edge) {
+      described.undirected = schema_.edges[id].undirected;
       described.source = schema_.nodes[schema_.edges[id].source].labels;
       described.destination = schema_.nodes[schema_.edges[id].destination].labels;
     } else if (const auto* version = dynamic_cast<const GraphVersion*>(&graph_)) {
@@ -85,8 +64,8 @@ class GraphExport {
     const std::size_t size = rows_that_fit(columns.size() * bytes_for_each_value, work_.threads(), most_block_rows);
     const auto read_block = [&](std::size_t number) {
       const auto first = static_cast<Row>(number * size);
-      const Block block(graph_, described.kind, id, first,
-                        static_cast<Row>(std::min<std::size_t>(size, table.rows - first)));
+      const RowBlock block(graph_, described.kind, id, first,
+                           static_cast<Row>(std::min<std::size_t>(size, table.rows - first)));
       if (block.live().empty()) return std::vector<Chunk>();
       return std::vector{read(described.kind, id, columns, block)};
     };
@@ -102,7 +81,7 @@ class GraphExport {
     Row next = 0;
     for (std::size_t first = 0; first < ids.size(); first += most_block_rows) {
       const auto count = static_cast<Row>(std::min<std::size_t>(most_block_rows, ids.size() - first));
-      const Block block(graph_, TypeId::Node, table, static_cast<Row>(first), count);
+      const RowBlock block(graph_, TypeId::Node, table, static_cast<Row>(first), count);
       block.live().for_each([&](std::size_t row) { ids[first + row] = next++; });
     }
     return ids;
@@ -118,7 +97,7 @@ class GraphExport {
   }
 
   [[nodiscard]] Chunk read(TypeId kind, TableId id, std::span<const exported::Column> columns,
-                           const Block& block) const {
+                           const RowBlock& block) const {
     const ElementRows rows = block.rows();
     Chunk chunk{.size = block.live().size()};
     if (kind == TypeId::Node) {
@@ -175,9 +154,8 @@ Result export_database(StatementContext& context, const std::string& folder) {
   const std::shared_ptr<const Catalog> catalog = context.catalog();
   std::string schema;
   std::string indexes;
-  for (const auto& [name, type] : catalog->graph_types) {
-    schema += gql::graph_type_ddl(name, GraphData::create(type.get()).schema);
-  }
+  for (const std::string& name : catalog->schemas) schema += gql::schema_ddl(name);
+  for (const auto& [name, type] : catalog->graph_types) schema += gql::graph_type_ddl(name, *type);
   std::vector<exported::Table> tables;
   for (const auto& [name, graph] : catalog->graphs) {
     if (name == home_graph && exported::is_untouched(graph->schema())) continue;

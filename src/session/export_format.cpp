@@ -16,9 +16,10 @@ namespace {
 
 std::vector<Field> table_fields() {
   const Type names = Type::list(TypeId::String);
-  return {{"graph", TypeId::String}, {"file", TypeId::String}, {"kind", TypeId::String},  {"labels", names},
-          {"source", names},         {"destination", names},   {"changed_labels", names}, {"id_space", TypeId::String},
-          {"rows", TypeId::Int64}};
+  return {
+      {"graph", TypeId::String}, {"file", TypeId::String},    {"kind", TypeId::String},  {"labels", names},
+      {"source", names},         {"destination", names},      {"changed_labels", names}, {"id_space", TypeId::String},
+      {"rows", TypeId::Int64},   {"undirected", TypeId::Bool}};
 }
 
 std::vector<Value> to_row(const Table& table) {
@@ -31,7 +32,8 @@ std::vector<Value> to_row(const Table& table) {
           list(table.destination),
           list(table.changed_labels),
           table.id_space,
-          table.rows};
+          table.rows,
+          table.undirected};
 }
 
 Table from_row(const Chunk& chunk, Row row) {
@@ -51,7 +53,8 @@ Table from_row(const Chunk& chunk, Row row) {
           .destination = list(),
           .changed_labels = list(),
           .id_space = text(),
-          .rows = value_at(**column, row).as<std::int64_t>()};
+          .rows = value_at(**column++, row).as<std::int64_t>(),
+          .undirected = value_at(**column, row).as<bool>()};
 }
 
 bool fits_parquet(const Type& type) {

@@ -31,6 +31,7 @@ struct Table {
   std::vector<std::string> changed_labels;  ///< Those that were set on some of its elements, or removed.
   std::string id_space;
   std::int64_t rows = 0;
+  bool undirected = false;
 };
 
 void write_tables(const std::string& path, std::span<const Table> tables, const WorkContext& work);

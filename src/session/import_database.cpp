@@ -10,6 +10,7 @@
 #include "session/catalog_statements.h"
 #include "session/database_transfer.h"
 #include "session/export_format.h"
+#include "session/references.h"
 #include "session/schema_statements.h"
 #include "vector/builder.h"
 #include "vector/exact_value.h"
@@ -136,28 +137,38 @@ class Import {
     }
   }
 
-  /// The folder may come from anywhere, so it can make graphs and graph types but touch nothing else.
+  /// The folder may come from anywhere, so it can make schemas, graphs and graph types but read or touch nothing else.
   void declare(const gql::ast::Statement& statement) {
+    const auto* schema = std::get_if<gql::CreateSchema>(&statement.body);
     const auto* type = std::get_if<gql::CreateGraphType>(&statement.body);
     const auto* graph = std::get_if<gql::CreateGraph>(&statement.body);
     const auto* alter = std::get_if<gql::Alter>(&statement.body);
-    if (type != nullptr && type->if_exists == gql::IfExists::Fail) {
+    const auto is_like_graph = [](const auto& create) {
+      return std::holds_alternative<gql::ast::GraphExpr>(create.type);
+    };
+    if (schema != nullptr) {
+      perform(context_, *schema);
+    } else if (type != nullptr && type->if_exists == gql::IfExists::Fail && !is_like_graph(*type)) {
       perform(context_, *type);
-    } else if (graph != nullptr) {
+    } else if (graph != nullptr && !graph->copy_of && !is_like_graph(*graph)) {
       make_graph(*graph);
-    } else if (alter != nullptr && !alter->is_type && !alter->new_name) {
+    } else if (alter != nullptr && !alter->type && !alter->new_name) {
       gql::Alter named = *alter;
-      if (!named.name && statement.use) named.name = statement.use->graph;
-      if (!named.name) named.name = {.text = std::string(home_graph), .span = statement.span};
-      require_imported(named.name->text);
+      if (named.graph.kind == gql::ast::GraphExpr::Kind::Current && statement.use) named.graph = *statement.use;
+      if (!is_fixed(named.graph)) refuse(statement);
+      require_imported(resolve(context_, named.graph));
       perform(context_, named);
     } else {
-      throw Error(status::semantic_error, "an import only declares new graphs and graph types", statement.span);
+      refuse(statement);
     }
   }
 
+  [[noreturn]] static void refuse(const gql::ast::Statement& statement) {
+    throw Error(status::semantic_error, "an import only declares new graphs and graph types", statement.span);
+  }
+
   void make_graph(const gql::CreateGraph& graph) {
-    const std::string& name = graph.name.text;
+    const std::string name = resolve(context_, graph.name);
     if (const auto catalog = context_.catalog();
         catalog->graphs.contains(name) &&
         (name != home_graph || !exported::is_untouched(catalog->graph(name)->schema()))) {
@@ -178,7 +189,8 @@ class Import {
     for (const TableId id : schema.all_tables(table.kind)) {
       const ElementTable& found = schema.table(table.kind, id);
       if (found.labels != table.labels || found.rows != 0) continue;
-      if (table.kind == TypeId::Node || (schema.nodes[schema.edges[id].source].labels == table.source &&
+      if (table.kind == TypeId::Node || (schema.edges[id].undirected == table.undirected &&
+                                         schema.nodes[schema.edges[id].source].labels == table.source &&
                                          schema.nodes[schema.edges[id].destination].labels == table.destination)) {
         return id;
       }
@@ -189,7 +201,10 @@ class Import {
 
   /// A label column is loaded as a property under its name in the file.
   static CopySpec spec_for(const exported::Table& table, std::span<const exported::Column> columns) {
-    CopySpec spec{.edges = table.kind == TypeId::Edge, .labels = table.labels, .from_export = true};
+    CopySpec spec{.edges = table.kind == TypeId::Edge,
+                  .labels = table.labels,
+                  .from_export = true,
+                  .undirected = table.undirected};
     std::vector<PropertySpec>& properties = spec.properties.emplace();
     for (const auto& [role, name, subject, type] : columns) {
       if (role == Role::Source) spec.source = {.labels = table.source, .columns = {name}};

@@ -65,6 +65,12 @@ std::string resolve(StatementContext& context, const gql::ast::GraphExpr& graph)
   std::unreachable();
 }
 
+std::string resolve_existing(StatementContext& context, const gql::ast::GraphExpr& graph) {
+  std::string key = resolve(context, graph);
+  about(graph, [&] { std::ignore = context.graph(key); });
+  return key;
+}
+
 bool is_fixed(const gql::ast::GraphExpr& graph) {
   return graph.kind != Kind::Value && graph.path.start != Start::Parameter;
 }

@@ -12,6 +12,8 @@ namespace sheaf {
 std::string resolve(const StatementContext& context, const gql::ast::CatalogPath& path);
 /// The same for a graph. It reads the catalog only if the expression holds a query.
 std::string resolve(StatementContext& context, const gql::ast::GraphExpr& graph);
+/// Throws if there is no such graph.
+std::string resolve_existing(StatementContext& context, const gql::ast::GraphExpr& graph);
 /// Whether it names the same graph whenever the session's graph and schema are the same, so that a plan may be kept.
 bool is_fixed(const gql::ast::GraphExpr& graph);
 

@@ -1,11 +1,13 @@
 #include "session/reports.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "function/registry.h"
+#include "graph/catalog_key.h"
 #include "session/result_data.h"
 
 namespace sheaf {
@@ -15,13 +17,31 @@ using Rows = std::vector<std::vector<Value>>;
 
 Value count(std::uint64_t number) { return static_cast<std::int64_t>(number); }
 
-std::string pattern_of(const NodeTable& table) {
-  return fmt::format("({}{})", table.labels.empty() ? "" : ":", table.name());
+std::string labels_text(const std::vector<std::string>& labels) {
+  return fmt::format("{}{}", labels.empty() ? "" : ":", fmt::join(labels, "&"));
 }
 
-std::string pattern_of(const EdgeTable& table, const GraphSchema& schema) {
-  return fmt::format("{}-[{}{}]->{}", pattern_of(schema.nodes[table.source]), table.labels.empty() ? "" : ":",
-                     table.name(), pattern_of(schema.nodes[table.destination]));
+/// Of a table or a type.
+template <class Node>
+std::string pattern_of(const Node& node) {
+  return fmt::format("({})", labels_text(node.labels));
+}
+
+template <class Edge, class Graph>
+std::string pattern_of(const Edge& edge, const Graph& graph) {
+  return fmt::format("{}{}[{}]{}{}", pattern_of(graph.nodes[edge.source]), edge.undirected ? "~" : "-",
+                     labels_text(edge.labels), edge.undirected ? "~" : "->", pattern_of(graph.nodes[edge.destination]));
+}
+
+template <class ElementType>
+std::vector<Value> describe_type(const char* kind, const std::string& pattern, const ElementType& type) {
+  List properties;
+  for (const PropertyType& property : type.properties) {
+    properties.emplace_back(
+        fmt::format("{} {}{}", property.name, property.type.to_string(), property.not_null ? " NOT NULL" : ""));
+  }
+  const Value key_labels = type.key_labels ? Value(List(type.key_labels->begin(), type.key_labels->end())) : Value();
+  return {kind, pattern, key_labels, std::move(properties)};
 }
 
 template <class Tables>
@@ -54,22 +74,46 @@ Result report_plan(std::span<const PlanLine> lines, std::span<const std::string>
   return make_table(std::move(fields), rows);
 }
 
+Result report_schemas(const Catalog& catalog) {
+  struct Members {
+    std::uint64_t graphs = 0;
+    std::uint64_t graph_types = 0;
+  };
+  std::map<std::string, Members> schemas{{"", {}}};
+  for (const std::string& key : catalog.schemas) schemas[key] = {};
+  for (const auto& entry : catalog.graphs) ++schemas[parent_key(entry.first)].graphs;
+  for (const auto& entry : catalog.graph_types) ++schemas[parent_key(entry.first)].graph_types;
+  Rows rows;
+  for (const auto& [key, members] : schemas)
+    rows.push_back({'/' + key, count(members.graphs), count(members.graph_types)});
+  return make_table({{"path", TypeId::String}, {"graphs", TypeId::Int64}, {"graph_types", TypeId::Int64}}, rows);
+}
+
 Result report_graphs(const Catalog& catalog) {
   Rows rows;
-  for (const auto& [name, graph] : catalog.graphs) {
+  for (const auto& [key, graph] : catalog.graphs) {
     const GraphSchema& schema = graph->schema();
-    rows.push_back({name, schema.closed ? "closed" : "open", total_rows(schema.nodes), total_rows(schema.edges)});
+    rows.push_back({'/' + key, schema.closed ? "closed" : "open", total_rows(schema.nodes), total_rows(schema.edges)});
   }
   return make_table(
-      {{"name", TypeId::String}, {"kind", TypeId::String}, {"nodes", TypeId::Int64}, {"edges", TypeId::Int64}}, rows);
+      {{"path", TypeId::String}, {"kind", TypeId::String}, {"nodes", TypeId::Int64}, {"edges", TypeId::Int64}}, rows);
 }
 
 Result report_graph_types(const Catalog& catalog) {
   Rows rows;
-  for (const auto& [name, type] : catalog.graph_types) {
-    rows.push_back({name, count(type->nodes.size()), count(type->edges.size())});
+  for (const auto& [key, type] : catalog.graph_types) {
+    rows.push_back({'/' + key, count(type->nodes.size()), count(type->edges.size())});
   }
-  return make_table({{"name", TypeId::String}, {"node_types", TypeId::Int64}, {"edge_types", TypeId::Int64}}, rows);
+  return make_table({{"path", TypeId::String}, {"node_types", TypeId::Int64}, {"edge_types", TypeId::Int64}}, rows);
+}
+
+Result report_element_types(const GraphType& type) {
+  Rows rows;
+  for (const NodeType& node : type.nodes) rows.push_back(describe_type("node", pattern_of(node), node));
+  for (const EdgeType& edge : type.edges) rows.push_back(describe_type("edge", pattern_of(edge, type), edge));
+  const Type texts = Type::list(TypeId::String);
+  return make_table(
+      {{"kind", TypeId::String}, {"pattern", TypeId::String}, {"key_labels", texts}, {"properties", texts}}, rows);
 }
 
 Result report_tables(const GraphSchema& schema) {

@@ -13,8 +13,10 @@ namespace sheaf {
 
 /// With the counters, if the plan has them.
 Result report_plan(std::span<const PlanLine> lines, std::span<const std::string> declined);
+Result report_schemas(const Catalog& catalog);
 Result report_graphs(const Catalog& catalog);
 Result report_graph_types(const Catalog& catalog);
+Result report_element_types(const GraphType& type);
 Result report_tables(const GraphSchema& schema);
 /// Of the tables with the label, or of all.
 Result report_properties(const GraphSchema& schema, const std::optional<std::string>& label);

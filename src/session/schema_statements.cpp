@@ -2,23 +2,26 @@
 
 #include <algorithm>
 
+#include "session/references.h"
 #include "session/result_data.h"
 
 namespace sheaf {
 
 Result perform(StatementContext& context, const gql::Alter& alter) {
   Transaction& transaction = context.transaction();
-  const std::string& name = alter.name ? alter.name->text : context.graph_name;
-  if (alter.name) {
-    about(*alter.name,
-          [&] { alter.is_type ? void(context.catalog()->graph_type(name)) : void(context.catalog()->graph(name)); });
+  const std::string name = alter.type ? resolve(context, *alter.type) : resolve(context, alter.graph);
+  if (alter.type) {
+    about(*alter.type, [&] { std::ignore = context.catalog()->graph_type(name); });
+  } else if (alter.graph.kind != gql::ast::GraphExpr::Kind::Current) {
+    about(alter.graph, [&] { std::ignore = context.graph(name); });
   }
   if (alter.new_name) {
+    const std::string new_name = resolve(context, *alter.new_name);
     about(*alter.new_name, [&] {
-      alter.is_type ? transaction.rename_graph_type(name, alter.new_name->text, context.work)
-                    : transaction.rename_graph(name, alter.new_name->text, context.work);
+      alter.type ? transaction.rename_graph_type(name, new_name, context.work)
+                 : transaction.rename_graph(name, new_name, context.work);
     });
-  } else if (alter.is_type) {
+  } else if (alter.type) {
     transaction.alter_graph_type(name, alter.steps, context.work);
   } else {
     transaction.alter_graph(name, alter.steps, context.work);

@@ -52,13 +52,18 @@ Result Session::execute(std::string_view text, const Parameters& parameters) {
     if (closed_) instance_->roll_back(state_.transaction);
   });
   cancellation_.start(&monitor_);
-  if (closed_) throw Error(status::connection_closed, "the connection is closed");
+  if (closed_ || state_.closed) throw Error(status::connection_closed, "the connection is closed");
   const Instance::Use use(*instance_, cancellation_);
   const BudgetScope scope(instance_->resources->budget.get());
   try {
-    StatementContext context(state_, use.store(), instance_->resources, cancellation_, parameters);
-    return run_statements(context, text);
+    return run_statements({.session = state_,
+                           .store = use.store(),
+                           .resources = instance_->resources,
+                           .cancellation = cancellation_,
+                           .text = text,
+                           .parameters = parameters});
   } catch (Error& error) {
+    error.set_schema('/' + state_.schema);
     error.quote(text);
     throw;
   } catch (const std::bad_alloc&) {

@@ -1,6 +1,7 @@
 #include "session/statement_context.h"
 
 #include "expr/evaluator.h"
+#include "function/time_zone.h"
 
 namespace sheaf {
 
@@ -12,6 +13,11 @@ StatementContext::StatementContext(SessionState& session_state, Store& open_stor
       resources(shared),
       work{.scheduler = shared->scheduler, .cancellation = cancellation},
       parameters(given) {
+  read_parameters();
+}
+
+void StatementContext::read_parameters() {
+  values_.clear();
   for (const Parameter& parameter : parameters) {
     const auto* value = std::get_if<Value>(&parameter.value);
     values_.push_back(value != nullptr ? *value : Value());
@@ -47,7 +53,9 @@ std::shared_ptr<const GraphSnapshot> StatementContext::graph(std::string_view na
 }
 
 ZonedDateTime StatementContext::now() const {
-  if (!now_) now_ = current_time();
+  if (now_) return *now_;
+  now_ = current_time();
+  if (!session.time_zone.empty()) now_->offset = zone_offset(session.time_zone, now_->micros);
   return *now_;
 }
 
@@ -70,6 +78,10 @@ Record StatementContext::options_of(const ExprPtr& options) const {
 
 std::string StatementContext::path_of(const Expr& path) const {
   return sheaf::path_of(evaluate_constant(path, values()));
+}
+
+Error placed_at(const Error& error, Span span) {
+  return Error(error.gqlstatus(), error.message(), span, error.hint()).about(error.subject_kind(), error.subject());
 }
 
 Result no_table() {

@@ -42,6 +42,8 @@ class StatementContext {
   /// When the statement first asked, with the offset of the session's time zone.
   [[nodiscard]] ZonedDateTime now() const;
 
+  /// To be called when `parameters` has changed.
+  void read_parameters();
   /// By the parameters' positions; null for a table.
   [[nodiscard]] std::span<const Value> values() const { return {values_.data(), values_.size()}; }
   /// The value of a record expression that reads no column. Empty if `options` is null.
@@ -74,13 +76,15 @@ Result no_table();
 /// Refuses null.
 std::string path_of(const Value& value);
 
+Error placed_at(const Error& error, Span span);
+
 /// Makes an error about a name that the catalog reports point at that name, path or graph expression.
 template <class Named, class Body>
 decltype(auto) about(const Named& name, Body body) {
   try {
     return body();
   } catch (const Error& error) {
-    throw Error(error.gqlstatus(), error.message(), name.span, error.hint());
+    throw placed_at(error, name.span);
   }
 }
 

@@ -1,57 +1,151 @@
 #include "session/statement_runner.h"
 
 #include <algorithm>
+#include <boost/scope/scope_fail.hpp>
+#include <ranges>
 
 #include "gql/parser.h"
 #include "session/catalog_statements.h"
 #include "session/copy_statements.h"
 #include "session/database_transfer.h"
 #include "session/query_runner.h"
+#include "session/references.h"
 #include "session/schema_statements.h"
 #include "session/session_statements.h"
 
 namespace sheaf {
 namespace {
 
-bool writes_to_graph(const gql::ast::Statement& statement) {
-  const auto* query = std::get_if<gql::Query>(&statement.body);
-  if (query == nullptr) {
-    return std::holds_alternative<gql::ast::CopyFrom>(statement.body) ||
-           std::holds_alternative<gql::Alter>(statement.body);
+using gql::ast::Statement;
+using Joint = Statement::Joint;
+
+/// The caller's parameters, then those of the session that they do not hide and that the text may name.
+Parameters all_parameters(const Request& request) {
+  Parameters all = request.parameters;
+  for (const Parameter& parameter : request.session.parameters) {
+    const bool may_be_named =
+        request.text.contains(parameter.name) || request.text.find_first_of("`\"") != std::string_view::npos;
+    if (may_be_named && !std::ranges::contains(request.parameters, parameter.name, &Parameter::name))
+      all.push_back(parameter);
   }
-  return query->mode != gql::QueryMode::Explain && std::ranges::any_of(query->clauses, [](const auto& clause) {
-           return std::holds_alternative<gql::ast::Write>(clause);
-         });
+  return all;
 }
 
-/// A query is cached under `cache_key` unless that is empty.
-Result run_statement(StatementContext& context, gql::ast::Statement statement, std::string_view cache_key) {
-  if (statement.use) {
-    const auto& name = statement.use->graph;
-    context.graph_name = name ? name->text : home_graph;
-    if (writes_to_graph(statement)) context.transaction();
-    if (name) about(*name, [&] { return context.graph(); });
+std::optional<Result> run_cached(const Request& request, const Parameters& parameters) {
+  PreparedQuery* query = request.session.plans.find(request.text, parameters);
+  if (query == nullptr) return std::nullopt;
+  StatementContext context(request.session, request.store, request.resources, request.cancellation, parameters);
+  return context.atomically(query->graph_name, [&] { return Result(run_query(context, *query)); });
+}
+
+bool changes_schemas(const Statement& statement) {
+  const auto* drop = std::get_if<gql::Drop>(&statement.body);
+  return std::holds_alternative<gql::CreateSchema>(statement.body) ||
+         (drop != nullptr && drop->what == gql::Drop::What::Schema);
+}
+
+/// Statements that succeed or fail as one.
+class Procedure {
+ public:
+  explicit Procedure(const Request& request)
+      : parameters_(all_parameters(request)),
+        context_(request.session, request.store, request.resources, request.cancellation, parameters_) {}
+
+  /// A query is cached under `cache_key` unless that is empty.
+  Result run(std::span<Statement> statements, std::string_view cache_key) {
+    if (const auto found = std::ranges::find_if(statements, changes_schemas);
+        found != statements.end() && std::ranges::contains(statements, Joint::Next, &Statement::joint)) {
+      throw Error(status::semantic_error, "a statement that creates or drops a schema cannot be combined with NEXT",
+                  found->span, "separate the statements with ';'");
+    }
+    return context_.atomically(context_.session.graph, [&] {
+      if (statements.size() > 1) context_.transaction();  // One of them changes the catalog.
+      Result result = no_table();
+      for (Statement& statement : statements) result = run(std::move(statement), cache_key);
+      return result;
+    });
   }
-  gql::BoundStatement bound = gql::bind(std::move(statement), describe_parameters(context.parameters));
-  return std::visit(Overloaded{[&](gql::Query& query) { return perform(context, std::move(query), cache_key); },
-                               [&](auto& other) { return perform(context, other); }},
-                    bound);
+
+ private:
+  Result run(Statement statement, std::string_view cache_key) {
+    context_.work.cancellation.check();
+    const std::size_t given = parameters_.size();
+    const boost::scope::scope_exit forget_references([&] { parameters_.resize(given); });
+    context_.read_parameters();
+    context_.graph_name = context_.session.graph;
+    for (const gql::ast::CatalogPath& schema : statement.schemas) {
+      about(schema, [&] { context_.catalog()->require_schema(resolve(context_, schema)); });
+    }
+    const std::optional<gql::ast::GraphExpr> use = statement.use;
+    if (!statement.schemas.empty() || !statement.references.empty() || (use && !is_fixed(*use))) cache_key = {};
+    // The references inside the USE come first, and only they do not see its graph.
+    const auto later = std::ranges::find_if(statement.references, [&](const gql::ast::ReferenceValue& reference) {
+      return !use || reference.schema.span.begin >= use->span.end;
+    });
+    add_references({statement.references.begin(), later});
+    if (use) context_.graph_name = resolve(context_, *use);
+    add_references({later, statement.references.end()});
+    try {
+      gql::BoundStatement bound = gql::bind(std::move(statement), describe_parameters(parameters_));
+      return std::visit(Overloaded{[&](gql::Query& query) { return perform(context_, std::move(query), cache_key); },
+                                   [&](auto& other) { return perform(context_, other); }},
+                        bound);
+    } catch (const Error& error) {
+      if (!use || error.span() || error.subject_kind() != "graph") throw;
+      throw placed_at(error, use->span);
+    }
+  }
+
+  void add_references(std::span<const gql::ast::ReferenceValue> references) {
+    for (const gql::ast::ReferenceValue& reference : references) {
+      const std::string key =
+          reference.graph ? resolve_existing(context_, *reference.graph) : resolve(context_, reference.schema);
+      parameters_.push_back({.name = reference.parameter, .value = Value('/' + key)});
+      context_.read_parameters();
+    }
+  }
+
+  Parameters parameters_;
+  StatementContext context_;
+};
+
+/// Its result is that of its procedure, if it has one.
+Result run_program(const Request& request, std::span<Statement> program, std::string_view cache_key) {
+  const auto is_end = [](const Statement& statement) {
+    return std::holds_alternative<gql::EndTransaction>(statement.body);
+  };
+  const bool owns_transaction = !request.session.transaction &&
+                                std::holds_alternative<gql::StartTransaction>(program.front().body) &&
+                                std::ranges::any_of(program, is_end);
+  const boost::scope::scope_fail roll_back([&] {
+    if (owns_transaction) request.session.transaction.reset();
+  });
+  Result result = no_table();
+  const auto is_chained = [](const Statement& /*before*/, const Statement& next) {
+    return next.joint != Joint::Command;
+  };
+  for (const auto statements : program | std::views::chunk_by(is_chained)) {
+    if (request.session.closed) throw Error(status::connection_closed, "the session is closed");
+    Result own = Procedure(request).run(statements, cache_key);
+    if (!own.columns().empty()) result = std::move(own);
+  }
+  return result;
 }
 
 }  // namespace
 
-Result run_statements(StatementContext& context, std::string_view text) {
-  if (PreparedQuery* query = context.session.plans.find(text, context.parameters)) {
-    return context.atomically(query->graph_name, [&] { return Result(run_query(context, *query)); });
-  }
-  std::vector<gql::ast::Statement> statements = gql::parse(text);
-  const std::string_view cache_key = statements.size() == 1 ? text : std::string_view();
+Result run_statements(const Request& request) {
+  std::optional<Result> cached = request.session.parameters.empty() ? run_cached(request, request.parameters)
+                                                                    : run_cached(request, all_parameters(request));
+  if (cached) return *std::move(cached);
+  std::vector<Statement> statements = gql::parse(request.text);
+  const std::string_view cache_key = statements.size() == 1 ? request.text : std::string_view();
   Result result = no_table();
-  for (gql::ast::Statement& statement : statements) {
-    context.work.cancellation.check();
-    result = context.atomically(context.session.graph,
-                                [&] { return run_statement(context, std::move(statement), cache_key); });
-  }
+  const auto is_joined = [](const Statement& /*before*/, const Statement& next) {
+    return next.joint != Joint::Semicolon;
+  };
+  for (const auto program : statements | std::views::chunk_by(is_joined))
+    result = run_program(request, program, cache_key);
   return result;
 }
 

@@ -6,7 +6,17 @@
 
 namespace sheaf {
 
-/// Runs the statements of `text` in turn, and returns the last one's result.
-Result run_statements(StatementContext& context, std::string_view text);
+/// One call of `Connection::execute`.
+struct Request {
+  SessionState& session;
+  Store& store;
+  const std::shared_ptr<Resources>& resources;
+  Cancellation& cancellation;
+  std::string_view text;
+  const Parameters& parameters;
+};
+
+/// Runs the programs of the text in turn, and returns the last one's result.
+Result run_statements(const Request& request);
 
 }  // namespace sheaf

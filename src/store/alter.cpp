@@ -24,14 +24,15 @@ std::string show(const alter::Tables& tables) {
   const bool nodes = tables.kind == TypeId::Node;
   if (!tables.exact) return fmt::format("{} {}", nodes ? "NODE" : "EDGE", fmt::join(tables.labels, "&"));
   if (nodes) return fmt::format("({})", show_labels(tables.labels));
-  return fmt::format("({})-[{}]->({})", show_labels(tables.source), show_labels(tables.labels),
-                     show_labels(tables.destination));
+  return fmt::format("({}){}[{}]{}({})", show_labels(tables.source), tables.undirected ? "~" : "-",
+                     show_labels(tables.labels), tables.undirected ? "~" : "->", show_labels(tables.destination));
 }
 
 /// What names just this table.
 alter::Tables naming(const GraphSchema& schema, TypeId kind, TableId table) {
   alter::Tables name{.kind = kind, .labels = schema.table(kind, table).labels, .exact = true};
   if (kind == TypeId::Edge) {
+    name.undirected = schema.edges[table].undirected;
     name.source = schema.nodes[schema.edges[table].source].labels;
     name.destination = schema.nodes[schema.edges[table].destination].labels;
   }
@@ -43,7 +44,9 @@ TableSet select(const GraphSchema& schema, const alter::Tables& wanted) {
   std::erase_if(tables, [&](TableId table) {
     const alter::Tables own = naming(schema, wanted.kind, table);
     if (!wanted.exact) return !std::ranges::includes(own.labels, wanted.labels);
-    return own.labels != wanted.labels || own.source != wanted.source || own.destination != wanted.destination;
+    const bool along = own.source == wanted.source && own.destination == wanted.destination;
+    const bool against = own.undirected && own.source == wanted.destination && own.destination == wanted.source;
+    return own.labels != wanted.labels || own.undirected != wanted.undirected || !(along || against);
   });
   return tables;
 }
@@ -61,23 +64,12 @@ void erase_tables(std::vector<Table>& tables, const TableSet& dropped) {
   for (const TableId table : dropped | std::views::reverse) tables.erase(tables.begin() + table);
 }
 
-GraphType type_of(const GraphSchema& schema) {
-  const auto properties_of = [](const ElementTable& table) {
-    std::vector<PropertyType> properties;
-    for (const PropertyColumn& column : table.columns) {
-      properties.emplace_back(column.name, column.type, column.not_null, column.default_value);
-    }
-    return properties;
-  };
-  GraphType type;
-  for (const NodeTable& table : schema.nodes) {
-    NodeType& node = type.nodes.emplace_back(table.labels, properties_of(table));
-    for (const ColumnId column : table.key) node.primary_key.push_back(table.columns[column].name);
+template <class ElementType>
+void keep_key_labels(const std::vector<ElementType>& before, std::vector<ElementType>& after) {
+  for (ElementType& type : after) {
+    const auto old = std::ranges::find(before, type.labels, &ElementType::labels);
+    if (old != before.end()) type.key_labels = old->key_labels;
   }
-  for (const EdgeTable& table : schema.edges) {
-    type.edges.emplace_back(table.labels, properties_of(table), table.source, table.destination);
-  }
-  return type;
 }
 
 /// Takes one step. What changes only definitions goes through the writer, and so into the log. What builds an index,
@@ -122,10 +114,13 @@ class Alteration {
                                       .labels = edge.labels,
                                       .exact = true,
                                       .source = add.types.nodes[edge.source].labels,
-                                      .destination = add.types.nodes[edge.destination].labels},
+                                      .destination = add.types.nodes[edge.destination].labels,
+                                      .undirected = edge.undirected},
                                      edge.properties);
       change.source = node_ids[edge.source];
       change.destination = node_ids[edge.destination];
+      change.undirected = edge.undirected;
+      if (edge.undirected && change.source > change.destination) std::swap(change.source, change.destination);
       graph_.change_table(change);
     }
   }
@@ -452,7 +447,10 @@ GraphType alter_graph_type(const GraphType& type, std::span<const alter::Step> s
   // A type changes as an empty graph of that type does.
   const auto graph = VersionWriter::create(GraphVersion::of(empty_graph(&type)), work);
   alter_graph(*graph, steps, "", work);
-  return type_of(graph->definitions());
+  GraphType altered = type_of(graph->definitions());
+  keep_key_labels(type.nodes, altered.nodes);
+  keep_key_labels(type.edges, altered.edges);
+  return altered;
 }
 
 }  // namespace sheaf

@@ -10,6 +10,24 @@ const std::shared_ptr<const GraphType>& Catalog::graph_type(std::string_view nam
   return find_named(graph_types, "graph type", name);
 }
 
+void Catalog::require_schema(std::string_view name) const {
+  if (name.empty() || schemas.contains(name)) return;
+  std::vector<std::string> paths;
+  for (const std::string& schema : schemas) paths.push_back('/' + schema);
+  const std::string path = fmt::format("/{}", name);
+  throw Error(status::invalid_reference, fmt::format("there is no schema '{}'", path), std::nullopt,
+              suggest_nearest(path, paths))
+      .about("schema", path);
+}
+
+std::string_view kind_of(const Catalog& catalog, const std::string& key) {
+  if (key.empty() || catalog.schemas.contains(key)) return "schema";
+  if (catalog.graphs.contains(key)) return "graph";
+  if (catalog.graph_types.contains(key)) return "graph type";
+  const auto below = catalog.schemas.lower_bound(key + '/');
+  return below != catalog.schemas.end() && below->starts_with(key + '/') ? "directory" : "";
+}
+
 GraphVersionPtr version_in(const Catalog& catalog, std::string_view graph) {
   return std::static_pointer_cast<const GraphVersion>(catalog.graph(graph));
 }
@@ -24,6 +42,7 @@ CatalogPtr catalog_of(const Manifest& manifest, const Catalog* known) {
   auto catalog = std::make_shared<Catalog>();
   catalog->version = manifest.version;
   catalog->graph_types = manifest.graph_types;
+  catalog->schemas = manifest.schemas;
   for (const auto& [name, stored] : manifest.graphs) {
     const GraphVersionPtr old = known != nullptr && known->graphs.contains(name) ? version_in(*known, name) : nullptr;
     const bool is_same = old && old->is_folded() && old->stored()->data().stamp == stored->data().stamp;
@@ -33,7 +52,7 @@ CatalogPtr catalog_of(const Manifest& manifest, const Catalog* known) {
 }
 
 Manifest fold_catalog(const Catalog& catalog, const std::string& directory, const WorkContext& work) {
-  Manifest manifest{.version = catalog.version, .graph_types = catalog.graph_types};
+  Manifest manifest{.version = catalog.version, .graph_types = catalog.graph_types, .schemas = catalog.schemas};
   for (const auto& entry : catalog.graphs) {
     manifest.graphs[entry.first] = fold(*version_in(catalog, entry.first), directory, work);
   }

@@ -19,8 +19,12 @@ const typename Map::mapped_type& find_named(const Map& map, std::string_view kin
   std::vector<std::string> names;
   for (const auto& entry : map) names.push_back(entry.first);
   throw Error(status::invalid_reference, fmt::format("there is no {} '{}'", kind, name), std::nullopt,
-              suggest_nearest(name, names));
+              suggest_nearest(name, names))
+      .about(kind, name);
 }
+
+/// What has the key: `graph`, `graph type`, `schema` or `directory`; empty if nothing does.
+std::string_view kind_of(const Catalog& catalog, const std::string& key);
 
 /// Every graph of a store is a GraphVersion.
 GraphVersionPtr version_in(const Catalog& catalog, std::string_view graph);

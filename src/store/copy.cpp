@@ -60,6 +60,7 @@ class Copy {
       : writer_(writer),
         graph_(writer.version()),
         schema_(graph_->schema()),
+        undirected_(spec.undirected),
         directory_(directory),
         scratch_(directory),
         load_{.work = work, .scratch = scratch_},
@@ -68,6 +69,10 @@ class Copy {
         rejects_(spec.on_error, *scan_) {}
 
   CopyCounts run() {
+    if (undirected_ && plan_.key.source != plan_.key.destination) {
+      throw Error(status::semantic_error, "the key of undirected edges has both end points or neither", std::nullopt,
+                  "write KEY (SOURCE, DESTINATION)");
+    }
     // Made before any row is read, so that an empty input also creates its table, or is refused.
     if (!plan_.routes_rows()) target(name_of(plan_.labels, 0, 0));
     load_.work.parallel_for(load_.work.threads(), [&](std::size_t /*index*/, unsigned /*lane*/) { read_parts(); });
@@ -212,11 +217,19 @@ class Copy {
     return found;
   }
 
+  /// An undirected edge is stored from its lesser end.
+  template <class End>
+  [[nodiscard]] std::pair<End, End> in_stored_order(End source, End destination) const {
+    if (undirected_ && destination < source) return {destination, source};
+    return {source, destination};
+  }
+
   /// `source` and `destination` are places among the plan's tables.
   [[nodiscard]] TableName name_of(const std::vector<std::string>& labels, std::size_t source,
                                   std::size_t destination) const {
     if (!plan_.edges) return {.labels = labels};
-    return {.labels = labels, .source = plan_.ends[0].tables[source], .destination = plan_.ends[1].tables[destination]};
+    const auto [from, to] = in_stored_order(plan_.ends[0].tables[source], plan_.ends[1].tables[destination]);
+    return {.labels = labels, .source = from, .destination = to, .undirected = undirected_};
   }
 
   CopyTarget& target(const TableName& name) {
@@ -242,8 +255,10 @@ class Copy {
       const std::size_t source = ends[0].table(row);
       const std::size_t destination = ends[1].table(row);
       const std::size_t tables = std::max<std::size_t>(1, schema_.nodes.size());
-      const auto [entry, is_new] =
-          group_by_code.try_emplace((((set * tables) + source) * tables) + destination, groups.size());
+      const auto [from, to] = plan_.edges
+                                  ? in_stored_order(plan_.ends[0].tables[source], plan_.ends[1].tables[destination])
+                                  : std::pair<TableId, TableId>();
+      const auto [entry, is_new] = group_by_code.try_emplace((((set * tables) + from) * tables) + to, groups.size());
       if (is_new) groups.push_back({.name = name_of(labels[set], source, destination)});
       groups[entry->second].rows.push_back(static_cast<Row>(row));
     });
@@ -270,6 +285,16 @@ class Copy {
     }
   }
 
+  void order_links(StagedRows& staged, const std::array<FoundNodes, 2>& ends) const {
+    staged.rows.for_each([&, link = staged.links.links.as<Link>()](std::size_t row) mutable {
+      const auto node = [&](std::size_t end) {
+        return element_id(plan_.ends[end].tables[ends[end].table(row)], ends[end].rows[row]);
+      };
+      const auto [from, to] = in_stored_order(node(0), node(1));
+      *link++ = {.from = row_of(from), .to = row_of(to), .edge = 0};
+    });
+  }
+
   void stage(CopyTarget& target, const TableScan::Part& part, const Selection& rows,
              const std::array<FoundNodes, 2>& ends) {
     StagedRows staged = target.stage(part, rows);
@@ -278,6 +303,7 @@ class Copy {
       staged.links = {.links = scratch_.allocate<Link>(staged.rows.size()), .count = staged.rows.size()};
       staged.rows.for_each([out = staged.links.links.as<Link>(), from = ends[0].rows.data(), to = ends[1].rows.data()](
                                std::size_t row) mutable { *out++ = {.from = from[row], .to = to[row], .edge = 0}; });
+      if (undirected_) order_links(staged, ends);
     }
     const std::scoped_lock lock(mutex_);
     target.add(std::move(staged));
@@ -286,6 +312,7 @@ class Copy {
   VersionWriter& writer_;
   GraphVersionPtr graph_;
   const GraphSchema& schema_;
+  bool undirected_;
   const std::string& directory_;
   Scratch scratch_;
   LoadContext load_;

@@ -45,7 +45,7 @@ std::string CopyTarget::describe_key(const StagedRows& rows, Row index) const {
 
 bool CopyTarget::may_meet_stored_edges() const {
   return plan_.edges && !plan_.key.empty() && std::ranges::any_of(schema_.edges, [&](const EdgeTable& table) {
-           return table.labels == name_.labels && table.live_rows() != 0;
+           return table.labels == name_.labels && table.undirected == name_.undirected && table.live_rows() != 0;
          });
 }
 
@@ -165,8 +165,11 @@ InsertResult CopyTarget::offer(const StagedRows& rows, const Selection& indexes,
     if (properties_[index].rule == Rule::Undeclared) continue;
     properties.push_back({.name = plan_.properties[index].name, .values = rows.properties[index]});
   }
-  const InsertRows input{
-      .rows = indexes, .properties = properties, .on_conflict = plan_.on_conflict, .reject_bad_rows = true};
+  const InsertRows input{.rows = indexes,
+                         .properties = properties,
+                         .on_conflict = plan_.on_conflict,
+                         .reject_bad_rows = true,
+                         .undirected = name_.undirected};
   if (!plan_.edges) return writer.insert_nodes(name_.labels, input);
   return writer.insert_edges(name_.labels, end_points(rows, Direction::Forward), end_points(rows, Direction::Backward),
                              plan_.key, input);
@@ -222,6 +225,7 @@ void CopyTarget::create_table(GraphData& graph, const NewRows& rows) {
     table_ = graph.edges.size();
     EdgeTable& table = graph.schema.edges.emplace_back();
     table.labels = name_.labels;
+    table.undirected = name_.undirected;
     table.source = name_.source;
     table.destination = name_.destination;
     add_columns(rows, table, graph.edges.emplace_back());

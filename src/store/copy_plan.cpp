@@ -194,7 +194,11 @@ class Planner {
       if (!spec_.edges && fits(table)) tables_.push_back(&table);
     }
     for (const EdgeTable& table : schema_.edges) {
-      if (fits(table) && contains(source.tables, table.source) && contains(destination.tables, table.destination)) {
+      const auto joins = [&](TableId from, TableId to) {
+        return contains(source.tables, from) && contains(destination.tables, to);
+      };
+      if (fits(table) && table.undirected == spec_.undirected &&
+          (joins(table.source, table.destination) || (table.undirected && joins(table.destination, table.source)))) {
         tables_.push_back(&table);
       }
     }

@@ -46,6 +46,10 @@ std::string CopyTarget::describe() const {
   const std::string labels = fmt::format("{}", fmt::join(name_.labels, "&"));
   if (!plan_.edges) return labels.empty() ? "nodes without a label" : labels + " nodes";
   const auto& nodes = schema_.nodes;
+  if (name_.undirected) {
+    return fmt::format("undirected {} edges between {} and {}", labels, nodes[name_.source].name(),
+                       nodes[name_.destination].name());
+  }
   return fmt::format("{} edges from {} to {}", labels, nodes[name_.source].name(), nodes[name_.destination].name());
 }
 
@@ -57,8 +61,10 @@ std::optional<std::size_t> CopyTarget::find_property(const std::string& name) co
 std::optional<TableId> CopyTarget::find_table(const GraphSchema& schema) const {
   for (const TableId id : schema.all_tables(kind())) {
     if (schema.table(kind(), id).labels != name_.labels) continue;
-    if (!plan_.edges ||
-        (schema.edges[id].source == name_.source && schema.edges[id].destination == name_.destination)) {
+    if (!plan_.edges) return id;
+    const EdgeTable& edges = schema.edges[id];
+    if (edges.source == name_.source && edges.destination == name_.destination &&
+        edges.undirected == name_.undirected) {
       return id;
     }
   }

@@ -29,9 +29,11 @@ class Insert {
   std::optional<TableId> find_or_make_table(TableId source, TableId destination, const Selection& rows) {
     const auto count = static_cast<TableId>(kind_ == TypeId::Node ? schema().nodes.size() : schema().edges.size());
     for (TableId id = 0; id < count; ++id) {
-      if (kind_ == TypeId::Edge &&
-          (schema().edges[id].source != source || schema().edges[id].destination != destination))
-        continue;
+      if (kind_ == TypeId::Edge) {
+        const EdgeTable& edges = schema().edges[id];
+        if (edges.source != source || edges.destination != destination || edges.undirected != input_.undirected)
+          continue;
+      }
       if (has_labels(schema().table(kind_, id))) return id;
     }
     if (!schema().closed) {
@@ -39,12 +41,16 @@ class Insert {
                       .table = count,
                       .labels = {labels_.begin(), labels_.end()},
                       .source = source,
-                      .destination = destination});
+                      .destination = destination,
+                      .undirected = input_.undirected});
       return count;
     }
     std::string elements = describe_elements(kind_, labels_);
     if (kind_ == TypeId::Edge) {
-      elements += fmt::format(" from {} to {}", schema().nodes[source].name(), schema().nodes[destination].name());
+      const std::string from = schema().nodes[source].name();
+      const std::string to = schema().nodes[destination].name();
+      elements = input_.undirected ? fmt::format("undirected {} between {} and {}", elements, from, to)
+                                   : fmt::format("{} from {} to {}", elements, from, to);
     }
     const Error error(status::graph_type_violation, fmt::format("the graph's type has no {}", elements));
     rows.for_each([&](std::size_t row) { bad_.add(row, error); });
@@ -137,6 +143,7 @@ class EdgeInsert : Insert {
 
   InsertResult run() {
     const Selection rows = with_end_points();
+    if (input_.undirected) order_end_points(rows);
     target_of_.resize(rows.end_row());
     for (const TableGroup& from : group_by_table(ends_[0], rows)) {
       for (const TableGroup& to : group_by_table(ends_[1], from.rows)) {
@@ -148,7 +155,9 @@ class EdgeInsert : Insert {
       }
     }
     for (TableId id = 0; !key_.empty() && id < schema().edges.size(); ++id) {
-      if (has_labels(schema().edges[id])) same_labels_.push_back(id);
+      if (has_labels(schema().edges[id]) && schema().edges[id].undirected == input_.undirected) {
+        same_labels_.push_back(id);
+      }
     }
     rows.for_each([&](std::size_t input) {
       if (!bad_.has(input)) insert(input, *targets_[target_of_[input]]);
@@ -187,6 +196,17 @@ class EdgeInsert : Insert {
       }
       return true;
     });
+  }
+
+  /// An undirected edge is stored from its lesser end, so nothing after this can tell how it was written.
+  void order_end_points(const Selection& rows) {
+    const MutableVectorPtr lesser = make_flat(TypeId::Node, ends_[0]->size);
+    const MutableVectorPtr greater = make_flat(TypeId::Node, ends_[0]->size);
+    rows.for_each([&](std::size_t input) {
+      lesser->data<ElementId>()[input] = std::min(end(0, input), end(1, input));
+      greater->data<ElementId>()[input] = std::max(end(0, input), end(1, input));
+    });
+    ends_ = {lesser, greater};
   }
 
   void follow_moves(const Selection& rows) {
@@ -382,9 +402,11 @@ InsertResult insert_nodes(LayerEditor& editor, std::span<const std::string> labe
 InsertResult insert_edges(LayerEditor& editor, std::span<const std::string> labels, const VectorPtr& sources,
                           const VectorPtr& destinations, const EdgeKey& key, const InsertRows& input,
                           std::unique_ptr<EdgesByKey>& by_key) {
-  if (by_key && (by_key->key != key || !std::ranges::equal(by_key->labels, labels))) by_key = nullptr;
+  if (by_key &&
+      (by_key->key != key || by_key->undirected != input.undirected || !std::ranges::equal(by_key->labels, labels)))
+    by_key = nullptr;
   if (!by_key && !key.properties.empty()) {
-    by_key = std::make_unique<EdgesByKey>(std::vector(labels.begin(), labels.end()), key);
+    by_key = std::make_unique<EdgesByKey>(std::vector(labels.begin(), labels.end()), key, input.undirected);
   }
   return EdgeInsert(editor, labels, sources, destinations, key, input, by_key.get()).run();
 }

@@ -26,10 +26,11 @@ template <class T, class Structure>
 concept Is = std::same_as<std::remove_const_t<T>, Structure>;
 
 // clang-format off
-void fields(auto& io, Is<Field> auto& x) { io(x.name, x.type); }
 void fields(auto& io, Is<PropertyType> auto& x) { io(x.name, x.type, x.not_null, x.default_value); }
-void fields(auto& io, Is<NodeType> auto& x) { io(x.labels, x.properties, x.primary_key); }
-void fields(auto& io, Is<EdgeType> auto& x) { io(x.labels, x.properties, x.source, x.destination); }
+void fields(auto& io, Is<NodeType> auto& x) { io(x.labels, x.properties, x.primary_key, x.key_labels); }
+void fields(auto& io, Is<EdgeType> auto& x) {
+  io(x.labels, x.properties, x.source, x.destination, x.undirected, x.key_labels);
+}
 void fields(auto& io, Is<GraphType> auto& x) { io(x.nodes, x.edges); }
 
 void fields(auto& io, Is<ColumnStatistics> auto& x) { io(x.nulls, x.distinct, x.min, x.max); }
@@ -40,7 +41,8 @@ void fields(auto& io, Is<PropertyColumn> auto& x) {
 void fields(auto& io, Is<IndexDescription> auto& x) { io(x.name, x.columns, x.unique); }
 void fields(auto& io, Is<NodeTable> auto& x) { io(x.labels, x.columns, x.rows, x.holes, x.indexes, x.key); }
 void fields(auto& io, Is<EdgeTable> auto& x) {
-  io(x.labels, x.columns, x.rows, x.holes, x.indexes, x.source, x.destination, x.self_loops, x.out_degrees, x.in_degrees);
+  io(x.labels, x.columns, x.rows, x.holes, x.indexes, x.undirected, x.source, x.destination, x.self_loops,
+     x.out_degrees, x.in_degrees);
 }
 void fields(auto& io, Is<IndexDefinition> auto& x) { io(x.name, x.kind, x.label, x.properties, x.unique); }
 void fields(auto& io, Is<GraphSchema> auto& x) { io(x.closed, x.nodes, x.edges, x.indexes); }
@@ -57,7 +59,7 @@ void fields(auto& io, Is<StoredIndex> auto& x) { io(x.regions); }
 void fields(auto& io, Is<StoredNodes> auto& x) { io(x.columns, x.holes, x.indexes, x.index, x.id_space); }
 void fields(auto& io, Is<StoredEdges> auto& x) { io(x.columns, x.holes, x.indexes, x.forward, x.backward, x.positions); }
 void fields(auto& io, Is<GraphData> auto& x) { io(x.stamp, x.schema, x.nodes, x.edges); }
-void fields(auto& io, Is<Manifest> auto& x) { io(x.version, x.log, x.graphs, x.graph_types); }
+void fields(auto& io, Is<Manifest> auto& x) { io(x.version, x.log, x.graphs, x.graph_types, x.schemas); }
 // clang-format on
 
 class Encoder {
@@ -85,6 +87,11 @@ class Encoder {
   void put(const std::shared_ptr<const T>& pointer) {
     put(*pointer);
   }
+  template <class T>
+  void put(const std::optional<T>& item) {
+    put(item.has_value());
+    if (item) put(*item);
+  }
   void put(const StoredGraph& graph) { put(graph.data()); }
 
   void put(const RegionPtr& region) {
@@ -94,9 +101,9 @@ class Encoder {
   }
 
   void put(const Type& type) {
-    put(type.id());
-    if (type.id() == TypeId::List) put(type.element());
-    if (type.id() == TypeId::Record) put(type.fields());
+    std::string bytes;
+    ByteWriter(bytes).type(type);
+    put(bytes);
   }
 
   void put(const Value& value) {
@@ -131,7 +138,9 @@ class Decoder {
     if constexpr (Number<T>) {
       std::memcpy(&item, take(sizeof item), sizeof item);
     } else if constexpr (std::ranges::range<T>) {
-      for (auto count = next<std::uint32_t>(); count > 0; --count) item.push_back(next<typename T::value_type>());
+      for (auto count = next<std::uint32_t>(); count > 0; --count) {
+        item.insert(item.end(), next<typename T::value_type>());
+      }
     } else {
       fields(*this, item);
     }
@@ -145,6 +154,10 @@ class Decoder {
     auto item = std::make_shared<T>();
     get(*item);
     pointer = std::move(item);
+  }
+  template <class T>
+  void get(std::optional<T>& item) {
+    if (next<bool>()) item = next<T>();
   }
   void get(std::shared_ptr<const StoredGraph>& graph) { graph = std::make_shared<StoredGraph>(next<GraphData>()); }
 
@@ -162,12 +175,7 @@ class Decoder {
     region = std::make_shared<Region>(segment, offset, size);
   }
 
-  void get(Type& type) {
-    type = next<TypeId>();
-    if (type.id() == TypeId::List) type = Type::list(next<Type>());
-    if (type.id() == TypeId::Record) type = Type::record(next<std::vector<Field>>());
-  }
-
+  void get(Type& type) { type = ByteReader(next<std::string>()).type(); }
   void get(Value& value) { value = ByteReader(next<std::string>()).value(); }
 
   std::string_view rest_;

@@ -30,6 +30,7 @@ std::size_t table_count(const GraphSchema& schema, TypeId kind) {
 void write_change(ByteWriter& out, const TableChange& change) {
   out.number(change.source);
   out.number(change.destination);
+  out.number(change.undirected ? 1 : 0);
   out.number(change.labels.size());
   for (const std::string& label : change.labels) out.text(label);
   out.number(change.columns.size());
@@ -51,7 +52,7 @@ void write_change(ByteWriter& out, const TableChange& change) {
 }
 
 TableChange read_change(ByteReader& in) {
-  TableChange change{.source = in.below(no_row), .destination = in.below(no_row)};
+  TableChange change{.source = in.below(no_row), .destination = in.below(no_row), .undirected = in.below(2) != 0};
   change.labels.resize(in.count());
   for (std::string& label : change.labels) label = in.text();
   change.columns.resize(in.count());

@@ -54,7 +54,7 @@ VectorPtr Scratch::copy_to_file(const Vector& flat) {
   copy->ascii = flat.ascii;
   if (flat.validity) copy->validity = copy_to_file(flat.valid_bits(), bitmap_words(flat.size) * sizeof(std::uint64_t));
   for (const VectorPtr& child : flat.children) copy->children.push_back(copy_to_file(*child));
-  if (flat.type.id() != TypeId::String) return copy;
+  if (!has_string_layout(flat.type.id())) return copy;
 
   const std::span strings(copy->data<StringView>(), copy->size);
   const auto is_long = [&](Row row) { return !flat.is_null(row) && !strings[row].is_inline(); };

@@ -87,6 +87,7 @@ GraphData GraphData::create(const GraphType* type) {
   for (const EdgeType& edge : type->edges) {
     EdgeTable& table = data.schema.edges.emplace_back();
     declare(edge.labels, edge.properties, table, data.edges.emplace_back());
+    table.undirected = edge.undirected;
     table.source = static_cast<TableId>(edge.source);
     table.destination = static_cast<TableId>(edge.destination);
   }

@@ -1,5 +1,7 @@
+#include "graph/catalog_key.h"
 #include "store/alter.h"
 #include "store/copy.h"
+#include "store/copy_graph.h"
 #include "store/store_state.h"
 
 namespace sheaf {
@@ -8,13 +10,35 @@ namespace {
 /// A transaction with more change records than this drops them, and commits as a checkpoint.
 constexpr std::size_t most_record_bytes = std::size_t{128} << 20U;
 
+[[noreturn]] void refuse_taken(std::string_view kind, const std::string& name, std::string hint = {}) {
+  const bool is_path = kind == "schema" || kind == "directory";
+  throw Error(status::semantic_error, fmt::format("there is already a {} '{}{}'", kind, is_path ? "/" : "", name),
+              std::nullopt, std::move(hint));
+}
+
 /// Whether CREATE has anything to do.
-bool should_create(bool exists, std::string_view kind, const std::string& name, IfExists if_exists) {
-  if (exists && if_exists == IfExists::Fail) {
-    throw Error(status::semantic_error, fmt::format("there is already a {} '{}'", kind, name), std::nullopt,
-                "add IF NOT EXISTS to keep it, or OR REPLACE to replace it");
+bool should_create(const Catalog& catalog, std::string_view kind, const std::string& name, IfExists if_exists) {
+  const std::string_view existing = kind_of(catalog, name);
+  if (existing.empty()) {
+    if (kind != "schema") catalog.require_schema(parent_key(name));
+    return true;
   }
-  return !exists || if_exists == IfExists::Replace;
+  if (existing != kind) refuse_taken(existing, name);
+  if (if_exists == IfExists::Fail) {
+    refuse_taken(kind, name,
+                 kind == "schema" ? "add IF NOT EXISTS to keep it"
+                                  : "add IF NOT EXISTS to keep it, or OR REPLACE to replace it");
+  }
+  return if_exists == IfExists::Replace;
+}
+
+template <class Map>
+void refuse_members(const Map& map, std::string_view kind, const std::string& schema) {
+  const auto member = map.lower_bound(schema + '/');
+  if (member == map.end() || !member->first.starts_with(schema + '/')) return;
+  throw Error(status::semantic_error,
+              fmt::format("the schema is not empty: it holds the {} '/{}'", kind, member->first), std::nullopt,
+              "drop its graphs and graph types first");
 }
 
 /// Whether DROP has anything to do.
@@ -25,11 +49,11 @@ bool should_drop(const Map& map, std::string_view kind, const std::string& name,
 }
 
 template <class Map>
-void rename(Map& map, std::string_view kind, const std::string& name, const std::string& new_name) {
+void rename(const Catalog& catalog, Map& map, std::string_view kind, const std::string& name,
+            const std::string& new_name) {
   auto named = find_named(map, kind, name);
-  if (map.contains(new_name)) {
-    throw Error(status::semantic_error, fmt::format("there is already a {} '{}'", kind, new_name));
-  }
+  if (const std::string_view existing = kind_of(catalog, new_name); !existing.empty()) refuse_taken(existing, new_name);
+  catalog.require_schema(parent_key(new_name));
   map.erase(name);
   map[new_name] = std::move(named);
 }
@@ -97,7 +121,12 @@ class Transaction::Body {
     sheaf::alter_graph(target, steps, store_->committer().path(), work);
   }
 
-  /// For a change to the set of graphs or graph types, which no record describes.
+  GraphVersionPtr copy_graph(const std::string& source, const GraphType* type, const WorkContext& work) {
+    wrote_files_ = true;
+    return copy_of(*version_in(*catalog(), source), type, store_->committer().path(), work);
+  }
+
+  /// For a change to the set of schemas, graphs or graph types, which no record describes.
   Catalog& edit_catalog() {
     close_writers(statement_records_);
     now_.needs_checkpoint = true;
@@ -212,10 +241,47 @@ bool Transaction::is_writing() const { return body_ && body_->is_writing(); }
 
 GraphWriter& Transaction::writer(std::string_view graph, const WorkContext& work) { return body().writer(graph, work); }
 
+void Transaction::create_schema(const std::string& name, IfExists if_exists, const WorkContext& work) {
+  start_writing(work);
+  const CatalogPtr before = catalog();
+  if (!should_create(*before, "schema", name, if_exists)) return;
+  for (std::string above = parent_key(name); !above.empty(); above = parent_key(above)) {
+    const std::string_view kind = kind_of(*before, above);
+    if (kind.empty() || kind == "directory") continue;
+    throw Error(status::semantic_error,
+                fmt::format("'/{}' is a {}, and only a directory can hold a schema", above, kind));
+  }
+  body().edit_catalog().schemas.insert(name);
+}
+
+void Transaction::drop_schema(const std::string& name, IfMissing if_missing, const WorkContext& work) {
+  start_writing(work);
+  const CatalogPtr before = catalog();
+  const std::string_view kind = kind_of(*before, name);
+  if (kind.empty() && if_missing == IfMissing::Ignore) return;
+  if (name.empty()) throw Error(status::semantic_error, "the root schema cannot be dropped");
+  if (kind != "schema") {
+    throw Error(status::semantic_error, kind.empty() ? fmt::format("there is no schema '/{}'", name)
+                                                     : fmt::format("'/{}' is a {}, not a schema", name, kind))
+        .about("schema", '/' + name);
+  }
+  refuse_members(before->graphs, "graph", name);
+  refuse_members(before->graph_types, "graph type", name);
+  body().edit_catalog().schemas.erase(name);
+}
+
+void Transaction::copy_graph(const std::string& name, const GraphType* type, const std::string& source,
+                             IfExists if_exists, const WorkContext& work) {
+  start_writing(work);
+  if (!should_create(*catalog(), "graph", name, if_exists)) return;
+  GraphVersionPtr graph = body().copy_graph(source, type, work);
+  body().edit_catalog().graphs[name] = std::move(graph);
+}
+
 void Transaction::create_graph(const std::string& name, const GraphType* type, IfExists if_exists,
                                const WorkContext& work) {
   start_writing(work);
-  if (!should_create(catalog()->graphs.contains(name), "graph", name, if_exists)) return;
+  if (!should_create(*catalog(), "graph", name, if_exists)) return;
   GraphVersionPtr graph = GraphVersion::of(empty_graph(type));
   body().edit_catalog().graphs[name] = std::move(graph);
 }
@@ -232,7 +298,7 @@ void Transaction::drop_graph(const std::string& name, IfMissing if_missing, cons
 void Transaction::create_graph_type(const std::string& name, const GraphType& type, IfExists if_exists,
                                     const WorkContext& work) {
   start_writing(work);
-  if (!should_create(catalog()->graph_types.contains(name), "graph type", name, if_exists)) return;
+  if (!should_create(*catalog(), "graph type", name, if_exists)) return;
   GraphData::create(&type);  // Refuses a type that no graph could have.
   auto own = std::make_shared<GraphType>(type);
   body().edit_catalog().graph_types[name] = std::move(own);
@@ -248,12 +314,14 @@ void Transaction::drop_graph_type(const std::string& name, IfMissing if_missing,
 void Transaction::rename_graph(const std::string& name, const std::string& new_name, const WorkContext& work) {
   start_writing(work);
   if (name == home_graph) throw Error(status::dependent_object, "the home graph cannot be renamed");
-  rename(body().edit_catalog().graphs, "graph", name, new_name);
+  Catalog& edited = body().edit_catalog();
+  rename(edited, edited.graphs, "graph", name, new_name);
 }
 
 void Transaction::rename_graph_type(const std::string& name, const std::string& new_name, const WorkContext& work) {
   start_writing(work);
-  rename(body().edit_catalog().graph_types, "graph type", name, new_name);
+  Catalog& edited = body().edit_catalog();
+  rename(edited, edited.graph_types, "graph type", name, new_name);
 }
 
 void Transaction::alter_graph(const std::string& name, std::span<const alter::Step> steps, const WorkContext& work) {

@@ -45,7 +45,7 @@ void reinsert_graphs(Connection& connection) {
   for (const auto& graph : connection.execute("SHOW GRAPHS").rows()) {
     const std::int64_t size = graph[2].as<std::int64_t>() + graph[3].as<std::int64_t>();
     if (size == 0 || size > most_elements) continue;
-    const std::string use = "USE " + delimited(graph[0].as<std::string>());
+    const std::string use = fmt::format("USE @'{}'", graph[0].as<std::string>());
     std::string insert;
     std::string set;  // Takes away the defaults that an insert gives to null properties.
     Parameters parameters;
@@ -60,6 +60,9 @@ void reinsert_graphs(Connection& connection) {
     }
     for (const Element& edge : elements(connection, use + " MATCH ()-[e]->() RETURN e")) {
       insert += fmt::format(", (n{})-[{}]->(n{})", edge.source, declare(edge), edge.destination);
+    }
+    for (const Element& edge : elements(connection, use + " MATCH ()~[e]~() RETURN DISTINCT e")) {
+      insert += fmt::format(", (n{})~[{}]~(n{})", edge.source, declare(edge), edge.destination);
     }
     connection.execute(
         fmt::format("{} MATCH (n) DETACH DELETE n NEXT INSERT {} SET {}", use, insert.substr(1), set.substr(1)),
