@@ -152,9 +152,15 @@ Result report_properties(const GraphSchema& schema, const std::optional<std::str
 Result report_functions() {
   Rows rows;
   for (const FunctionInfo& function : list_functions()) {
-    rows.push_back({function.name, function.signature, function.description, function.topic, fmt::to_string(fmt::join(function.aliases, ", "))});
+    rows.push_back({function.name, function.signature, function.description, function.topic,
+                    fmt::to_string(fmt::join(function.aliases, ", "))});
   }
-  return make_table({{"name", TypeId::String}, {"signature", TypeId::String}, {"description", TypeId::String}, {"topic", TypeId::String}, {"aliases", TypeId::String}}, rows);
+  return make_table({{"name", TypeId::String},
+                     {"signature", TypeId::String},
+                     {"description", TypeId::String},
+                     {"topic", TypeId::String},
+                     {"aliases", TypeId::String}},
+                    rows);
 }
 
 Result report_options(const Settings& settings) {

@@ -116,7 +116,8 @@ class ElementCopy {
       const std::string& label = table.columns[column].name;
       const bool usual = table.has_label(label);
       const VectorPtr flags = flatten(columns[column], rows);
-      for (auto [labels, own] : std::exchange(groups, {})) {
+      for (const auto& [before, own] : std::exchange(groups, {})) {
+        Labels labels = before;
         const Selection changed = own.filter(
             [&](std::size_t row) { return !flags->is_null(row) && (flags->data<std::uint8_t>()[row] != 0) != usual; });
         if (changed.size() < own.size()) groups.emplace(labels, own.without(changed));

@@ -55,6 +55,13 @@ class LayeredGraph final : public GraphVersion {
     return pin_cached_adjacency(state_, edge_table, direction, part, nodes);
   }
 
+  [[nodiscard]] bool has_whole_adjacency(TableId edge_table, Direction direction) const override {
+    const GraphSchema& stored = state_.definitions();
+    const TableId nodes = stored.edges[edge_table].from(direction);
+    return state_.table(TypeId::Edge, edge_table).links_of(direction).changes.empty() &&
+           state_.table(TypeId::Node, nodes).rows == stored.nodes[nodes].rows;
+  }
+
   void read_end_points(TableId edge_table, const ElementRows& edges, Row* sources, Row* destinations) const override {
     state_.read_end_points(edge_table, edges, sources, destinations);
   }
