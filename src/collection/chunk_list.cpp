@@ -54,6 +54,9 @@ VectorPtr concatenate_primitives(const Parts& parts, const Type& type) {
     const Decoded& part = decoded.emplace_back(decode(parts[index], Selection::all(parts.chunks[index].size)));
     result->ascii = result->ascii && part.base->ascii;
     heaps->insert(heaps->end(), part.base->heap.begin(), part.base->heap.end());
+    for (Row row = 0; is_zoned(type.id()) && !part.base->children.empty() && row < parts.chunks[index].size; ++row) {
+      result->set_zone_offset(parts.starts[index] + row, part.base->zone_offset(part.index(row)));
+    }
     for (Row row = 0; part.may_have_nulls() && row < parts.chunks[index].size; ++row) {
       if (part.is_null(row)) result->set_null(parts.starts[index] + row);
     }

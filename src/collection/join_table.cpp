@@ -21,6 +21,8 @@ bool equals_itself(const Value& value) {
       return std::ranges::all_of(value.as<List>(), equals_itself);
     case TypeId::Record:
       return std::ranges::all_of(value.as<Record>(), equals_itself, &Record::value_type::second);
+    case TypeId::Map:
+      return std::ranges::all_of(value.as<Map>(), equals_itself, &Map::value_type::second);
     default:
       return true;
   }

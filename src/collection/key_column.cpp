@@ -124,6 +124,8 @@ class NestedColumn final : public CopiedColumn {
 /// Strings are numbered from 1 as they arrive. Null is 0.
 class StringColumn final : public KeyColumn {
  public:
+  explicit StringColumn(Type type) : type_(std::move(type)) {}
+
   KeyCodes encode(const VectorPtr& vector, const Selection& rows, KeyScratch& scratch) override {
     return number(vector, rows, scratch, [&](std::size_t count, const StringView* texts, Row* ids) {
       ids_.insert(count, key_at(texts), ids, [&](std::size_t i) {
@@ -145,7 +147,7 @@ class StringColumn final : public KeyColumn {
     return {.values = scratch.values.data()};
   }
   VectorPtr release() override {
-    MutableVectorPtr result = make_flat(TypeId::String, static_cast<Row>(kept_.size()));
+    MutableVectorPtr result = make_flat(type_, static_cast<Row>(kept_.size()));
     auto* out = result->data<StringView>();
     for (std::size_t group = 0; group < kept_.size(); ++group) {
       if (kept_[group] == null_code) result->set_null(group);
@@ -239,6 +241,7 @@ class StringColumn final : public KeyColumn {
     }
   }
 
+  Type type_;
   IdTable<Key> ids_;
   Array<StringView> distinct_;
   StringHeap heap_;
@@ -252,7 +255,7 @@ std::unique_ptr<KeyColumn> KeyColumn::make(const KeyShape& shape) {
     if constexpr (std::is_same_v<T, Value>) {
       return std::make_unique<NestedColumn>(shape.type);
     } else if constexpr (std::is_same_v<T, StringView>) {
-      return std::make_unique<StringColumn>();
+      return std::make_unique<StringColumn>(shape.type);
     } else {
       return std::make_unique<NumberColumn<T>>(shape);
     }

@@ -65,7 +65,7 @@ VectorPtr sortable(const VectorPtr& column) {
   return flatten(column);
 }
 
-/// Calls `body(values)` for a flat vector of a primitive type other than STRING.
+/// Calls `body(values)` for a flat vector of a primitive type that is not laid out as strings.
 template <class Body>
 void with_numbers(const Vector& flat, Body body) {
   dispatch_primitive(flat.type.id(), [&]<class T>(T /*tag*/) {
@@ -83,7 +83,7 @@ SortKeys::SortKeys(const Chunk& rows, std::span<const OrderBy> order) {
     if (valid.size() < rows.size) {
       add_field({.values = values, .is_null_flag = true, .inverted = key.nulls_first, .bits = 1});
     }
-    if (values->type.id() == TypeId::String) {
+    if (has_string_layout(values->type.id())) {
       parts_.push_back({.fields = {}, .bits = word_bits, .strings = values, .descending = key.descending});
       continue;
     }

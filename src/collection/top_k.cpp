@@ -1,6 +1,7 @@
 #include "collection/top_k.h"
 
 #include "collection/sort.h"
+#include "vector/decimal.h"
 #include "vector/dense.h"
 #include "vector/typed_order.h"
 
@@ -11,20 +12,14 @@ namespace {
 constexpr std::size_t least_slack = 64;
 
 template <class T>
-T flat_form(const Value& value) {
+T flat_form(const Value& value, std::string& packed) {
   if constexpr (std::is_same_v<T, StringView>) {
-    return StringView(value.as<std::string>());
+    if (value.type_id() == TypeId::Decimal) return StringView(packed = pack_decimal(value.as<Decimal>()));
+    return StringView(value.type_id() == TypeId::Bytes ? value.as<Bytes>().data : value.as<std::string>());
   } else if constexpr (std::is_same_v<T, double>) {
     return value.as<double>();
-  } else if constexpr (std::is_same_v<T, std::uint8_t>) {
-    return value.as<bool>();
-  } else if constexpr (std::is_same_v<T, std::int32_t>) {
-    return value.as<Date>().days;
   } else {
-    if (value.type_id() == TypeId::Int64) return value.as<std::int64_t>();
-    if (value.type_id() == TypeId::LocalDateTime) return value.as<LocalDateTime>().micros;
-    if (value.type_id() == TypeId::ZonedDateTime) return value.as<ZonedDateTime>().micros;
-    return static_cast<std::int64_t>(value.as<Element>().id);
+    return static_cast<T>(word_of(value));
   }
 }
 
@@ -63,7 +58,8 @@ Selection rows_before(const VectorPtr& vector, const Selection& rows, const Valu
       valid.for_each([&](std::size_t row) { values.push_back(value_at(*decoded.base, decoded.index(row))); });
       return select_before(values.data(), valid, bound, order.descending, ties);
     } else {
-      return select_before(Dense<T>(decoded, valid).data(), valid, flat_form<T>(bound), order.descending, ties);
+      std::string packed;
+      return select_before(Dense<T>(decoded, valid).data(), valid, flat_form<T>(bound, packed), order.descending, ties);
     }
   });
   return order.nulls_first && valid.size() < rows.size() ? before.merged(rows.without(valid)) : before;

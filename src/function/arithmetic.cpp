@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "function/decimal_kernels.h"
 #include "function/library.h"
 #include "function/numbers.h"
 
@@ -124,17 +125,31 @@ struct AbsoluteFloat : NegateFloat {
   static double call(double value) { return std::abs(value); }
 };
 
+template <char Symbol, class OnIntegers, class OnFloats = FloatOperator<Symbol>>
+void add_operator(Library& library, std::string_view name, std::string_view description = {}) {
+  const auto exact = [](TypeId left, TypeId right) {
+    return decimal_overload(
+        [](std::span<const Type> types) { return bind_decimal_operator(Symbol, types[0], types[1]); }, {left, right});
+  };
+  library.add(name, description,
+              {overload_of<OnIntegers>(), exact(TypeId::Decimal, TypeId::Decimal),
+               exact(TypeId::Decimal, TypeId::Int64), exact(TypeId::Int64, TypeId::Decimal), overload_of<OnFloats>()});
+}
+
 }  // namespace
 
 void add_arithmetic(Library& library) {
-  library.add<AddIntegers, FloatOperator<'+'>>("+");
-  library.add<SubtractIntegers, FloatOperator<'-'>>("-");
-  library.add<MultiplyIntegers, FloatOperator<'*'>>("*");
-  library.add<DivideIntegers, FloatOperator<'/'>>("/");
-  library.add<RemainderOfIntegers, RemainderOfFloats>("%");
-  library.add<RemainderOfIntegers, RemainderOfFloats>("mod", "The remainder, with the sign of the dividend.");
-  library.add<NegateInteger, NegateFloat>("negate");
-  library.add<AbsoluteInteger, AbsoluteFloat>("abs", "The absolute value.");
+  add_operator<'+', AddIntegers>(library, "+");
+  add_operator<'-', SubtractIntegers>(library, "-");
+  add_operator<'*', MultiplyIntegers>(library, "*");
+  add_operator<'/', DivideIntegers>(library, "/");
+  add_operator<'%', RemainderOfIntegers, RemainderOfFloats>(library, "%");
+  add_operator<'%', RemainderOfIntegers, RemainderOfFloats>(library, "mod",
+                                                            "The remainder, with the sign of the dividend.");
+  library.add("negate", {},
+              {overload_of<NegateInteger>(), decimal_overload(bind_decimal_negation), overload_of<NegateFloat>()});
+  library.add("abs", "The absolute value.",
+              {overload_of<AbsoluteInteger>(), decimal_overload(bind_decimal_magnitude), overload_of<AbsoluteFloat>()});
 }
 
 }  // namespace sheaf

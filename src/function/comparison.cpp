@@ -6,9 +6,11 @@
 #include <cmath>
 #include <functional>
 
+#include "function/decimal_kernels.h"
 #include "function/dynamic.h"
 #include "function/library.h"
 #include "function/logic.h"
+#include "vector/conversion.h"
 #include "vector/order.h"
 
 // Comparisons follow the total order of vector/order.h, so that they agree with joins, groups and sorting. That order
@@ -53,13 +55,14 @@ struct CompareMixed {
   }
 };
 
-bool is_number(TypeId id) { return id == TypeId::Int64 || id == TypeId::Float64; }
+bool is_number(TypeId id) { return Type(id).is_numeric(); }
+bool has_order(TypeId id) { return id != TypeId::Record && id != TypeId::Map && id != TypeId::Path; }
 bool alike(TypeId left, TypeId right) { return left == right || (is_number(left) && is_number(right)); }
 
 /// Negative, zero or positive; nothing if a null, a record or unlike types stand where the order is decided.
 std::optional<int> order_values(const Value& left, const Value& right) {
   const TypeId id = left.type_id();
-  if (id == TypeId::Null || id == TypeId::Record || !alike(id, right.type_id())) return std::nullopt;
+  if (id == TypeId::Null || !has_order(id) || !alike(id, right.type_id())) return std::nullopt;
   if (id != TypeId::List) return compare_values(left, right);
   const List& first = left.as<List>();
   const List& second = right.as<List>();
@@ -87,6 +90,14 @@ VectorPtr equate_unlike(const KernelCall& call) {
   });
 }
 
+/// One side is of the Decimal family, and the other is another number.
+template <Relation Wanted>
+VectorPtr compare_packed(const KernelCall& call) {
+  const std::array packed{comparable_packed(call.arguments[0], call.rows),
+                          comparable_packed(call.arguments[1], call.rows)};
+  return scalar_kernel<Compare<Wanted, StringView>>()->apply(call.with(packed, call.rows));
+}
+
 template <Relation Wanted>
 KernelPtr relation_kernel(std::span<const Type> types) {
   const TypeId left = types[0].id();
@@ -98,12 +109,15 @@ KernelPtr relation_kernel(std::span<const Type> types) {
     return Wanted == Relation::Equal ? make_kernel({}, &equate_unlike) : make_constant_kernel(TypeId::Bool, {});
   }
   if (left != right) {
+    if (left == TypeId::Decimal || right == TypeId::Decimal) return make_kernel({}, &compare_packed<Wanted>);
     return left == TypeId::Int64 ? scalar_kernel<CompareMixed<Wanted, std::int64_t, double>>()
                                  : scalar_kernel<CompareMixed<Wanted, double, std::int64_t>>();
   }
   switch (left) {
     case TypeId::List:
     case TypeId::Record:
+    case TypeId::Map:
+    case TypeId::Path:
       return make_kernel({}, &compare_nested<Wanted>);
     case TypeId::Bool:
       return scalar_kernel<Compare<Wanted, bool>>();
@@ -111,9 +125,11 @@ KernelPtr relation_kernel(std::span<const Type> types) {
       return scalar_kernel<Compare<Wanted, Date>>();
     case TypeId::Float64:
       return scalar_kernel<Compare<Wanted, double>>();
+    case TypeId::Decimal:
     case TypeId::String:
+    case TypeId::Bytes:
       return scalar_kernel<Compare<Wanted, StringView>>();
-    default:  // Datetimes, nodes and edges are integers too.
+    default:  // Other temporal values, nodes and edges are integers too.
       return scalar_kernel<Compare<Wanted, std::int64_t>>();
   }
 }
@@ -144,14 +160,25 @@ class DerivedComparison final : public Kernel {
 
 void require_order(const Type& left, const Type& right) {
   const auto is_open = [](const Type& type) { return type.id() == TypeId::Null || type.id() == TypeId::Any; };
-  if (is_open(left) || is_open(right) || (alike(left.id(), right.id()) && left.id() != TypeId::Record)) return;
+  if (is_open(left) || is_open(right) || (alike(left.id(), right.id()) && has_order(left.id()))) return;
   throw Error(status::not_comparable,
               fmt::format("there is no order between {} and {}", left.to_string(), right.to_string()), std::nullopt,
-              left.id() == right.id() ? "compare their fields" : "convert one side with CAST");
+              left.id() == right.id() ? "compare their parts" : "convert one side with CAST");
+}
+
+void require_same_fields(const Type& left, const Type& right) {
+  if (left.id() != TypeId::Record || right.id() != TypeId::Record) return;
+  const auto is_shared = [&](const Field& field) {
+    return std::ranges::contains(right.fields(), field.name, &Field::name);
+  };
+  if (left.fields().size() == right.fields().size() && std::ranges::all_of(left.fields(), is_shared)) return;
+  throw Error(status::record_fields_mismatch,
+              fmt::format("{} and {} have different fields", left.to_string(), right.to_string()));
 }
 
 template <Relation Wanted, bool Swapped, bool Negated>
 BoundFunction bind_comparison(std::span<const Type> types) {
+  require_same_fields(types[0], types[1]);
   if (Wanted == Relation::Less) require_order(types[0], types[1]);
   KernelPtr kernel = relation_kernel<Wanted>(std::array{types[Swapped ? 1 : 0], types[Swapped ? 0 : 1]});
   if (Swapped || Negated) kernel = std::make_shared<DerivedComparison>(std::move(kernel), Swapped, Negated);
@@ -163,7 +190,7 @@ BoundFunction bind_comparison(std::span<const Type> types) {
 std::optional<bool> values_equal(const Value& left, const Value& right) {
   if (left.is_null() || right.is_null()) return std::nullopt;
   const TypeId id = left.type_id();
-  if (id != right.type_id() || (id != TypeId::List && id != TypeId::Record)) return compare_values(left, right) == 0;
+  if (id != right.type_id() || id < TypeId::List || id > TypeId::Map) return compare_values(left, right) == 0;
 
   bool unknown = false;
   const auto differ = [&](const Value& first, const Value& second) {
@@ -173,6 +200,11 @@ std::optional<bool> values_equal(const Value& left, const Value& right) {
   };
   if (id == TypeId::List) {
     if (!std::ranges::equal(left.as<List>(), right.as<List>(), std::not_fn(differ))) return false;
+  } else if (id == TypeId::Map) {
+    const auto same_entry = [&](const auto& a, const auto& b) {
+      return a.first == b.first && !differ(a.second, b.second);
+    };
+    if (!std::ranges::equal(sorted_by_key(left.as<Map>()), sorted_by_key(right.as<Map>()), same_entry)) return false;
   } else {
     const Record& others = right.as<Record>();
     if (left.as<Record>().size() != others.size()) return false;

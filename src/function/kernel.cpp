@@ -4,10 +4,36 @@
 #include <bit>
 #include <numeric>
 
+#include "vector/builder.h"
+
 namespace sheaf {
 
 Selection Kernel::select(const KernelCall& call, bool wanted) const {
   return select_rows(apply(call), call.rows, wanted);
+}
+
+KernelPtr make_value_kernel(Type type, KernelTraits traits, std::function<Value(std::span<const Value>)> body) {
+  return make_kernel(traits, [type = std::move(type), traits, body = std::move(body)](const KernelCall& call) {
+    VectorBuilder results(type);
+    std::vector<Value> arguments(call.arguments.size());
+    call.rows.for_each([&](std::size_t row) {
+      for (std::size_t i = 0; i < arguments.size(); ++i) {
+        arguments[i] = value_at(*call.arguments[i], static_cast<Row>(row));
+      }
+      Value result;
+      try {
+        if (!traits.propagates_null || std::ranges::none_of(arguments, &Value::is_null)) result = body(arguments);
+      } catch (const Error& error) {
+        // These are no fault of the row.
+        if (error.gqlstatus() == status::out_of_memory || error.gqlstatus() == status::cancelled) throw;
+        call.errors.add(row, error);
+      }
+      results.append_nulls(static_cast<Row>(row) - results.size());
+      results.append(result);
+    });
+    results.append_nulls(call.size - results.size());
+    return results.finish();
+  });
 }
 
 KernelPtr make_constant_kernel(Type type, Value value) {

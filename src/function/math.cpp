@@ -5,6 +5,7 @@
 #include <numbers>
 #include <random>
 
+#include "function/decimal_kernels.h"
 #include "function/library.h"
 #include "function/numbers.h"
 
@@ -92,17 +93,29 @@ struct Random {
   }
 };
 
+template <Rounding How, auto OnFloats>
+void add_rounding(Library& library, std::string_view name, std::string_view description) {
+  const auto bind = [](std::span<const Type> types) { return bind_decimal_rounding(types[0], How); };
+  library.add(name, description, {overload_of<Unchanged>(), decimal_overload(bind), overload_of<Total<OnFloats>>()});
+}
+
 constexpr double degrees_per_radian = 180 / std::numbers::pi;
 
 }  // namespace
 
 void add_math_functions(Library& library) {
-  library.add<Sign<std::int64_t>, Sign<double>>("sign", "-1, 0 or 1.");
-  library.add<Unchanged, Total<[](double x) { return std::floor(x); }>>("floor", "Rounds down.");
-  library.add<Unchanged, Total<[](double x) { return std::ceil(x); }>>("ceil", "Rounds up.");
+  library.add("sign", "-1, 0 or 1.",
+              {overload_of<Sign<std::int64_t>>(),
+               {.parameters = {TypeId::Decimal}, .result = TypeId::Int64, .bind = bind_decimal_sign},
+               overload_of<Sign<double>>()});
+  add_rounding<Rounding::Down, [](double x) { return std::floor(x); }>(library, "floor", "Rounds down.");
+  add_rounding<Rounding::Up, [](double x) { return std::ceil(x); }>(library, "ceil", "Rounds up.");
   library.add_alias("ceiling", "ceil");
-  library.add<Unchanged, Total<[](double x) { return std::round(x); }>, RoundToDigits>(
-      "round", "Rounds to a whole number, or to some decimal places. Halves go away from zero.");
+  add_rounding<Rounding::TowardZero, [](double x) { return std::trunc(x); }>(library, "trunc", "Rounds towards zero.");
+  add_rounding<Rounding::HalfAwayFromZero, [](double x) { return std::round(x); }>(
+      library, "round", "Rounds to a whole number, or to some decimal places. Halves go away from zero.");
+  library.add("round", {},
+              {decimal_overload(bind_decimal_places, {TypeId::Decimal, TypeId::Int64}), overload_of<RoundToDigits>()});
   library.add<Partial<[](double x) { return std::sqrt(x); }, status::invalid_power>>("sqrt", "The square root.");
   library.add<Power>("power", "The first argument to the power of the second.");
   library.add<Partial<[](double x) { return std::exp(x); }>>("exp", "e to the power of the argument.");

@@ -6,7 +6,8 @@
 #include "function/dynamic.h"
 #include "function/library.h"
 #include "function/logic.h"
-#include "vector/exact_number.h"
+#include "vector/decimal.h"
+#include "vector/exact_value.h"
 #include "vector/typed_order.h"
 
 // `value IN list` is the OR of `value = element` over the elements.
@@ -54,8 +55,8 @@ class InSet final : public Kernel {
         has_null_ = true;
       } else if (flat.type.id() == id) {
         keys_.insert(key_of(flat.data<T>()[row]));
-      } else if constexpr (!std::same_as<T, StringView>) {
-        add_number(id, flat, row);
+      } else if (Type(id).is_numeric() && flat.type.is_numeric()) {
+        add_number(id, value_at(flat, row));
       }
     });
   }
@@ -81,14 +82,17 @@ class InSet final : public Kernel {
  private:
   using Key = std::conditional_t<std::same_as<T, StringView>, StringView, std::int64_t>;
 
-  void add_number(TypeId id, const Vector& flat, Row row) {
-    if (id == TypeId::Int64 && flat.type.id() == TypeId::Float64) {
-      if (const auto integer = exact_integer(flat.data<double>()[row])) keys_.insert(*integer);
-    } else if (id == TypeId::Float64 && flat.type.id() == TypeId::Int64) {
-      if (const auto real = exact_float(flat.data<std::int64_t>()[row])) keys_.insert(key_of(*real));
+  void add_number(TypeId id, const Value& number) {
+    const std::optional<Value> same = convert_value(number, id);
+    if (!same) return;
+    if constexpr (std::same_as<T, StringView>) {
+      keys_.insert(packed_.add(pack_decimal(same->as<Decimal>())));
+    } else {
+      keys_.insert(id == TypeId::Float64 ? key_of(same->as<double>()) : word_of(*same));
     }
   }
 
+  StringHeap packed_;
   VectorPtr list_;  // Holds the text of the keys.
   boost::unordered_flat_set<Key, KeyHash, std::equal_to<>, BudgetAllocator<Key>> keys_;
   bool has_null_ = false;
@@ -129,7 +133,7 @@ VectorPtr search_values(const KernelCall& call, const Decoded& lists) {
 VectorPtr search_lists(const KernelCall& call) {
   const Decoded lists = decode(call.arguments[1], call.rows);
   const Type& type = call.arguments[0]->type;
-  if (!is_primitive(type) || type != lists.base->type.element()) return search_values(call, lists);
+  if (!is_primitive(type) || type.id() != lists.base->type.element().id()) return search_values(call, lists);
   return dispatch_primitive(type.id(), [&]<class T>(T /*tag*/) { return search_primitives<T>(call, lists); });
 }
 
@@ -186,12 +190,10 @@ class In final : public Kernel {
     if (list->is_null(0) || list->data<ListRef>()[0].size == 0) return nullptr;
     if (value_type_.id() != TypeId::Any) return make_set(value_type_, list);
 
-    std::array<KernelPtr, static_cast<std::size_t>(TypeId::Edge) + 1> sets;
+    std::array<KernelPtr, static_cast<std::size_t>(TypeId::Path) + 1> sets;
     for (std::size_t id = 0; id < sets.size(); ++id) {
       const Type type(static_cast<TypeId>(id));
-      const bool nested = type.id() == TypeId::List || type.id() == TypeId::Record;
-      sets[id] = type.id() == TypeId::Null ? make_constant_kernel(TypeId::Bool, {})
-                                           : make_set(nested ? TypeId::Any : type, list);
+      sets[id] = type.id() == TypeId::Null ? make_constant_kernel(TypeId::Bool, {}) : make_set(type, list);
     }
     return make_dynamic_kernel(TypeId::Bool, membership_traits, [sets](std::span<const Type> types) {
       return sets[static_cast<std::size_t>(types[0].id())];

@@ -3,7 +3,11 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <cmath>
 #include <cstdint>
+
+#include "vector/conform.h"
+#include "vector/decimal.h"
 
 namespace sheaf::gql {
 namespace {
@@ -63,15 +67,39 @@ bool underscores_are_placed_well(std::string_view digits, int base) {
   return true;
 }
 
+[[noreturn]] void refuse_size(const Token& token, std::string_view type) {
+  throw Error(status::numeric_out_of_range, fmt::format("this number is out of range for {}", type), token.span());
+}
+
+/// Nothing if it is out of range.
 template <class T, class... Base>
-T convert(std::string_view digits, const Token& token, std::string_view type, Base... base) {
+std::optional<T> read_digits(std::string_view digits, const Token& token, Base... base) {
   T value{};
   const auto [stop, fault] = std::from_chars(digits.begin(), digits.end(), value, base...);
   if (stop != digits.end() || fault == std::errc::invalid_argument) refuse_number(token);
-  if (fault != std::errc{}) {
-    throw Error(status::numeric_out_of_range, fmt::format("this number is out of range for {}", type), token.span());
+  return fault == std::errc{} ? std::optional(value) : std::nullopt;
+}
+
+Value read_integer(std::string_view digits, const Token& token, int base) {
+  if (const auto integer = read_digits<std::int64_t>(digits, token, base)) return *integer;
+  const bool negative = digits.starts_with('-');
+  std::optional<Decimal> wide = parse_wide_integer(digits.substr(negative ? 1 : 0), base);
+  if (wide) wide = fit_decimal(negative ? negate(*wide) : *wide, Type::integer(256, !negative));
+  if (!wide) refuse_size(token, "every integer type");
+  return *std::move(wide);
+}
+
+Value read_fraction(std::string_view digits, const Token& token, char suffix) {
+  const std::optional<double> real = read_digits<double>(digits, token);
+  if (suffix == 'm') {
+    std::optional<Decimal> exact = parse_decimal(digits);
+    if (exact) exact = fit_decimal(*exact, Type::decimal(TypeLimits::most_digits, scale_of(*exact)));
+    if (!exact) refuse_size(token, "DECIMAL");
+    return *std::move(exact);
   }
-  return value;
+  const double rounded = round_to_float(real.value_or(0), suffix == 'f' ? 32 : 64);
+  if (!real || std::isinf(rounded)) refuse_size(token, suffix == 'f' ? "FLOAT32" : "FLOAT64");
+  return rounded;
 }
 
 }  // namespace
@@ -96,18 +124,14 @@ std::string unquote(const Token& token) {
 Value read_number(const Token& token, bool negative) {
   std::string digits = lower_case(token.text);
   const int base = base_of(digits);
-  bool real = false;
-  if (base != 10) {
-    digits.erase(0, 2);
-  } else {
-    real = digits.find_first_of(".e") != std::string::npos || digits.ends_with('f') || digits.ends_with('d');
-    if (std::string_view("mfd").contains(digits.back())) digits.pop_back();
-  }
+  const char suffix = base == 10 && std::string_view("mfd").contains(digits.back()) ? digits.back() : '\0';
+  if (base != 10) digits.erase(0, 2);
+  if (suffix != '\0') digits.pop_back();
   if (!underscores_are_placed_well(digits, base)) refuse_number(token);
   std::erase(digits, '_');
   if (negative) digits.insert(0, 1, '-');
-  if (real) return convert<double>(digits, token, "FLOAT64");
-  return convert<std::int64_t>(digits, token, "INT64", base);
+  const bool is_fraction = suffix != '\0' || (base == 10 && digits.find_first_of(".e") != std::string::npos);
+  return is_fraction ? read_fraction(digits, token, suffix) : read_integer(digits, token, base);
 }
 
 std::string lower_case(std::string_view text) {

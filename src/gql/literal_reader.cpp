@@ -6,7 +6,9 @@
 #include "gql/limits.h"
 #include "gql/literal.h"
 #include "vector/calendar.h"
+#include "vector/conversion.h"
 #include "vector/scalar_text.h"
+#include "vector/temporal_text.h"
 
 namespace sheaf::gql {
 namespace {
@@ -45,7 +47,9 @@ class LiteralReader {
       return value;
     };
     if (is_date) return Date{moved(parsed(parse_date(text)).days, 1)};
-    if (text.ends_with('Z')) return ZonedDateTime{moved(parsed(parse_zoned_datetime(text)).micros, micros_per_day)};
+    if (const auto zoned = parse_zoned_datetime(text)) {
+      return ZonedDateTime{moved(zoned->micros, micros_per_day), zoned->offset};
+    }
     return LocalDateTime{moved(parsed(parse_local_datetime(text)).micros, micros_per_day)};
   }
 
@@ -68,6 +72,14 @@ class LiteralReader {
     if (accept("NULL")) return {};
     if (accept("DATE")) return temporal(string(), true);
     if (accept("DATETIME")) return temporal(string(), false);
+    if (accept("TIME")) {
+      const std::string text = string();
+      const std::optional<LocalTime> local = parse_local_time(text);
+      return local ? Value(*local) : parsed(parse_zoned_time(text));
+    }
+    if (accept("DURATION")) return read_duration(string());
+    if (accept("X")) return parsed(parse_hex(string()));
+    if (accept("MAP")) return map(depth);
     if (next_.text == "true" || next_.text == "false") return take().text == "true";
     const bool negative = accept("-");
     if (next_.kind == TokenKind::Number) return read_number(take(), negative);
@@ -81,6 +93,20 @@ class LiteralReader {
       items.push_back(value(depth + 1));
     }
     return items;
+  }
+
+  Value map(std::size_t depth) {
+    Map entries;
+    require(accept("{"));
+    while (!accept("}")) {
+      require(entries.empty() || accept(","));
+      Value key = value(depth + 1);
+      require(accept(":"));
+      entries.emplace_back(std::move(key), value(depth + 1));
+    }
+    const auto checked = convert(std::move(entries), TypeId::Map, Conversion::Assign);
+    require(checked.has_value());
+    return *checked;
   }
 
   Record record(std::size_t depth) {

@@ -20,7 +20,9 @@ bool holds_text(const Type& type) {
 
 /// Dataframe libraries write an integer column as floats once it has a null, so the two make one numeric column.
 Type type_for_both(const Type& left, const Type& right) {
-  return left != right && left.is_numeric() && right.is_numeric() ? TypeId::Float64 : common_type(left, right);
+  const auto is = [&](TypeId one, TypeId other) { return left.id() == one && right.id() == other; };
+  return is(TypeId::Int64, TypeId::Float64) || is(TypeId::Float64, TypeId::Int64) ? TypeId::Float64
+                                                                                  : common_type(left, right);
 }
 
 }  // namespace
@@ -28,7 +30,7 @@ Type type_for_both(const Type& left, const Type& right) {
 ArrowColumnReader::ArrowColumnReader(const ArrowSchema& field, std::optional<Type> declared,
                                      std::optional<Type> requested, std::string input)
     : input_(std::move(input)), column_(name_of(field)) {
-  const std::optional<Type>& wanted = requested && requested->id() != TypeId::Any ? requested : declared;
+  const std::optional<Type>& wanted = requested && *requested != Type(TypeId::Any) ? requested : declared;
   try {
     importer_ = ArrowImporter::create(field, wanted && holds_text(*wanted));
   } catch (const Error& error) {

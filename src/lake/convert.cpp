@@ -7,6 +7,8 @@
 
 #include "vector/arrow_import.h"
 #include "vector/builder.h"
+#include "vector/conform.h"
+#include "vector/conversion.h"
 #include "vector/exact_number.h"
 #include "vector/exact_value.h"
 #include "vector/scalar_text.h"
@@ -16,13 +18,9 @@ namespace {
 
 [[noreturn]] void reject(const Vector& vector, Row row, const Type& type) {
   const Value value = value_at(vector, row);
-  std::string_view gqlstatus = status::invalid_value_type;
-  if (value.type().is_numeric() && type.is_numeric()) gqlstatus = status::numeric_out_of_range;
-  if (value.type_id() == TypeId::String && !type.is_nested()) {
-    gqlstatus = type.is_numeric() || type.id() == TypeId::Bool ? status::invalid_cast : status::invalid_datetime_format;
-  }
+  const auto converted = convert(value, type, Conversion::Load);
   throw BadValue{row,
-                 gqlstatus,
+                 converted ? status::invalid_value_type : converted.error().gqlstatus,
                  fmt::format("the {} {} cannot be read unchanged as {}", value.type().to_string(), show_value(value),
                              type.to_string()),
                  {}};
@@ -59,11 +57,17 @@ VectorPtr integers_to_text(const VectorPtr& vector) {
 
 VectorPtr convert_exactly(const VectorPtr& vector, const Type& type) {
   if (vector->type == type) return vector;
-  if (vector->type.id() == TypeId::Null || type.id() == TypeId::Any) {
+  if (vector->type.id() == TypeId::Null || always_conforms(vector->type, type)) {
     return flatten(widen(vector, Selection::all(vector->size), type));
   }
+  if (vector->type.id() == TypeId::Int64 && type.id() == TypeId::Int64) {
+    return convert_flat<std::int64_t, std::int64_t>(
+        vector, type, [range = range_of_integers(type)](std::int64_t value) {
+          return value >= range.least && value <= range.most ? std::optional(value) : std::nullopt;
+        });
+  }
   // Keys and end points often need these, so they have loops of their own.
-  const auto is = [&](TypeId from, TypeId to) { return vector->type.id() == from && type.id() == to; };
+  const auto is = [&](TypeId from, TypeId to) { return vector->type.id() == from && type == Type(to); };
   if (is(TypeId::Int64, TypeId::String)) return integers_to_text(vector);
   if (is(TypeId::Int64, TypeId::Float64)) {
     return convert_flat<std::int64_t, double>(vector, type, [](std::int64_t value) { return exact_float(value); });

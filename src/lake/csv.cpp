@@ -133,7 +133,7 @@ class Scan final : public TableScan {
     const std::optional<Type>& declared = table_->columns.at(request.column).type;
     const TypeId requested = request.type ? request.type->id() : TypeId::Null;
     column.index = request.column;
-    column.as_any = requested == TypeId::Any;
+    column.as_any = request.type == Type(TypeId::Any);
     column.type = requested == TypeId::Null || (column.as_any && declared) ? declared : request.type;
     column.declared = declared && declared == column.type;
     const SourceColumn& named = table_->columns[request.column].column;

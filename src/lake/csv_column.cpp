@@ -5,12 +5,16 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <nlohmann/json.hpp>
 #include <ranges>
 
+#include "lake/convert.h"
 #include "lake/csv_scalar.h"
 #include "lake/csv_string.h"
+#include "lake/json_value.h"
+#include "vector/arrow_import.h"
 #include "vector/builder.h"
+#include "vector/conversion.h"
+#include "vector/exact_value.h"
 #include "vector/scalar_text.h"
 
 namespace sheaf::csv {
@@ -93,12 +97,23 @@ struct ZonedDateTimes {
   using Flat = std::int64_t;
   static bool exact(std::string_view text, Flat& value) {
     if (text.ends_with('Z') && read_usual_datetime(text.substr(0, text.size() - 1), value)) return true;
-    return store(parse_zoned_datetime(text), value);
+    const std::optional<ZonedDateTime> zoned = parse_zoned_datetime(text);
+    if (zoned) value = zoned->micros;
+    return zoned.has_value();
   }
   static bool loose(std::string_view text, bool declared, Flat& value) {
     return declared && store(parse_local_datetime(text), value);
   }
 };
+
+/// For the first `rows`, which have been read.
+void read_zone_offsets(const Cells& cells, Row rows, Vector& out) {
+  for (Row row = 0; row < rows; ++row) {
+    if (out.is_null(row) || cells[row].ends_with('Z')) continue;
+    out.set_zone_offset(row,
+                        parse_zoned_datetime(trim(cells.without_quotes(cells[row]))).value_or(ZonedDateTime{}).offset);
+  }
+}
 
 /// Fills `out`, and gives the first row that does not convert, or the number of rows.
 template <class Reader>
@@ -135,8 +150,11 @@ Row convert(const Cells& cells, Strictness strictness, std::string_view null, Ve
       return convert<Dates>(cells, strictness, null, out);
     case TypeId::LocalDateTime:
       return convert<LocalDateTimes>(cells, strictness, null, out);
-    case TypeId::ZonedDateTime:
-      return convert<ZonedDateTimes>(cells, strictness, null, out);
+    case TypeId::ZonedDateTime: {
+      const Row rows = convert<ZonedDateTimes>(cells, strictness, null, out);
+      read_zone_offsets(cells, rows, out);
+      return rows;
+    }
     default:
       fail_internally("not a type that is parsed from text");
   }
@@ -165,9 +183,9 @@ bool has_unquoted_value(const Cells& cells, std::string_view null) {
   const std::string name = type.to_string();
   Fault fault{.offset = cells.offset(row),
               .message = fmt::format("{} is not a valid {}", excerpt(cells.value(row)), name)};
-  const bool converts_if_declared =
-      type.is_numeric() && (type.id() == TypeId::Int64 ? parse_integer(trim(cells.value(row))).has_value()
-                                                       : parse_float(trim(cells.value(row))).has_value());
+  const bool converts_if_declared = type.is_numeric() && !is_constrained(type) &&
+                                    (type.id() == TypeId::Int64 ? parse_integer(trim(cells.value(row))).has_value()
+                                                                : parse_float(trim(cells.value(row))).has_value());
   if (converts_if_declared || (!declared && parse_type_name(name) && type.id() == TypeId::List)) {
     fault.message = fmt::format("{} would change if it were read as {}", excerpt(cells.value(row)), name);
     fault.hint = fmt::format("to convert it all the same, give the column the type '{}' in the option 'types'", name);
@@ -178,14 +196,8 @@ bool has_unquoted_value(const Cells& cells, std::string_view null) {
 }
 
 /// The array that `text` spells in JSON, as Sheaf and others write lists.
-std::optional<nlohmann::json> parse_json_list(std::string_view text) {
-  if (!text.starts_with('[') || !text.ends_with(']')) return std::nullopt;
-  constexpr int deepest = 64;
-  bool too_deep = false;
-  const auto watch = [&](int depth, auto /*event*/, auto& /*value*/) { return !(too_deep |= depth > deepest); };
-  nlohmann::json list = nlohmann::json::parse(text, watch, /*allow_exceptions=*/false);
-  if (too_deep || !list.is_array()) return std::nullopt;
-  return list;
+std::optional<Value> parse_json_list(std::string_view text) {
+  return text.starts_with('[') && text.ends_with(']') ? parse_json_value(text) : std::nullopt;
 }
 
 void append_cell(Array<char>& out, std::string_view text, bool quoted) {
@@ -217,12 +229,9 @@ VectorPtr read_lists(const Cells& cells, const Type& type, const ReadOptions& op
     };
     if (const auto list = parse_json_list(values[row].view())) {
       has_json = true;
-      for (const nlohmann::json& element : *list) {
-        if (element.is_null()) {
-          add("", false);
-        } else {
-          add(element.is_string() ? element.get<std::string>() : element.dump(), element.is_string());
-        }
+      for (const Value& element : list->as<List>()) {
+        const bool is_text = element.type_id() == TypeId::String;
+        add(element.is_null() ? "" : is_text ? element.as<std::string>() : element.to_json(), is_text);
       }
     } else {
       for (const auto element : std::views::split(values[row].view(), options.list_delimiter)) {
@@ -274,13 +283,49 @@ VectorPtr infer_each(const Cells& cells, const ReadOptions& options) {
   return values.finish();
 }
 
+/// For the types that have no loop of their own. Records and maps are JSON.
+VectorPtr read_values(const Cells& cells, const Type& type, bool declared, const ReadOptions& options) {
+  const VectorPtr strings = read_strings(cells, options.null);
+  VectorBuilder values(type);
+  for (Row row = 0; row < cells.rows; ++row) {
+    const std::string_view text = strings->is_null(row) ? "" : trim(strings->data<StringView>()[row].view());
+    std::optional<Value> value = Value(text);
+    if (text.empty() && (strings->is_null(row) || type.id() != TypeId::Bytes)) {
+      value = Value();
+    } else {
+      if (text.starts_with('{') || text.starts_with('[')) value = parse_json_value(text);
+      if (value) value = convert_value(*value, type);
+    }
+    if (!value) reject(cells, row, type, declared);
+    values.append(*value);
+  }
+  return values.finish();
+}
+
+/// Reads the widest type of the family, and then checks the limits.
+VectorPtr read_limited(const Cells& cells, const Type& type, bool declared, const ReadOptions& options) {
+  try {
+    return convert_exactly(read_column(cells, type.unconstrained(), declared, options), type);
+  } catch (const BadValue& bad) {
+    reject(cells, bad.row, type, declared);
+  }
+}
+
+/// A union of durations alone is not among the types that are inferred.
+bool is_spelled_out(const Type& type) {
+  if (type.id() == TypeId::Any) return !type.members().empty() && std::ranges::all_of(type.members(), is_spelled_out);
+  return type.id() != TypeId::List && !std::ranges::contains(inferred_types, type.id());
+}
+
 }  // namespace
 
 VectorPtr read_column(const Cells& cells, const Type& type, bool declared, const ReadOptions& options) {
+  if (is_spelled_out(type)) return read_values(cells, type, declared, options);
+  if (type != type.unconstrained()) return read_limited(cells, type, declared, options);
   if (type.id() == TypeId::Any) return infer_each(cells, options);
   if (type.id() == TypeId::String) return read_strings(cells, options.null);
   if (type.id() == TypeId::List && declared) return read_lists(cells, type, options);
-  if (type.id() == TypeId::Null || !std::ranges::contains(inferred_types, type.id())) {
+  if (type.id() == TypeId::Null || type.id() == TypeId::List) {
     const Row row = (type.id() == TypeId::Null ? first_filled : first_value)(cells, options.null);
     if (row < cells.rows) reject(cells, row, type, declared);
     return null_column(type, cells.rows);

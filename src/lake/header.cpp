@@ -15,43 +15,6 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-struct TypeName {
-  std::string_view name;
-  TypeId id;
-};
-constexpr auto type_names = std::to_array<TypeName>({
-    {"bool", TypeId::Bool},
-    {"boolean", TypeId::Bool},
-    {"byte", TypeId::Int64},
-    {"short", TypeId::Int64},
-    {"int", TypeId::Int64},
-    {"integer", TypeId::Int64},
-    {"long", TypeId::Int64},
-    {"bigint", TypeId::Int64},
-    {"int32", TypeId::Int64},
-    {"int64", TypeId::Int64},
-    {"float", TypeId::Float64},
-    {"double", TypeId::Float64},
-    {"real", TypeId::Float64},
-    {"float32", TypeId::Float64},
-    {"float64", TypeId::Float64},
-    {"char", TypeId::String},
-    {"string", TypeId::String},
-    {"varchar", TypeId::String},
-    {"date", TypeId::Date},
-    {"localdatetime", TypeId::LocalDateTime},
-    {"local datetime", TypeId::LocalDateTime},
-    {"timestamp", TypeId::LocalDateTime},
-    {"datetime", TypeId::ZonedDateTime},
-    {"zoned datetime", TypeId::ZonedDateTime},
-});
-
-std::optional<Type> scalar_type(std::string_view lower) {
-  const auto* found = std::ranges::find(type_names, lower, &TypeName::name);
-  if (found == type_names.end()) return std::nullopt;
-  return found->id;
-}
-
 struct RoleName {
   std::string_view neo4j;
   std::string_view gremlin;
@@ -82,19 +45,6 @@ HeaderCell named(std::string_view name, ColumnRole role = ColumnRole::Property, 
 
 }  // namespace
 
-std::optional<Type> parse_type_name(std::string_view name) {
-  const std::string lower = lower_case(name);
-  std::string_view text = lower;
-  if (text.ends_with("[]")) {
-    text.remove_suffix(2);
-  } else if (text.starts_with("list<") && text.ends_with('>')) {
-    text = text.substr(5, text.size() - 6);
-  } else {
-    return scalar_type(text);
-  }
-  return scalar_type(text).transform(Type::list);
-}
-
 HeaderCell parse_header_cell(std::string_view cell) {
   if (const auto* found = std::ranges::find(role_names, cell, &RoleName::gremlin); found != role_names.end()) {
     return named(found->role == ColumnRole::Id ? found->default_name : cell, found->role);
@@ -115,7 +65,8 @@ HeaderCell parse_header_cell(std::string_view cell) {
   // Settings such as a time zone change what the values mean, so such a column stays as it is written.
   if (name.empty() || !settings.empty()) return named(cell);
   HeaderCell result = named(name);
-  result.type = parse_type_name(markup);
+  result.type = qualifier.empty() ? std::nullopt : parse_type_name(cell.substr(colon + 1));
+  if (!result.type) result.type = parse_type_name(markup);
   return result.type ? result : named(cell);
 }
 

@@ -17,7 +17,7 @@ struct HeaderCell {
 /// A cell with any other text after its last colon, such as `dc:title`, is a plain name.
 HeaderCell parse_header_cell(std::string_view cell);
 
-/// A type by its GQL, Neo4j-import or Gremlin name, in any letter case. `T[]` and `LIST<T>` are lists of scalars.
+/// A type by its GQL, Neo4j-import or Gremlin name, in any letter case. `T[]` is a list.
 std::optional<Type> parse_type_name(std::string_view name);
 
 }  // namespace sheaf

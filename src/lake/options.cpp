@@ -64,7 +64,7 @@ std::vector<Field> column_types(const Value& value) {
       throw Error(status::semantic_error,
                   fmt::format("the option 'types' gives column '{}' the unknown type '{}'", column, name.to_string()),
                   std::nullopt,
-                  "the types are BOOL, INT64, FLOAT64, STRING, DATE, LOCAL DATETIME, ZONED DATETIME and LIST<...>");
+                  "write a GQL type, such as INT64, STRING, DECIMAL(10, 2), ZONED DATETIME or LIST<DATE>");
     }
     types.push_back({.name = column, .type = *type});
   }

@@ -106,7 +106,10 @@ class ParquetEncoder final : public TableEncoder {
   void call(const std::function<void()>& body) const { call_arrow(status::not_supported, context_, body); }
 
   [[nodiscard]] std::unique_ptr<parquet::arrow::FileWriter> open_writer(std::shared_ptr<PlacedBytes> sink) const {
-    return require(parquet::arrow::FileWriter::Open(*schema_, budget_pool(), std::move(sink), properties_));
+    // Only the Arrow schema tells a duration from an integer.
+    const auto with_schema = parquet::ArrowWriterProperties::Builder().store_schema()->build();
+    return require(
+        parquet::arrow::FileWriter::Open(*schema_, budget_pool(), std::move(sink), properties_, with_schema));
   }
 
   std::span<const Field> fields_;

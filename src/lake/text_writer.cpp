@@ -24,9 +24,9 @@ void append_value(std::string& out, const Vector& flat, Row row) {
     case TypeId::LocalDateTime:
       return append_text(out, LocalDateTime{flat.data<std::int64_t>()[row]});
     case TypeId::ZonedDateTime:
-      return append_text(out, ZonedDateTime{flat.data<std::int64_t>()[row]});
+      return append_text(out, ZonedDateTime{flat.data<std::int64_t>()[row], flat.zone_offset(row)});
     default:
-      out += value_at(flat, row).to_json();
+      out += flat.type.id() < TypeId::List ? value_at(flat, row).to_string() : value_at(flat, row).to_json();
   }
 }
 
@@ -103,6 +103,7 @@ class CsvEncoder final : public TableEncoder {
     if (flat.type.id() == TypeId::String) return text(out, flat.data<StringView>()[row].view(), false);
     const std::size_t begin = out.size();
     append_value(out, flat, row);
+    if (out.size() == begin) return quote(out, {});  // No bytes are not null.
     const bool is_scalar = !flat.type.is_nested() && !flat.type.is_element();
     if ((is_scalar && delimiter_is_safe_) || !has_special(std::string_view(out).substr(begin))) return;
     const std::string raw = out.substr(begin);
@@ -178,10 +179,10 @@ class JsonLinesEncoder final : public TableEncoder {
       out += value_at(flat, row).to_json();
       return;
     }
-    const bool is_temporal = id == TypeId::Date || id == TypeId::LocalDateTime || id == TypeId::ZonedDateTime;
-    if (is_temporal) out += '"';
+    const bool is_text = flat.type.is_temporal() || id == TypeId::Bytes;
+    if (is_text) out += '"';
     append_value(out, flat, row);
-    if (is_temporal) out += '"';
+    if (is_text) out += '"';
   }
 
  private:

@@ -155,6 +155,13 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     const nb::object raised = import_attribute("sheafdb._errors", "from_status")(
         to_python(std::string_view(error.gqlstatus())), to_python(std::string_view(error.what())));
+    const auto describe = [&](const char* name, std::string_view text) {
+      if (!text.empty()) raised.attr(name) = to_python(text);
+    };
+    describe("subject", error.subject());
+    describe("subject_kind", error.subject_kind());
+    describe("schema", error.schema());
+    if (const std::optional<Span> span = error.span()) raised.attr("position") = span->begin;
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }

@@ -30,7 +30,7 @@ nb::object to_python(const Value& value);
 /// The text of a `str`, valid while that lives.
 std::string_view text_of(nb::handle text);
 
-/// Converts None, bool, int, float, str, date, datetime, list, tuple and dict; gives nothing for other objects.
+/// Converts the built-in types that docs/types.md lists, Decimal and Duration; gives nothing for other objects.
 /// Whatever a container holds is adapted by `sheafdb._adapt.plain_value` first if need be.
 std::optional<Value> from_python(nb::handle object, int depth = 0);
 /// Adapts and converts any object that is not a table.

@@ -59,7 +59,9 @@ Table from_row(const Chunk& chunk, Row row) {
 
 bool fits_parquet(const Type& type) {
   if (type.id() == TypeId::List) return fits_parquet(type.element());
-  if (type.id() != TypeId::Record) return type.id() != TypeId::Any && type.id() != TypeId::Null;
+  // Parquet has no offsets, no months, and no number of 77 digits.
+  if (is_zoned(type.id()) || type.id() == TypeId::MonthDuration || type.limits().bits == 256) return false;
+  if (type.id() != TypeId::Record) return type.id() != TypeId::Null && !type.is_nested();
   return !type.fields().empty() && std::ranges::all_of(type.fields(), [](const Field& field) {
     return !field.name.empty() && !field.name.contains('\0') && fits_parquet(field.type);
   });

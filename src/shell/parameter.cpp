@@ -17,7 +17,7 @@ Value from_json(const Json& json, int depth) {
   if (json.is_string()) return json.get<std::string>();
   if (json.is_number_float()) return json.get<double>();
   if (json.is_number_unsigned() && !std::in_range<std::int64_t>(json.get<std::uint64_t>())) {
-    throw Error(status::numeric_out_of_range, fmt::format("{} does not fit INT64", json.get<std::uint64_t>()));
+    return Decimal{.text = json.dump(), .is_integer = true};
   }
   if (json.is_number()) return json.get<std::int64_t>();
   if (json.is_array()) {

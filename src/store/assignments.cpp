@@ -3,30 +3,25 @@
 #include <fmt/format.h>
 
 #include "vector/builder.h"
+#include "vector/conform.h"
+#include "vector/conversion.h"
 #include "vector/exact_value.h"
 
 namespace sheaf {
 namespace {
-
-/// Whether converting `value` could only change the types of numbers. A write neither parses nor prints text.
-bool is_akin(const Value& value, const Type& type) {
-  const TypeId id = value.type_id();
-  if (id == TypeId::Null || type.id() == TypeId::Any) return true;
-  if (id != type.id()) return Type(id).is_numeric() && type.is_numeric();
-  if (id == TypeId::List) {
-    return std::ranges::all_of(value.as<List>(), [&](const Value& item) { return is_akin(item, type.element()); });
-  }
-  return id != TypeId::Record || std::ranges::all_of(value.as<Record>(), [&](const auto& member) {
-           const auto field = std::ranges::find(type.fields(), member.first, &Field::name);
-           return field == type.fields().end() || is_akin(member.second, field->type);
-         });
-}
 
 /// As a column of `type` gives it back, with every field of a record and in their order, so that it compares by bytes.
 Value as_read(const Value& value, const Type& type) {
   VectorBuilder builder(type);
   builder.append(value);
   return value_at(*builder.finish(), 0);
+}
+
+/// Whether a column of `type` can hold `value` as it is: it conforms, and its numbers are of the right families.
+bool lies_within(const Value& value, const Type& type) {
+  if (!conforms(value, type)) return false;
+  if (!type.is_nested()) return value.type_id() == type.id();
+  return common_type(type, value.type()).unconstrained() == type.unconstrained();
 }
 
 }  // namespace
@@ -143,19 +138,24 @@ void Assignments::check(Given& given, const Selection& rows) const {
   const bool key = is_key(*given.column);
   const bool required = is_required(*given.column);
   Type type = definition().columns[*given.column].type;
-  const bool converts = (key || editor_.state().definitions().closed) && type != given.type && type != TypeId::Any;
+  const bool closed = editor_.state().definitions().closed;
+  const bool constrained = is_constrained(type);
+  const bool converts = (key || closed) && (constrained || (type != given.type && type != TypeId::Any));
   if (!converts && !required) return;
   rows.for_each([&](std::size_t row) {
     const Cell cell = given.cells[row];
     if (cell.is_null() && required) bad_.add(row, null_error(*given.column));
     if (cell.is_null() || !converts) return;
-    if (key && type == TypeId::Null && !cell.is_nested()) type = cell.type;  // An empty load left it open.
-    if (cell.type == type.id() && !cell.is_nested()) return;
+    // An empty load left it open.
+    if (key && type == TypeId::Null && !cell.is_nested()) type = cell.value().type();
+    if (cell.type == type.id() && !cell.is_nested() && !constrained && cell.type != TypeId::Decimal) return;
     const Value value = cell.value();
-    const std::optional<Value> converted = is_akin(value, type) ? convert_value(value, type) : std::nullopt;
-    given.cells.replace(row, converted ? as_read(*converted, type) : Value());
-    if (converted) return;
-    bad_.add(row, {key && !editor_.state().definitions().closed ? status::key_violation : status::graph_type_violation,
+    const auto converted = convert(value, type, Conversion::Assign);
+    // Nobody declared the type of an open graph's key, so nobody asked for rounding.
+    const bool fits = converted && (closed || *converted == value);
+    given.cells.replace(row, fits ? as_read(*converted, type) : Value());
+    if (fits) return;
+    bad_.add(row, {closed ? status::graph_type_violation : status::key_violation,
                    fmt::format("{} does not fit {}, the type of the {} '{}' of {}", show_value(value), type.to_string(),
                                key ? "key" : "property", given.name, describe())});
   });
@@ -198,15 +198,17 @@ Cell Assignments::make_room(Given& given, std::size_t input) {
   if (cell.is_null()) return cell;
   static const Type none;
   const Type& held = given.column ? definition().columns[*given.column].type : none;
-  if (!cell.is_nested()) {
-    if (held.id() != cell.type && held.id() != TypeId::Any) grow(given, common_type(held, cell.type));
-    return cell;
-  }
-  if (held == given.type && held.id() != TypeId::Any) return cell;
+  const bool is_plain = cell.type != TypeId::Decimal && !is_constrained(held);
+  if (!cell.is_nested() && (held.id() == TypeId::Any || (held.id() == cell.type && is_plain))) return cell;
+  if (held == given.type && held.id() != TypeId::Any && is_plain) return cell;
   const Value value = cell.value();
-  const Type type = common_type(held, value.type());
+  if (editor_.state().definitions().closed) return cell.is_nested() ? heap_.keep(as_read(value, held)) : cell;
+  // A new column takes the type of what is given, and an old one grows only as far as the value needs.
+  const bool takes_given = held.id() == TypeId::Null && given.type.id() == cell.type && is_constrained(given.type);
+  Type type = takes_given ? given.type.with_not_null(false) : held;
+  if (!lies_within(value, type)) type = common_type(held, value.type());
   if (type != held) grow(given, type);
-  return heap_.keep(as_read(value, type));
+  return cell.is_nested() ? heap_.keep(as_read(value, type)) : cell;
 }
 
 void Assignments::fill(std::size_t input, Row row) {
@@ -233,7 +235,7 @@ std::uint64_t Assignments::update_column(ColumnId column, const Updates& updates
       const Patch* patch = editor_.layer(table_).columns[column]->patches.find(row);
       if (patch != nullptr || row >= stored) current = patch != nullptr ? patch->cell : Cell{};
     }
-    if (cell == current) continue;
+    if (cell == current && cell.size == current.size) continue;  // The offset of a zoned value counts here.
     if (cell.is_null() && is_required(column)) throw null_error(column);
     if (key && !keyless_.contains(row)) {
       keyless_.set(row, true);

@@ -3,11 +3,60 @@
 #include <cstring>
 #include <limits>
 
+#include "vector/conversion.h"
+#include "vector/decimal.h"
+
 namespace sheaf {
 namespace {
 
-Cell integer_cell(TypeId type, std::int64_t value) {
-  return {.type = type, .size = 0, .bits = static_cast<std::uint64_t>(value)};
+/// Types nest no deeper than statements do.
+constexpr unsigned deepest_type = 256;
+constexpr std::uint64_t most_parts = 1U << 20U;
+
+/// What follows the id of a type.
+enum TypeFlag : std::uint8_t { has_limits = 1, is_unsigned = 2, is_required = 4, property_value = 8, open_record = 16 };
+
+Cell word_cell(TypeId type, std::int64_t word, std::int32_t zone_offset = 0) {
+  return {.type = type, .size = static_cast<std::uint32_t>(zone_offset), .bits = static_cast<std::uint64_t>(word)};
+}
+
+std::uint64_t zigzag(std::uint64_t bits) { return (bits << 1U) ^ (0 - (bits >> 63U)); }
+std::uint64_t unzigzag(std::uint64_t number) { return (number >> 1U) ^ (0 - (number & 1U)); }
+
+TypeLimits read_limits(ByteReader& in, unsigned flags) {
+  TypeLimits limits{.is_unsigned = (flags & is_unsigned) != 0,
+                    .not_null = (flags & is_required) != 0,
+                    .property_value = (flags & property_value) != 0};
+  if ((flags & has_limits) == 0) return limits;
+  limits.min_length = in.below(TypeLimits::unbounded);
+  limits.max_length = in.below(std::uint64_t{TypeLimits::unbounded} + 1);
+  limits.bits = static_cast<std::uint16_t>(in.below(257));
+  limits.precision = static_cast<std::uint8_t>(in.below(TypeLimits::most_digits + 1));
+  limits.scale = static_cast<std::uint8_t>(in.below(limits.precision + 1U));
+  return limits;
+}
+
+Type read_type(ByteReader& in, unsigned depth) {
+  if (depth > deepest_type) ByteReader::refuse();
+  const auto id = static_cast<TypeId>(in.below(static_cast<std::uint64_t>(TypeId::Node)));
+  const unsigned flags = in.below(2 * open_record);
+  const TypeLimits limits = read_limits(in, flags);
+  Type type = id;
+  if (id == TypeId::List) {
+    type = Type::list(read_type(in, depth + 1));
+  } else if (id == TypeId::Map) {
+    Type key = read_type(in, depth + 1);
+    type = Type::map(std::move(key), read_type(in, depth + 1));
+  } else if (id == TypeId::Record && (flags & open_record) == 0) {
+    std::vector<Field> fields(in.below(most_parts));
+    for (Field& field : fields) field = {.name = std::string(in.text()), .type = read_type(in, depth + 1)};
+    type = Type::record(std::move(fields));
+  } else if (id == TypeId::Any) {
+    std::vector<Type> members(in.below(most_parts));
+    for (Type& member : members) member = read_type(in, depth + 1);
+    type = Type::any_of(std::move(members));
+  }
+  return type.with(limits);
 }
 
 }  // namespace
@@ -22,23 +71,44 @@ void ByteWriter::text(std::string_view text) {
 
 void ByteWriter::type(const Type& type) {
   number(static_cast<std::uint64_t>(type.id()));
-  if (type.id() == TypeId::List) this->type(type.element());
-  if (type.id() != TypeId::Record) return;
-  number(type.fields().size());
-  for (const Field& field : type.fields()) {
-    text(field.name);
-    this->type(field.type);
+  const TypeLimits& limits = type.limits();
+  const bool limited = limits != TypeLimits{};
+  const auto flag = [](bool holds, TypeFlag bit) { return holds ? unsigned{bit} : 0U; };
+  number(flag(limited, has_limits) | flag(limits.is_unsigned, is_unsigned) | flag(limits.not_null, is_required) |
+         flag(limits.property_value, property_value) | flag(is_open_record(type), open_record));
+  if (limited) {
+    number(limits.min_length);
+    number(limits.max_length);
+    number(limits.bits);
+    number(limits.precision);
+    number(limits.scale);
+  }
+  if (type.id() == TypeId::List) {
+    this->type(type.element());
+  } else if (type.id() == TypeId::Map) {
+    for (const Field& part : type.element().fields()) this->type(part.type);
+  } else if (type.id() == TypeId::Record && !is_open_record(type)) {
+    number(type.fields().size());
+    for (const Field& field : type.fields()) {
+      text(field.name);
+      this->type(field.type);
+    }
+  } else if (type.id() == TypeId::Any) {
+    number(type.members().size());
+    for (const Type& member : type.members()) this->type(member);
   }
 }
 
 void ByteWriter::cell(const Cell& cell) {
   number(static_cast<std::uint64_t>(cell.type));
+  if (cell.type == TypeId::Decimal) number(cell.scale);
+  if (is_zoned(cell.type)) number(zigzag(static_cast<std::uint64_t>(static_cast<std::int32_t>(cell.size))));
   if (cell.has_bytes()) {
     text(cell.bytes());
   } else if (cell.type == TypeId::Float64) {
     out_.append(reinterpret_cast<const char*>(&cell.bits), sizeof cell.bits);
   } else if (!cell.is_null()) {
-    number((cell.bits << 1U) ^ (0 - (cell.bits >> 63U)));
+    number(zigzag(cell.bits));
   }
 }
 
@@ -51,18 +121,15 @@ void ByteWriter::value(const Value& value, unsigned depth) {
   switch (id) {
     case TypeId::Null:
       return cell({});
-    case TypeId::Bool:
-      return cell(integer_cell(id, value.as<bool>() ? 1 : 0));
-    case TypeId::Int64:
-      return cell(integer_cell(id, value.as<std::int64_t>()));
     case TypeId::Float64:
-      return cell(integer_cell(id, std::bit_cast<std::int64_t>(value.as<double>())));
-    case TypeId::Date:
-      return cell(integer_cell(id, value.as<Date>().days));
-    case TypeId::LocalDateTime:
-      return cell(integer_cell(id, value.as<LocalDateTime>().micros));
-    case TypeId::ZonedDateTime:
-      return cell(integer_cell(id, value.as<ZonedDateTime>().micros));
+      return cell(word_cell(id, std::bit_cast<std::int64_t>(value.as<double>())));
+    case TypeId::Decimal:
+      number(static_cast<std::uint64_t>(id));
+      number(value.as<Decimal>().is_integer ? Cell::integer_scale : scale_of(value.as<Decimal>()));
+      return text(pack_decimal(value.as<Decimal>()));
+    case TypeId::Bytes:
+      number(static_cast<std::uint64_t>(id));
+      return text(value.as<Bytes>().data);
     case TypeId::String:
       number(static_cast<std::uint64_t>(id));
       return text(value.as<std::string>());
@@ -75,9 +142,19 @@ void ByteWriter::value(const Value& value, unsigned depth) {
         inner.value(member, depth + 1);
       }
       break;
-    default:
+    case TypeId::Map:
+      for (const auto& [key, member] : value.as<Map>()) {
+        inner.value(key, depth + 1);
+        inner.value(member, depth + 1);
+      }
+      break;
+    case TypeId::Node:
+    case TypeId::Edge:
+    case TypeId::Path:
       throw Error(status::invalid_value_type, "a property cannot hold a node or an edge", std::nullopt,
                   "store its key, or insert an edge to it");
+    default:
+      return cell(word_cell(id, word_of(value), zone_offset_of(value)));
   }
   number(static_cast<std::uint64_t>(id));
   text(members);
@@ -108,23 +185,21 @@ std::uint32_t ByteReader::below(std::uint64_t limit) {
 
 std::string_view ByteReader::text() { return take(number()); }
 
-Type ByteReader::type() {
-  const auto id = static_cast<TypeId>(below(static_cast<std::uint64_t>(TypeId::Node)));
-  if (id == TypeId::List) return Type::list(type());
-  if (id != TypeId::Record) return id;
-  std::vector<Field> fields(count());
-  for (Field& field : fields) field = {.name = std::string(text()), .type = type()};
-  return Type::record(std::move(fields));
-}
+Type ByteReader::type() { return read_type(*this, 0); }
 
 Cell ByteReader::cell() {
   Cell cell{.type = static_cast<TypeId>(below(static_cast<std::uint64_t>(TypeId::Any))), .size = 0, .bits = 0};
-  if (cell.has_bytes()) return Cell::of_bytes(cell.type, text());
-  if (cell.type == TypeId::Float64) {
+  if (cell.type == TypeId::Decimal) cell.scale = static_cast<std::uint8_t>(below(Cell::integer_scale + 1U));
+  if (is_zoned(cell.type)) cell.size = static_cast<std::uint32_t>(unzigzag(number()));
+  if (cell.has_bytes()) {
+    const std::string_view bytes = text();
+    if (cell.type == TypeId::Decimal && bytes.empty()) refuse();
+    cell.size = static_cast<std::uint32_t>(bytes.size());
+    cell.bits = std::bit_cast<std::uint64_t>(bytes.data());
+  } else if (cell.type == TypeId::Float64) {
     std::memcpy(&cell.bits, take(sizeof cell.bits).data(), sizeof cell.bits);
   } else if (!cell.is_null()) {
-    const std::uint64_t zigzag = number();
-    cell.bits = (zigzag >> 1U) ^ (0 - (zigzag & 1U));
+    cell.bits = unzigzag(number());
   }
   return cell;
 }
@@ -134,6 +209,14 @@ Value ByteReader::members(TypeId type) {
     List items;
     while (!at_end()) items.push_back(value());
     return items;
+  }
+  if (type == TypeId::Map) {
+    Map map;
+    while (!at_end()) {
+      Value key = value();
+      map.emplace_back(std::move(key), value());
+    }
+    return map;
   }
   Record record;
   while (!at_end()) {

@@ -7,6 +7,7 @@
 
 #include "store/byte_codec.h"
 #include "vector/builder.h"
+#include "vector/decimal.h"
 #include "vector/exact_number.h"
 #include "vector/order.h"
 
@@ -22,6 +23,13 @@ Cell cell_of(TypeId type, const T& value) {
   } else {
     return {.type = type, .size = 0, .bits = static_cast<std::uint64_t>(std::int64_t{value})};
   }
+}
+
+/// Gives a cell of a flat vector's row what its value alone does not say.
+void complete(Cell& cell, const Vector& flat, Row row) {
+  if (cell.type == TypeId::Decimal)
+    cell.scale = flat.type.is_integer() ? Cell::integer_scale : flat.type.limits().scale;
+  if (is_zoned(cell.type)) cell.size = static_cast<std::uint32_t>(flat.zone_offset(row));
 }
 
 template <class T>
@@ -40,31 +48,34 @@ bool is_scalar(const Type& type) { return type.id() != TypeId::Null && !type.is_
 }  // namespace
 
 Value Cell::value() const {
-  const auto integer = static_cast<std::int64_t>(bits);
   switch (type) {
-    case TypeId::Bool:
-      return bits != 0;
-    case TypeId::Int64:
-      return integer;
+    case TypeId::Null:
+      return {};
     case TypeId::Float64:
       return std::bit_cast<double>(bits);
+    case TypeId::Decimal:
+      return unpack_decimal(
+          bytes(), scale == integer_scale ? Type::integer(256) : Type::decimal(TypeLimits::most_digits, scale));
     case TypeId::String:
       return bytes();
-    case TypeId::Date:
-      return Date{static_cast<std::int32_t>(integer)};
-    case TypeId::LocalDateTime:
-      return LocalDateTime{integer};
-    case TypeId::ZonedDateTime:
-      return ZonedDateTime{integer};
+    case TypeId::Bytes:
+      return Bytes{std::string(bytes())};
     case TypeId::List:
     case TypeId::Record:
+    case TypeId::Map:
       return ByteReader(bytes()).members(type);
     default:
-      return {};
+      return value_of_word(type, static_cast<std::int64_t>(bits), static_cast<std::int32_t>(size));
   }
 }
 
 Cell Cell::canonical() const {
+  if (type == TypeId::Decimal) {
+    const Value number = value();
+    if (const auto integer = exact_integer(number.as<Decimal>())) return cell_of(TypeId::Int64, *integer);
+    const double nearest = to_float(number.as<Decimal>());
+    return number == Value(nearest) ? cell_of(TypeId::Float64, nearest) : *this;
+  }
   if (type != TypeId::Float64) return *this;
   const auto number = std::bit_cast<double>(bits);
   if (std::isnan(number)) return cell_of(type, std::numeric_limits<double>::quiet_NaN());
@@ -76,7 +87,8 @@ std::uint64_t hash_cells(std::span<const Cell> cells) {
   std::uint64_t hash = 0;
   // A single integer stays as it is, so that rising keys go to the end of an ordered set.
   for (const Cell& cell : cells) {
-    hash = (hash == 0 ? 0 : hash_integer(hash)) + (cell.has_bytes() ? hash_bytes(cell.bytes()) : cell.canonical().bits);
+    const Cell same = cell.canonical();
+    hash = (hash == 0 ? 0 : hash_integer(hash)) + (same.has_bytes() ? hash_bytes(same.bytes()) : same.bits);
   }
   return hash;
 }
@@ -124,7 +136,9 @@ Cell CellHeap::keep(const Cell& cell) {
     place = newest_->take(cell.size);
   }
   std::ranges::copy(cell.bytes(), place);
-  return Cell::of_bytes(cell.type, {place, cell.size});
+  Cell kept = cell;
+  kept.bits = std::bit_cast<std::uint64_t>(place);
+  return kept;
 }
 
 Cell CellHeap::keep(const Value& value) {
@@ -146,6 +160,9 @@ Cells::Cells(const VectorPtr& vector, const Selection& rows) : cells_(rows.end_r
         cells_[row] = decoded.is_null(row) ? Cell{} : cell_of(type, decoded.at<T>(row));
       });
     });
+    if (base.type.id() == TypeId::Decimal || is_zoned(base.type.id())) {
+      rows.for_each([&](std::size_t row) { complete(cells_[row], base, decoded.index(row)); });
+    }
     return;
   }
   for (Row i = 0; i < rows.size(); ++i) {
@@ -157,6 +174,7 @@ Cells::Cells(const VectorPtr& vector, const Selection& rows) : cells_(rows.end_r
       const Vector& child = *base.children[ref.child];
       dispatch_primitive(child.type.id(),
                          [&]<class T>(T /*tag*/) { cells_[row] = cell_of(child.type.id(), child.data<T>()[ref.row]); });
+      complete(cells_[row], child, ref.row);
     } else {
       replace(row, value_at(base, decoded.index(row)));
     }
@@ -173,7 +191,10 @@ VectorPtr vector_of_cells(const Type& type, std::span<const Cell> cells, Buffer 
         if (cells[row].is_null()) flat->set_null(row);
       }
     });
-    if (owner && type.id() == TypeId::String) flat->heap.push_back(std::move(owner));
+    for (Row row = 0; is_zoned(type.id()) && row < size; ++row) {
+      flat->set_zone_offset(row, static_cast<std::int32_t>(cells[row].size));
+    }
+    if (owner && has_string_layout(type.id())) flat->heap.push_back(std::move(owner));
     return flat;
   }
   VectorBuilder builder(type);

@@ -278,7 +278,7 @@ VectorPtr StoredColumn::read(const ElementRows& wanted) const {
     read_lists(*this, wanted, *result);
   } else if (layout == ColumnLayout::Any) {
     read_alternatives(*this, wanted, *result);
-  } else if (layout == ColumnLayout::Record) {
+  } else {  // The fields of records, or the offsets of zoned values.
     for (const ColumnPtr& field : children) result->children.push_back(flatten(field->read(wanted), wanted.selected));
   }
   return result;

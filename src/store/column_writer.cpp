@@ -103,7 +103,7 @@ class ColumnWriter {
     }
     statistics_.distinct = estimate_distinct(parts_, parts_.rows() - statistics_.nulls);
     if (statistics_.nulls > 0) write_validity();
-    if (id == TypeId::List) {
+    if (has_list_layout(id)) {
       write_lists();
     } else if (id == TypeId::Record) {
       write_records();
@@ -117,6 +117,7 @@ class ColumnWriter {
           write_packed<T>();
         }
       });
+      if (is_zoned(id)) write_zone_offsets();
     }
     return {.column = column_, .statistics = statistics_};
   }
@@ -217,7 +218,7 @@ class ColumnWriter {
   void write_dictionary(const DictionaryCoding& coding) {
     column_->layout = ColumnLayout::Dictionary;
     statistics_.distinct = coding.entries->size - (statistics_.nulls > 0 ? 1 : 0);
-    ColumnParts entries(TypeId::String);
+    ColumnParts entries(parts_.type());
     entries.add(coding.entries);
     column_->children.push_back(ColumnWriter(entries, nullptr, segment_, load_).write(false).column);
     write_values(0, width_for(coding.entries->size - 1), [&]<class Narrow>(Narrow* out) {
@@ -293,6 +294,20 @@ class ColumnWriter {
     auto vector = make_flat(TypeId::Int64, size, load_.scratch.allocate<std::int64_t>(size));
     for (Row row = 0; row < size; ++row) vector->data<std::int64_t>()[row] = value_of(row);
     return vector;
+  }
+
+  void write_zone_offsets() {
+    std::atomic<bool> needed = false;
+    for_each_flat([&](const Vector& flat, std::size_t /*part*/) {
+      if (!flat.children.empty()) needed = true;
+    });
+    if (!needed) return;
+    ColumnParts offsets(TypeId::Int64);
+    for (std::size_t part = 0; part < parts_.count(); ++part) {
+      const VectorPtr flat = flatten(parts_.vector(part));
+      offsets.add(integers(flat->size, [&](Row row) { return flat->is_null(row) ? 0 : flat->zone_offset(row); }));
+    }
+    add_child(offsets, places_);
   }
 
   void write_lists() {

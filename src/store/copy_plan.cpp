@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "vector/builder.h"
+#include "vector/conform.h"
 #include "vector/exact_value.h"
 
 namespace sheaf {
@@ -14,7 +15,7 @@ namespace {
 Value convert_or_null(const Value& value, const Type& type) {
   Value converted = convert_value(value, type).value_or(Value());
   // Where some tables have text keys and others integers, '007' must not find the node 7.
-  const bool parsed_integer = value.type_id() == TypeId::String && type.id() == TypeId::Int64;
+  const bool parsed_integer = value.type_id() == TypeId::String && type.is_integer();
   return parsed_integer && converted.to_string() != value.as<std::string>() ? Value() : converted;
 }
 
@@ -96,7 +97,7 @@ class Planner {
     InputColumn input{.name = name.empty() ? fmt::format("column {}", column + 1) : name,
                       .request = plan_.requests.size()};
     plan_.requests.push_back({.column = column, .type = agreed ? std::optional(wanted[0]) : std::nullopt});
-    if (!agreed && std::ranges::contains(wanted, Type(TypeId::String))) {
+    if (!agreed && std::ranges::contains(wanted, TypeId::String, &Type::id)) {
       input.text_request = plan_.requests.size();
       plan_.requests.push_back({.column = column, .type = TypeId::String});
     }
@@ -295,7 +296,7 @@ class Planner {
 
 VectorPtr InputColumn::read_as(const Chunk& chunk, const Selection& rows, const Type& type) const {
   const VectorPtr& values = chunk.columns[type.id() == TypeId::String ? text_request.value_or(request) : request];
-  if (common_type(type, values->type) == type) return widen(values, rows, type);
+  if (values->type == type || always_conforms(values->type, type)) return widen(values, rows, type);
   VectorBuilder builder(type);
   rows.for_each([&](std::size_t row) {
     builder.append_nulls(static_cast<Row>(row) - builder.size());
@@ -318,7 +319,7 @@ const std::string& id_space_of(const GraphVersion& graph, TableId table) {
 }
 
 bool is_settled(const Type& type) {
-  if (type.id() == TypeId::List) return is_settled(type.element());
+  if (has_list_layout(type.id())) return is_settled(type.element());
   return type.id() != TypeId::Null && type.id() != TypeId::Any &&
          std::ranges::all_of(type.fields(), is_settled, &Field::type);
 }

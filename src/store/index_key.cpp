@@ -5,6 +5,8 @@
 
 #include "function/comparison.h"
 #include "store/byte_codec.h"
+#include "vector/conversion.h"
+#include "vector/decimal.h"
 #include "vector/typed_order.h"
 
 namespace sheaf {
@@ -15,9 +17,9 @@ constexpr char end_mark = 0;
 /// Above the first byte of every value.
 constexpr char past_mark = '\xFF';
 
-/// The first byte of a value. Integers and floats share one.
+/// The first byte of a value. All numbers share one.
 char tag_of(TypeId type) {
-  return static_cast<char>(1 + static_cast<int>(type == TypeId::Float64 ? TypeId::Int64 : type));
+  return static_cast<char>(1 + static_cast<int>(Type(type).is_numeric() ? TypeId::Int64 : type));
 }
 
 template <std::signed_integral T>
@@ -28,7 +30,7 @@ void append_signed(T number, std::string& key) {
   key.append(reinterpret_cast<const char*>(&bytes), sizeof bytes);
 }
 
-/// The nearest float, and how far the number is from that.
+/// The nearest float, and twice how far the number is from that. An odd remainder lies between two whole distances.
 void append_number(double nearest, std::int16_t remainder, std::string& key) {
   append_signed(ordinal(nearest), key);
   append_signed(remainder, key);
@@ -42,9 +44,34 @@ void append_text(std::string_view text, std::string& key) {
   key.push_back(end_mark);
 }
 
+/// A 0 is followed by a 1, so that two of them can end the bytes.
+void append_bytes(std::string_view bytes, std::string& key) {
+  for (const char byte : bytes) {
+    key.push_back(byte);
+    if (byte == end_mark) key.push_back(1);
+  }
+  key.append(2, end_mark);
+}
+
+void append_decimal(const Decimal& number, std::string& key) {
+  constexpr std::int64_t farthest = 16'000;
+  const double nearest = to_float(number);
+  const Decimal distance = subtract(number, to_decimal(nearest).value_or(Decimal{}));
+  const std::int64_t whole = std::clamp(
+      exact_integer(rescale(distance, 0, Rounding::Down)).value_or(sign_of(distance) * farthest), -farthest, farthest);
+  const bool told = std::abs(whole) < farthest && exact_integer(distance);
+  append_number(nearest, static_cast<std::int16_t>((2 * whole) + (told ? 0 : 1)), key);
+  if (!told) append_bytes(pack_decimal(number), key);
+}
+
 void append_members(const Value& nested, std::string& key) {
   if (nested.type_id() == TypeId::List) {
     for (const Value& item : nested.as<List>()) append_index_key(item, key);
+  } else if (nested.type_id() == TypeId::Map) {
+    for (const auto& [name, member] : sorted_by_key(nested.as<Map>())) {
+      append_index_key(name, key);
+      append_index_key(member, key);
+    }
   } else {
     // A record gains null fields when its column's type grows, and its key must not change then.
     Record fields = nested.as<Record>();
@@ -57,14 +84,6 @@ void append_members(const Value& nested, std::string& key) {
     }
   }
   key.push_back(end_mark);
-}
-
-bool holds_element(const Value& value) {
-  if (value.type_id() == TypeId::List) return std::ranges::any_of(value.as<List>(), holds_element);
-  if (value.type_id() == TypeId::Record) {
-    return std::ranges::any_of(value.as<Record>(), holds_element, &Record::value_type::second);
-  }
-  return value.type_id() == TypeId::Node || value.type_id() == TypeId::Edge;
 }
 
 }  // namespace
@@ -82,14 +101,19 @@ void append_index_key(const Cell& cell, std::string& key) {
       // The float may be 2^63, which only the unsigned type holds.
       const auto whole = integer < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(nearest))
                                      : static_cast<std::uint64_t>(nearest);
-      return append_number(nearest, static_cast<std::int16_t>(cell.bits - whole), key);
+      return append_number(nearest, static_cast<std::int16_t>(2 * (cell.bits - whole)), key);
     }
     case TypeId::Float64:
       return append_number(std::bit_cast<double>(cell.bits), 0, key);
     case TypeId::String:
       return append_text(cell.bytes(), key);
+    case TypeId::Decimal:
+      return append_decimal(cell.value().as<Decimal>(), key);
+    case TypeId::Bytes:
+      return append_bytes(cell.bytes(), key);
     case TypeId::List:
     case TypeId::Record:
+    case TypeId::Map:
       return append_members(cell.value(), key);
     default:
       return append_signed(integer, key);

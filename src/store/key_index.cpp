@@ -42,11 +42,11 @@ SHEAF_INLINE std::size_t bucket_of(std::uint64_t hash, std::uint64_t buckets) {
 
 using DecodedKey = boost::container::small_vector<Decoded, 2>;
 
-bool is_hashed(const DecodedKey& key) { return key.size() > 1 || key[0].base->type.id() == TypeId::String; }
+bool is_hashed(const DecodedKey& key) { return key.size() > 1 || has_string_layout(key[0].base->type.id()); }
 
 /// Equal for values that are not distinct.
 template <class T>
-SHEAF_INLINE std::uint64_t word_of(const T& value, std::uint64_t seed) {
+SHEAF_INLINE std::uint64_t key_word(const T& value, std::uint64_t seed) {
   if constexpr (std::same_as<T, StringView>) {
     return XXH3_64bits_withSeed(value.data(), value.size(), seed);
   } else if constexpr (std::same_as<T, double>) {
@@ -63,13 +63,13 @@ void make_words(const DecodedKey& key, const Selection& rows, std::uint64_t seed
       std::uint64_t* out = words;
       if (&column != &key.front()) {
         rows.for_each([&](std::size_t row) {
-          *out = hash_integer(hash_integer(*out ^ seed) + word_of(column.at<T>(row), seed));
+          *out = hash_integer(hash_integer(*out ^ seed) + key_word(column.at<T>(row), seed));
           ++out;
         });
       } else if (column.is_flat()) {
-        rows.for_each([&, in = column.base->data<T>()](std::size_t row) { *out++ = word_of(in[row], seed); });
+        rows.for_each([&, in = column.base->data<T>()](std::size_t row) { *out++ = key_word(in[row], seed); });
       } else {
-        rows.for_each([&](std::size_t row) { *out++ = word_of(column.at<T>(row), seed); });
+        rows.for_each([&](std::size_t row) { *out++ = key_word(column.at<T>(row), seed); });
       }
     });
   }
@@ -131,7 +131,7 @@ void drop_false_matches(std::span<const ColumnPtr> columns, std::span<const Colu
       matched.for_each([&](std::size_t i) {
         const T& left = stored.at<T>(i);
         const T& right = key[part].at<T>(selected[static_cast<Row>(i)]);
-        if (left != right && (!std::same_as<T, double> || word_of(left, 0) != word_of(right, 0))) rows[i] = no_row;
+        if (left != right && (!std::same_as<T, double> || key_word(left, 0) != key_word(right, 0))) rows[i] = no_row;
       });
     });
   }
@@ -247,7 +247,8 @@ void KeyIndex::find(std::span<const ColumnPtr> columns, std::span<const ColumnId
   if (rows == 0 || selected.empty()) return selected.for_each([found](std::size_t at) { found[at] = no_row; });
   DecodedKey decoded;
   for (const VectorPtr& column : key) {
-    check(column->type == columns[key_columns[decoded.size()]]->type, "a key has another type than its column");
+    check(column->type.id() == columns[key_columns[decoded.size()]]->type.id(),
+          "a key has another type than its column");
     decoded.push_back(decode(column, selected));
   }
   std::array<std::uint64_t, probe_batch> words;

@@ -7,9 +7,11 @@
 #include <limits>
 #include <vector>
 
+#include "vector/arrow_decimal.h"
 #include "vector/arrow_owner.h"
 #include "vector/arrow_schema.h"
 #include "vector/builder.h"
+#include "vector/conform.h"
 #include "vector/element_labels.h"
 
 namespace sheaf {
@@ -139,6 +141,15 @@ class TextWriter {
   std::size_t capacity_ = 0;
 };
 
+/// Arrow's interval of months, days and nanoseconds.
+struct Interval {
+  Interval() = default;
+  explicit Interval(std::int64_t whole_months) : months(static_cast<std::int32_t>(whole_months)) {}
+  std::int32_t months = 0;
+  std::int32_t days = 0;
+  std::int64_t nanoseconds = 0;
+};
+
 class BatchWriter {
  public:
   BatchWriter(AnyLayout any_layout, std::shared_ptr<const void> owner) : any_layout_(any_layout) {
@@ -171,22 +182,34 @@ class BatchWriter {
     }
     column.valid = validity(column);
     if (type.is_loaded_element()) return write_elements(out, type, column);
+    if (is_exported_as_text(type.id(), any_layout_)) return write_texts(out, column, &Value::to_string);
     switch (type.id()) {
       case TypeId::Bool:
         return write_bools(out, column);
       case TypeId::Date:
         return write_numbers<std::int32_t>(out, column);
+      case TypeId::Int64:
+        return write_integers(out, type, column);
       case TypeId::Float64:
-        return write_numbers<double>(out, column);
+        if (type.limits().bits == 16) return write_converted<double, _Float16>(out, column);
+        return type.limits().bits == 32 ? write_converted<double, float>(out, column)
+                                        : write_numbers<double>(out, column);
+      case TypeId::Decimal:
+        return write_decimals(out, type, column);
+      case TypeId::MonthDuration:
+        return write_converted<std::int64_t, Interval>(out, column);
       case TypeId::String:
+      case TypeId::Bytes:
         return write_strings(out, column);
       case TypeId::List:
+      case TypeId::Map:
         return write_lists(out, type.element(), column);
       case TypeId::Record:
+      case TypeId::Path:
         start(out, column, 1, type.fields().size());
         return write_fields(out.children, type, column);
       case TypeId::Any:
-        return any_layout_ == AnyLayout::Union ? write_union(out, column) : write_json(out, column);
+        return any_layout_ == AnyLayout::Union ? write_union(out, column) : write_texts(out, column, &Value::to_json);
       default:
         return write_numbers<std::int64_t>(out, column);
     }
@@ -266,6 +289,42 @@ class BatchWriter {
     }
   }
 
+  template <class From, class To>
+  void write_converted(ArrowArray& out, const Column& column) {
+    start(out, column, 2);
+    To* values = arena_->buffer<To>(column.size);
+    out.buffers[1] = values;
+    column.for_each([&](std::size_t position, const Vector& base, std::size_t row) {
+      values[position] = column.has_value(position) ? static_cast<To>(base.data<From>()[row]) : To{};
+    });
+  }
+
+  void write_integers(ArrowArray& out, const Type& type, const Column& column) {
+    const unsigned bits = type.limits().bits;
+    if (bits == 0) return write_numbers<std::int64_t>(out, column);
+    bool fits = true;
+    column.for_each([&, range = range_of_integers(type)](std::size_t position, const Vector& base, std::size_t row) {
+      fits &= !column.has_value(position) ||
+              (base.data<std::int64_t>()[row] >= range.least && base.data<std::int64_t>()[row] <= range.most);
+    });
+    check(fits, "an integer is out of range for its column");
+    if (bits == 8) return write_converted<std::int64_t, std::uint8_t>(out, column);
+    if (bits == 16) return write_converted<std::int64_t, std::uint16_t>(out, column);
+    write_converted<std::int64_t, std::uint32_t>(out, column);
+  }
+
+  void write_decimals(ArrowArray& out, const Type& type, const Column& column) {
+    start(out, column, 2);
+    const std::size_t width = arrow_width(type);
+    auto* bytes = arena_->buffer<unsigned char>(column.size * width);
+    out.buffers[1] = bytes;
+    column.for_each([&](std::size_t position, const Vector& base, std::size_t row) {
+      const std::span place(bytes + (position * width), width);
+      if (column.has_value(position)) return write_arrow_decimal(base.data<StringView>()[row].view(), type, place);
+      std::ranges::fill(place, 0);
+    });
+  }
+
   void write_strings(ArrowArray& out, const Column& column) {
     start(out, column, 3);
     auto* offsets = arena_->buffer<std::int32_t>(column.size + 1);
@@ -324,7 +383,14 @@ class BatchWriter {
   }
 
   void write_elements(ArrowArray& out, const Type& type, const Column& column) {
-    start(out, column, 1, element_header_children + visible_fields(type).size());
+    const std::size_t children = element_header_children + visible_fields(type).size();
+    start(out, column, 1, children + (may_be_undirected(type) ? 1 : 0));
+    if (may_be_undirected(type)) {
+      start(*out.children[children], column, 2);
+      out.children[children]->buffers[1] = pack_bits(column, [&](std::size_t at, const Vector& base, std::size_t row) {
+        return column.has_value(at) && type.kinds()[table_of(base.data<ElementId>()[row])].undirected;
+      });
+    }
     write_numbers<std::int64_t>(*out.children[0], column);
     write_fields(out.children + element_header_children, type, column);
     if (has_own_labels(type)) return write_field(*out.children[1], type, type.fields().size() - 1, column);
@@ -351,7 +417,8 @@ class BatchWriter {
     constexpr std::size_t json = any_members.size() - 1;
     column.for_each([&](std::size_t position, const Vector& base, std::size_t row) {
       const Value value = column.has_value(position) ? value_at(base, static_cast<Row>(row)) : Value();
-      const std::size_t code = std::min(static_cast<std::size_t>(value.type_id()), json);
+      const auto* member = std::ranges::find(any_members, value.type_id(), &UnionMember::type);
+      const std::size_t code = std::min(static_cast<std::size_t>(member - any_members.begin()), json);
       codes[position] = static_cast<std::int8_t>(code);
       offsets[position] = static_cast<std::int32_t>(members[code].size());
       members[code].append(code == json ? Value(value.to_json()) : value);
@@ -359,10 +426,10 @@ class BatchWriter {
     for (std::size_t code = 0; code < members.size(); ++code) write_flat(*out.children[code], members[code].finish());
   }
 
-  void write_json(ArrowArray& out, const Column& column) {
+  void write_texts(ArrowArray& out, const Column& column, std::string (Value::*spell)() const) {
     VectorBuilder texts(TypeId::String);
     column.for_each([&](std::size_t position, const Vector& base, std::size_t row) {
-      texts.append(column.has_value(position) ? Value(value_at(base, static_cast<Row>(row)).to_json()) : Value());
+      texts.append(column.has_value(position) ? Value((value_at(base, static_cast<Row>(row)).*spell)()) : Value());
     });
     write_flat(out, texts.finish());
   }

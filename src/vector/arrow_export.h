@@ -10,7 +10,7 @@
 
 namespace sheaf {
 
-/// What ANY becomes: a dense union, or JSON text for consumers that have no unions.
+/// What ANY becomes: a dense union, or JSON text for Parquet. That has no intervals either, so months become text too.
 enum class AnyLayout : std::uint8_t { Union, JsonText };
 
 /// Converts a whole table to Arrow record batches and fills `out` with a stream of them. Columns may have any encoding.

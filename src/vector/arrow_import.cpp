@@ -10,6 +10,7 @@
 
 #include "vector/arrow_layout.h"
 #include "vector/builder.h"
+#include "vector/order.h"
 #include "vector/scalar_text.h"
 
 namespace sheaf {
@@ -42,11 +43,32 @@ Row first_row(Row size, Test test) {
   return 0;
 }
 
+Type type_of_lists(std::string_view format, const Type& element) {
+  return format == "+m" ? Type::map(element.fields()[0].type, element.fields()[1].type) : Type::list(element);
+}
+
+/// Arrow allows a key to repeat, and some writers leave one null.
+void check_keys(const Vector& maps) {
+  const Vector& entries = *maps.children[0];
+  List keys;
+  for (Row row = 0; row < maps.size; ++row) {
+    const ListRef map = maps.data<ListRef>()[row];
+    keys.clear();
+    for (Row at = map.offset; at < map.offset + map.size; ++at) {
+      keys.push_back(entries.is_null(at) ? Value() : value_at(*entries.children[0], at));
+    }
+    std::ranges::sort(keys, [](const Value& left, const Value& right) { return compare_values(left, right) < 0; });
+    if (!keys.empty() && (keys.back().is_null() || std::ranges::adjacent_find(keys) != keys.end())) {
+      throw BadValue{row, status::data_exception, "a map has a key that is null, or the same key twice", {}};
+    }
+  }
+}
+
 class ListImporter final : public ArrowImporter {
  public:
   /// `format` is that of a list, a list view, their large forms, a fixed-size list or a map.
   ListImporter(std::string_view format, ImporterPtr element)
-      : ArrowImporter(Type::list(element->type())),
+      : ArrowImporter(type_of_lists(format, element->type())),
         element_(std::move(element)),
         large_(format.ends_with('L')),
         view_(format.starts_with("+v")) {
@@ -74,6 +96,7 @@ class ListImporter final : public ArrowImporter {
     out->children = {read_child(*element_, elements, [&](Row element) {
       return first_row(rows.size, [&](Row row) { return element - lists[row].offset < lists[row].size; });
     })};
+    if (type().id() == TypeId::Map) check_keys(*out);
     return out;
   }
 
@@ -248,16 +271,8 @@ class DictionaryImporter final : public ArrowImporter {
 };
 
 [[noreturn]] void fail_unsupported(std::string_view format) {
-  if (format == "z" || format == "Z" || format == "vz" || format.starts_with("w:")) {
-    throw Error(status::not_supported, "the type binary is not supported", std::nullopt,
-                "if it holds UTF-8, read it with the option types: {name: 'STRING'}; or leave it out with PROPERTIES");
-  }
-  std::string name = fmt::format("with the Arrow format '{}'", format);
-  if (format.starts_with("tt")) name = "time of day";
-  if (format.starts_with("tD")) name = "duration";
-  if (format.starts_with("ti")) name = "interval";
-  throw Error(status::not_supported, fmt::format("the type {} is not supported", name), std::nullopt,
-              "leave the column out with PROPERTIES");
+  throw Error(status::not_supported, fmt::format("the type with the Arrow format '{}' is not supported", format),
+              std::nullopt, "leave the column out with PROPERTIES");
 }
 
 ImporterPtr make_importer(const ArrowSchema& schema, bool as_text, int depth);
@@ -289,13 +304,16 @@ ImporterPtr make_importer(const ArrowSchema& schema, bool as_text, int depth) {
   if (depth > deepest) throw Error(status::limit_exceeded, fmt::format("its type nests more than {} deep", deepest));
   const std::string_view format = schema.format;
   if (schema.dictionary != nullptr) {
-    ImporterPtr indices = make_scalar_importer(schema, false);
+    // No dictionary has 2^63 entries, so unsigned indices can be read as signed ones.
+    ArrowSchema signed_schema = schema;
+    if (format == "L") signed_schema.format = "l";
+    ImporterPtr indices = make_scalar_importer(signed_schema, false);
     if (!indices || indices->type() != TypeId::Int64) fail_unsupported(format);
     return std::make_unique<DictionaryImporter>(std::move(indices),
                                                 make_importer(*schema.dictionary, as_text, depth + 1));
   }
   if (ImporterPtr scalar = make_scalar_importer(schema, as_text)) return scalar;
-  if (format == "+m" && schema.n_children == 1) {
+  if (format == "+m" && schema.n_children == 1 && schema.children[0]->n_children == 2) {
     const ArrowSchema& entry = *schema.children[0];
     return std::make_unique<ListImporter>(format,
                                           make_struct_importer(entry, make_children(entry, as_text, depth), true));

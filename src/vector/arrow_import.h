@@ -29,7 +29,7 @@ struct ArrowRows {
 /// Turns the arrays of one Arrow type into vectors, sharing their memory where the layouts agree.
 class ArrowImporter {
  public:
-  /// With `as_text`, decimals, unsigned 64-bit integers, nanosecond timestamps and bytes are read as STRING.
+  /// With `as_text`, nanosecond timestamps and bytes are read as STRING.
   /// Throws `status::not_supported` for a type that has no counterpart.
   static std::unique_ptr<ArrowImporter> create(const ArrowSchema& schema, bool as_text);
   virtual ~ArrowImporter() = default;

@@ -6,23 +6,25 @@
 #include <cmath>
 #include <limits>
 
+#include "vector/arrow_decimal.h"
 #include "vector/arrow_layout.h"
-#include "vector/exact_number.h"
+#include "vector/builder.h"
+#include "vector/calendar.h"
+#include "vector/decimal.h"
 #include "vector/scalar_text.h"
+#include "vector/temporal_text.h"
 
 namespace sheaf {
 namespace {
-
-__extension__ using Int128 = __int128;
 
 constexpr std::string_view read_as_text = "read the column as text with the option types: {name: 'STRING'}";
 
 /// `Fill` is called with the rows and a vector that has their nulls, and gives it values.
 template <class Fill>
-std::unique_ptr<ArrowImporter> importer(TypeId type, Fill fill) {
+std::unique_ptr<ArrowImporter> importer(const Type& type, Fill fill) {
   class Importer final : public ArrowImporter {
    public:
-    Importer(TypeId type, Fill fill) : ArrowImporter(type), fill_(std::move(fill)) {}
+    Importer(const Type& type, Fill fill) : ArrowImporter(type), fill_(std::move(fill)) {}
     [[nodiscard]] VectorPtr read(const ArrowRows& rows) const override {
       if (type().id() == TypeId::Null) return make_flat(type(), rows.size);
       MutableVectorPtr out = make_flat(type(), rows.size, {});
@@ -49,7 +51,7 @@ void fill_values(Vector& out, Make make) {
 }
 
 template <class From, class To>
-std::unique_ptr<ArrowImporter> numbers(TypeId type) {
+std::unique_ptr<ArrowImporter> numbers(const Type& type) {
   return importer(type, [](const ArrowRows& rows, Vector& out) {
     const void* buffer = rows.array.buffers[1];
     if (std::same_as<From, To> && rows.size != 0 && reinterpret_cast<std::uintptr_t>(buffer) % sizeof(To) == 0) {
@@ -62,7 +64,7 @@ std::unique_ptr<ArrowImporter> numbers(TypeId type) {
 
 /// `convert(value, row)` may throw BadValue.
 template <class From, class To, class Convert>
-std::unique_ptr<ArrowImporter> converted(TypeId type, Convert convert) {
+std::unique_ptr<ArrowImporter> converted(const Type& type, Convert convert) {
   return importer(type, [convert](const ArrowRows& rows, Vector& out) {
     fill_values<To>(out, [&](Row row) { return convert(arrow_value<From>(rows, 1, row), row); });
   });
@@ -77,16 +79,6 @@ std::unique_ptr<ArrowImporter> formatted(Make make) {
     out.heap = heap.blocks();
     out.ascii = true;
   });
-}
-
-double half_to_double(std::uint16_t bits, Row /*row*/) {
-  const auto exponent = static_cast<int>((bits >> 10U) & 31U);
-  const auto fraction = static_cast<int>(bits & 1023U);
-  double magnitude = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 31) {
-    magnitude = fraction == 0 ? std::numeric_limits<double>::infinity() : std::numeric_limits<double>::quiet_NaN();
-  }
-  return (bits >> 15U) != 0 ? -magnitude : magnitude;
 }
 
 std::int32_t milliseconds_to_days(std::int64_t milliseconds, Row row) {
@@ -105,105 +97,146 @@ std::string nanoseconds_text(std::int64_t nanoseconds, TypeId type) {
   return fmt::format("{}.{:09}{}", text, rest < 0 ? rest + second : rest, type == TypeId::ZonedDateTime ? "Z" : "");
 }
 
+/// `unit` is `s`, `m`, `u` or `n`.
+std::int64_t to_microseconds(std::int64_t ticks, char unit, TypeId type, Row row) {
+  if (unit == 'n') {
+    if (ticks % 1000 == 0) return ticks / 1000;
+    const bool is_instant = type == TypeId::LocalDateTime || type == TypeId::ZonedDateTime;
+    throw BadValue{
+        row, status::datetime_overflow,
+        fmt::format("{} has digits past microseconds",
+                    is_instant ? nanoseconds_text(ticks, type) : fmt::format("{} ns", ticks)),
+        fmt::format("round it to microseconds first{}{}", is_instant ? ", or " : "", is_instant ? read_as_text : "")};
+  }
+  std::int64_t micros = 0;
+  if (!__builtin_mul_overflow(ticks, unit == 's' ? micros_per_second : unit == 'm' ? 1000 : 1, &micros)) return micros;
+  throw BadValue{row, status::datetime_overflow, fmt::format("the count {} is out of range", ticks), {}};
+}
+
+std::unique_ptr<ArrowImporter> microseconds(TypeId type, char unit) {
+  if (unit == 'u') return numbers<std::int64_t, std::int64_t>(type);
+  return converted<std::int64_t, std::int64_t>(
+      type, [type, unit](std::int64_t ticks, Row row) { return to_microseconds(ticks, unit, type, row); });
+}
+
 /// `format` is `ts`, a unit, a colon and the time zone if there is one.
 std::unique_ptr<ArrowImporter> timestamps(std::string_view format, bool as_text) {
   const TypeId type = format.size() > 4 ? TypeId::ZonedDateTime : TypeId::LocalDateTime;
-  if (format[2] == 'u') return numbers<std::int64_t, std::int64_t>(type);
-  if (format[2] == 'n' && as_text) {
+  const char unit = format[2];
+  if (unit == 'n' && as_text) {
     return formatted([type](const ArrowRows& rows, Row row) {
       return nanoseconds_text(arrow_value<std::int64_t>(rows, 1, row), type);
     });
   }
-  if (format[2] == 'n') {
-    return converted<std::int64_t, std::int64_t>(type, [type](std::int64_t nanoseconds, Row row) {
-      if (nanoseconds % 1000 == 0) return nanoseconds / 1000;
-      throw BadValue{row, status::datetime_overflow,
-                     fmt::format("{} has digits past microseconds", nanoseconds_text(nanoseconds, type)),
-                     fmt::format("round it to microseconds first, or {}", read_as_text)};
-    });
-  }
-  const std::int64_t factor = format[2] == 's' ? 1'000'000 : 1000;
-  return converted<std::int64_t, std::int64_t>(type, [factor](std::int64_t ticks, Row row) {
-    std::int64_t micros = 0;
-    if (!__builtin_mul_overflow(ticks, factor, &micros)) return micros;
-    throw BadValue{row, status::datetime_overflow, fmt::format("the timestamp {} is out of range", ticks), {}};
+  const std::int32_t offset = parse_offset(format.substr(4)).value_or(0);
+  if (offset == 0) return microseconds(type, unit);
+  return importer(type, [=](const ArrowRows& rows, Vector& out) {
+    fill_values<std::int64_t>(
+        out, [&](Row row) { return to_microseconds(arrow_value<std::int64_t>(rows, 1, row), unit, type, row); });
+    std::fill_n(out.mutable_zone_offsets(), out.size, offset);
   });
 }
 
-/// Integers of `bits` bits that stand for themselves divided by 10^`scale`.
-struct DecimalLayout {
-  int scale = 0;
-  int bits = 128;
-  bool is_signed = true;
+template <class Ticks>
+std::unique_ptr<ArrowImporter> times(char unit) {
+  return converted<Ticks, std::int64_t>(TypeId::LocalTime, [unit](std::int64_t ticks, Row row) {
+    const std::int64_t micros = to_microseconds(ticks, unit, TypeId::LocalTime, row);
+    if (micros >= 0 && micros < micros_per_day) return micros;
+    throw BadValue{row, status::datetime_overflow, fmt::format("the time {} lies outside the day", ticks), {}};
+  });
+}
 
-  /// `format` is `d:precision,scale` with an optional `,bits`.
-  static DecimalLayout parse(std::string_view format) {
-    DecimalLayout layout;
-    const char* end = format.data() + format.size();
-    const char* next = std::from_chars(format.data() + format.find(',') + 1, end, layout.scale).ptr;
-    if (next != end) std::from_chars(next + 1, end, layout.bits);
-    return layout;
+/// `layout` is `D` for days and milliseconds, or `n` for months, days and nanoseconds.
+Value interval_at(const ArrowRows& rows, Row row, char layout) {
+  struct Interval {
+    std::int32_t months, days;
+    std::int64_t nanoseconds;
+  };
+  Interval interval{};
+  if (layout == 'n') {
+    interval = arrow_value<Interval>(rows, 1, row);
+  } else {
+    const auto [days, milliseconds] = arrow_value<std::array<std::int32_t, 2>>(rows, 1, row);
+    interval = {.months = 0, .days = days, .nanoseconds = std::int64_t{milliseconds} * 1'000'000};
   }
+  const Units micros =
+      (Units{interval.days} * micros_per_day) + to_microseconds(interval.nanoseconds, 'n', TypeId::Duration, row);
+  if (micros != static_cast<std::int64_t>(micros) || (micros != 0 && interval.months != 0)) {
+    throw BadValue{row, status::interval_overflow, "an interval is too long, or has both months and days or time",
+                   "split it into two columns"};
+  }
+  return interval.months != 0 ? Value(MonthDuration{interval.months}) : Duration{static_cast<std::int64_t>(micros)};
+}
 
-  [[nodiscard]] Int128 digits(const ArrowRows& rows, Row row) const {
-    if (!is_signed) return arrow_value<std::uint64_t>(rows, 1, row);
-    if (bits == 32) return arrow_value<std::int32_t>(rows, 1, row);
-    if (bits == 64) return arrow_value<std::int64_t>(rows, 1, row);
-    if (bits == 128) return arrow_value<Int128>(rows, 1, row);
-    const auto [low, high] = arrow_value<std::array<Int128, 2>>(rows, 1, row);
-    if (high == (low < 0 ? -1 : 0)) return low;
-    throw BadValue{row, status::numeric_out_of_range, "a decimal has more than 38 digits", {}};
-  }
+std::unique_ptr<ArrowImporter> intervals(char layout) {
+  if (layout == 'M') return numbers<std::int32_t, std::int64_t>(TypeId::MonthDuration);
+  const Type type = layout == 'n' ? Type::any_of({TypeId::Duration, TypeId::MonthDuration}) : TypeId::Duration;
+  return importer(type, [layout](const ArrowRows& rows, Vector& out) {
+    VectorBuilder values(out.type);
+    for (Row row = 0; row < rows.size; ++row)
+      values.append(out.is_null(row) ? Value() : interval_at(rows, row, layout));
+    out = *values.finish();
+  });
+}
 
-  [[nodiscard]] std::string text(Int128 digits) const {
-    if (scale <= 0) return fmt::format("{}{:0<{}}", digits, "", digits == 0 ? 0 : -scale);
-    std::string text = fmt::format("{:0{}}", digits, scale + (digits < 0 ? 2 : 1));
-    return text.insert(text.size() - static_cast<std::size_t>(scale), 1, '.');
-  }
+/// `pack(rows, row, heap)` gives a packed number.
+template <class Pack>
+std::unique_ptr<ArrowImporter> packed(const Type& type, Pack pack) {
+  return importer(type, [pack](const ArrowRows& rows, Vector& out) {
+    StringHeap heap;
+    fill_values<StringView>(out, [&](Row row) { return pack(rows, row, heap); });
+    out.heap = heap.blocks();
+  });
+}
 
-  [[noreturn]] void fail(Int128 digits, Row row, std::string_view type) const {
-    throw BadValue{row, status::numeric_out_of_range, fmt::format("{} does not fit {} unchanged", text(digits), type),
-                   std::string(read_as_text)};
-  }
-};
+/// Nothing if it takes more than 128 bits.
+std::optional<Units> units_at(const ArrowRows& rows, Row row, int bits) {
+  if (bits == 32) return arrow_value<std::int32_t>(rows, 1, row);
+  if (bits == 64) return arrow_value<std::int64_t>(rows, 1, row);
+  if (bits == 128) return arrow_value<Units>(rows, 1, row);
+  const auto [low, high] = arrow_value<std::array<Units, 2>>(rows, 1, row);
+  return high == (low < 0 ? -1 : 0) ? std::optional(low) : std::nullopt;
+}
 
-bool fits_int64(Int128 value) { return static_cast<std::int64_t>(value) == value; }
-
-std::unique_ptr<ArrowImporter> decimals(DecimalLayout layout, bool as_text) {
-  if (as_text) {
-    return formatted([layout](const ArrowRows& rows, Row row) { return layout.text(layout.digits(rows, row)); });
+/// `format` is `d:precision,scale` with an optional `,bits`.
+std::unique_ptr<ArrowImporter> decimals(std::string_view format) {
+  std::array<int, 3> parts{0, 0, 128};
+  const char* next = format.data() + 1;
+  for (int& part : parts) {
+    if (next != format.data() + format.size())
+      next = std::from_chars(next + 1, format.data() + format.size(), part).ptr;
   }
-  if (layout.scale == 0) {
-    return importer(TypeId::Int64, [layout](const ArrowRows& rows, Vector& out) {
-      fill_values<std::int64_t>(out, [&](Row row) {
-        const Int128 digits = layout.digits(rows, row);
-        if (!fits_int64(digits)) layout.fail(digits, row, "INT64");
-        return static_cast<std::int64_t>(digits);
-      });
-    });
-  }
-  return importer(TypeId::Float64, [layout](const ArrowRows& rows, Vector& out) {
-    fill_values<double>(out, [&](Row row) {
-      const Int128 digits = layout.digits(rows, row);
-      std::optional<double> value;
-      if (fits_int64(digits)) value = short_decimal(static_cast<std::int64_t>(digits), layout.scale);
-      if (!value) value = exact_float(layout.text(digits));
-      if (!value) layout.fail(digits, row, "FLOAT64");
-      return *value;
-    });
+  const auto [precision, scale, bits] = parts;
+  constexpr int most = TypeLimits::most_digits;
+  if (precision < 1 || precision > most || scale > most || scale < precision - most) return nullptr;
+  if (bits != 32 && bits != 64 && bits != 128 && bits != 256) return nullptr;
+  const Type type = scale < 0 ? Type::decimal(precision - scale, 0) : Type::decimal(std::max(precision, scale), scale);
+  const Units limit = power_of_ten(std::min(precision, 38));
+  return packed(type, [=](const ArrowRows& rows, Row row, StringHeap& heap) {
+    const std::optional<Units> units = units_at(rows, row, bits);
+    if (units && scale >= 0 && *units > -limit && *units < limit) return pack_units(*units, scale, heap);
+    const std::string text = units
+                                 ? fmt::format("{}e{}", *units, -scale)
+                                 : read_arrow_decimal(arrow_value<std::array<unsigned char, 32>>(rows, 1, row), scale);
+    std::optional<Decimal> number = parse_decimal(text);
+    if (number) number = fit_decimal(*number, type);
+    if (number) return heap.add(pack_decimal(*number));
+    throw BadValue{
+        row, status::numeric_out_of_range, fmt::format("{} is out of range for {}", text, type.to_string()), {}};
   });
 }
 
 /// Points `out` at `text_at(row)` for each row. If the text is known to be `ascii` it needs no check.
 template <class TextAt>
 void fill_strings(const ArrowRows& rows, Vector& out, bool ascii, TextAt text_at) {
-  out.ascii = true;
+  const bool is_text = out.type.id() == TypeId::String;
+  out.ascii = is_text;
   fill_values<StringView>(out, [&](Row row) {
     const std::string_view text = text_at(row);
     if (text.size() > std::numeric_limits<std::int32_t>::max()) {
       throw BadValue{row, status::limit_exceeded, "a string is 2 GB or longer", {}};
     }
-    if (!ascii && !is_ascii(text)) {
+    if (is_text && !ascii && !is_ascii(text)) {
       out.ascii = false;
       if (!is_utf8(text)) throw BadValue{row, status::data_exception, "the text is not valid UTF-8", {}};
     }
@@ -213,8 +246,8 @@ void fill_strings(const ArrowRows& rows, Vector& out, bool ascii, TextAt text_at
 }
 
 template <class Offset>
-std::unique_ptr<ArrowImporter> strings() {
-  return importer(TypeId::String, [](const ArrowRows& rows, Vector& out) {
+std::unique_ptr<ArrowImporter> strings(TypeId type) {
+  return importer(type, [](const ArrowRows& rows, Vector& out) {
     const auto between = [&](Row first, Row last) {
       const auto* bytes = static_cast<const char*>(rows.array.buffers[2]);
       return std::string_view(bytes + arrow_value<Offset>(rows, 1, first), bytes + arrow_value<Offset>(rows, 1, last));
@@ -239,8 +272,8 @@ void fill_string_views(const ArrowRows& rows, Vector& out) {
   });
 }
 
-std::unique_ptr<ArrowImporter> fixed_size_strings(std::int64_t width) {
-  return importer(TypeId::String, [width](const ArrowRows& rows, Vector& out) {
+std::unique_ptr<ArrowImporter> fixed_size_strings(TypeId type, std::int64_t width) {
+  return importer(type, [width](const ArrowRows& rows, Vector& out) {
     const auto* bytes = static_cast<const char*>(rows.array.buffers[1]);
     fill_strings(rows, out, false, [&](Row row) {
       return std::string_view(bytes + ((rows.array.offset + rows.begin + row) * width),
@@ -313,26 +346,36 @@ std::unique_ptr<ArrowImporter> make_scalar_importer(const ArrowSchema& schema, b
   const std::string_view format = schema.format;
   if (format == "n") return importer(TypeId::Null, [](const ArrowRows&, Vector&) {});
   if (format == "b") return importer(TypeId::Bool, fill_bools);
-  if (format == "c") return numbers<std::int8_t, std::int64_t>(TypeId::Int64);
-  if (format == "C") return numbers<std::uint8_t, std::int64_t>(TypeId::Int64);
-  if (format == "s") return numbers<std::int16_t, std::int64_t>(TypeId::Int64);
-  if (format == "S") return numbers<std::uint16_t, std::int64_t>(TypeId::Int64);
-  if (format == "i") return numbers<std::int32_t, std::int64_t>(TypeId::Int64);
-  if (format == "I") return numbers<std::uint32_t, std::int64_t>(TypeId::Int64);
+  if (format == "c") return numbers<std::int8_t, std::int64_t>(Type::integer(8));
+  if (format == "C") return numbers<std::uint8_t, std::int64_t>(Type::integer(8, true));
+  if (format == "s") return numbers<std::int16_t, std::int64_t>(Type::integer(16));
+  if (format == "S") return numbers<std::uint16_t, std::int64_t>(Type::integer(16, true));
+  if (format == "i") return numbers<std::int32_t, std::int64_t>(Type::integer(32));
+  if (format == "I") return numbers<std::uint32_t, std::int64_t>(Type::integer(32, true));
   if (format == "l") return numbers<std::int64_t, std::int64_t>(TypeId::Int64);
-  if (format == "L") return decimals({.bits = 64, .is_signed = false}, as_text);
-  if (format == "e") return converted<std::uint16_t, double>(TypeId::Float64, half_to_double);
-  if (format == "f") return numbers<float, double>(TypeId::Float64);
+  if (format == "L") {
+    return packed(Type::integer(64, true), [](const ArrowRows& rows, Row row, StringHeap& heap) {
+      return pack_units(arrow_value<std::uint64_t>(rows, 1, row), 0, heap);
+    });
+  }
+  if (format == "e") return numbers<_Float16, double>(Type::floating(16));
+  if (format == "f") return numbers<float, double>(Type::floating(32));
   if (format == "g") return numbers<double, double>(TypeId::Float64);
-  if (format == "u" || (as_text && format == "z")) return strings<std::int32_t>();
-  if (format == "U" || (as_text && format == "Z")) return strings<std::int64_t>();
-  if (format == "vu" || (as_text && format == "vz")) return importer(TypeId::String, fill_string_views);
+  const bool is_text = as_text || format.ends_with('u') || format.ends_with('U');
+  const TypeId string_type = is_text ? TypeId::String : TypeId::Bytes;
+  if (format == "u" || format == "z") return strings<std::int32_t>(string_type);
+  if (format == "U" || format == "Z") return strings<std::int64_t>(string_type);
+  if (format == "vu" || format == "vz") return importer(string_type, fill_string_views);
   if (format == "w:16" && extension_name(schema) == "arrow.uuid") return formatted(uuid_text);
-  if (as_text && format.starts_with("w:")) return fixed_size_strings(parse_integer(format.substr(2)).value_or(0));
+  if (format.starts_with("w:")) return fixed_size_strings(string_type, parse_integer(format.substr(2)).value_or(0));
   if (format == "tdD") return numbers<std::int32_t, std::int32_t>(TypeId::Date);
   if (format == "tdm") return converted<std::int64_t, std::int32_t>(TypeId::Date, milliseconds_to_days);
   if (format.starts_with("ts") && format.size() >= 4) return timestamps(format, as_text);
-  if (format.starts_with("d:")) return decimals(DecimalLayout::parse(format), as_text);
+  if (format.starts_with("d:")) return decimals(format);
+  if (format == "tts" || format == "ttm") return times<std::int32_t>(format[2]);
+  if (format == "ttu" || format == "ttn") return times<std::int64_t>(format[2]);
+  if (format.starts_with("tD") && format.size() == 3) return microseconds(TypeId::Duration, format[2]);
+  if (format == "tiM" || format == "tiD" || format == "tin") return intervals(format[2]);
   return nullptr;
 }
 

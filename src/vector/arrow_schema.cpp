@@ -1,9 +1,13 @@
 #include "vector/arrow_schema.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <bit>
 #include <string>
 #include <vector>
 
+#include "vector/arrow_decimal.h"
 #include "vector/arrow_owner.h"
 #include "vector/element_labels.h"
 
@@ -13,7 +17,9 @@ namespace {
 /// A property whose name is taken by the element's own children gets trailing underscores.
 std::vector<Field> element_children(const Type& type) {
   std::vector<Field> children{{"_id", TypeId::Int64}, {"_labels", Type::list(TypeId::String)}};
-  for (Field field : visible_fields(type)) {
+  std::vector<Field> fields(visible_fields(type).begin(), visible_fields(type).end());
+  if (may_be_undirected(type)) fields.push_back({"_undirected", TypeId::Bool});
+  for (Field field : fields) {
     if (std::ranges::contains(children, field.name, &Field::name)) {
       while (std::ranges::contains(children, field.name, &Field::name) ||
              std::ranges::contains(type.fields(), field.name, &Field::name)) {
@@ -23,6 +29,15 @@ std::vector<Field> element_children(const Type& type) {
     children.push_back(std::move(field));
   }
   return children;
+}
+
+std::string number_format(const Type& type) {
+  const TypeLimits& limits = type.limits();
+  if (type.id() == TypeId::Decimal && limits.bits != 64) {
+    return fmt::format("d:{},{}{}", arrow_precision(type), limits.scale, arrow_width(type) == 32 ? ",256" : "");
+  }
+  const std::string_view by_width = type.id() == TypeId::Float64 ? " efg" : limits.is_unsigned ? "CSIL" : "csil";
+  return std::string(by_width.substr(std::countr_zero((limits.bits == 0 ? 64U : limits.bits) / 8), 1));
 }
 
 class SchemaWriter {
@@ -35,10 +50,14 @@ class SchemaWriter {
   }
 
  private:
+  const char* keep(std::string_view text) {
+    char* terminated = arena_->zeroed<char>(text.size() + 1);
+    std::ranges::copy(text, terminated);
+    return terminated;
+  }
+
   void start(ArrowSchema& out, std::string_view name, const char* format, std::size_t children = 0) {
-    char* terminated = arena_->zeroed<char>(name.size() + 1);
-    std::ranges::copy(name, terminated);
-    out.name = terminated;
+    out.name = keep(name);
     out.format = format;
     out.flags = ARROW_FLAG_NULLABLE;
     arena_->attach(out, children);
@@ -51,11 +70,25 @@ class SchemaWriter {
       case TypeId::Bool:
         return start(out, name, "b");
       case TypeId::Int64:
-        return start(out, name, "l");
       case TypeId::Float64:
-        return start(out, name, "g");
+      case TypeId::Decimal:
+        return start(out, name, keep(number_format(type)));
       case TypeId::String:
+      case TypeId::ZonedTime:
         return start(out, name, "u");
+      case TypeId::Bytes:
+        return start(out, name, "z");
+      case TypeId::LocalTime:
+        return start(out, name, "ttu");
+      case TypeId::Duration:
+        return start(out, name, "tDu");
+      case TypeId::MonthDuration:
+        return start(out, name, is_exported_as_text(type.id(), any_layout_) ? "u" : "tin");
+      case TypeId::Map:
+        start(out, name, "+m", 1);
+        write(*out.children[0], "entries", type.element());
+        out.children[0]->flags = out.children[0]->children[0]->flags = 0;
+        return;
       case TypeId::Date:
         return start(out, name, "tdD");
       case TypeId::LocalDateTime:
@@ -66,13 +99,14 @@ class SchemaWriter {
         start(out, name, "+l", 1);
         return write(*out.children[0], "item", type.element());
       case TypeId::Record:
+      case TypeId::Path:
         return write_struct(out, name, type.fields());
       case TypeId::Node:
       case TypeId::Edge:
         return type.is_loaded_element() ? write_struct(out, name, element_children(type)) : start(out, name, "l");
       case TypeId::Any:
         if (any_layout_ == AnyLayout::JsonText) return start(out, name, "u");
-        start(out, name, "+ud:0,1,2,3,4,5,6,7,8", any_members.size());
+        start(out, name, "+ud:0,1,2,3,4,5,6,7,8,9,10,11", any_members.size());
         for (std::size_t i = 0; i < any_members.size(); ++i) {
           write(*out.children[i], any_members[i].name, any_members[i].type);
         }
@@ -84,6 +118,8 @@ class SchemaWriter {
 };
 
 }  // namespace
+
+bool may_be_undirected(const Type& type) { return std::ranges::any_of(type.kinds(), &ElementKind::undirected); }
 
 void export_arrow_schema(std::span<const Field> fields, AnyLayout any_layout, ArrowSchema* out) {
   Owned<ArrowSchema> schema;

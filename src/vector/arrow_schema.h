@@ -14,16 +14,27 @@ struct UnionMember {
   std::string_view name;
   TypeId type;
 };
-/// The children of the union that ANY becomes. A scalar's type code is its TypeId; all else is the last, as JSON text.
-inline constexpr std::array<UnionMember, 9> any_members{{{"null", TypeId::Null},
-                                                         {"bool", TypeId::Bool},
-                                                         {"int64", TypeId::Int64},
-                                                         {"float64", TypeId::Float64},
-                                                         {"string", TypeId::String},
-                                                         {"date", TypeId::Date},
-                                                         {"local_datetime", TypeId::LocalDateTime},
-                                                         {"zoned_datetime", TypeId::ZonedDateTime},
-                                                         {"json", TypeId::String}}};
+/// The children of the union that ANY becomes. A value of any other type goes into `json`, as JSON text.
+inline constexpr std::array<UnionMember, 12> any_members{{{"null", TypeId::Null},
+                                                          {"bool", TypeId::Bool},
+                                                          {"int64", TypeId::Int64},
+                                                          {"float64", TypeId::Float64},
+                                                          {"string", TypeId::String},
+                                                          {"bytes", TypeId::Bytes},
+                                                          {"date", TypeId::Date},
+                                                          {"local_datetime", TypeId::LocalDateTime},
+                                                          {"zoned_datetime", TypeId::ZonedDateTime},
+                                                          {"local_time", TypeId::LocalTime},
+                                                          {"duration", TypeId::Duration},
+                                                          {"json", TypeId::String}}};
+
+/// Whether its values become ISO 8601 text, for want of an Arrow type.
+inline bool is_exported_as_text(TypeId id, AnyLayout layout) {
+  return id == TypeId::ZonedTime || (id == TypeId::MonthDuration && layout == AnyLayout::JsonText);
+}
+
+/// Loaded edges then end in one more child, `_undirected`.
+bool may_be_undirected(const Type& type);
 
 /// The children that a loaded node or edge has before its fields: `_id` and `_labels`.
 inline constexpr std::size_t element_header_children = 2;

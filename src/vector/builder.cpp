@@ -5,6 +5,8 @@
 #include <limits>
 #include <numeric>
 
+#include "vector/conversion.h"
+#include "vector/decimal.h"
 #include "vector/scalar_text.h"
 
 namespace sheaf {
@@ -27,10 +29,26 @@ void for_each_run(std::span<const Row> rows, KeyOf key_of, Run run) {
   }
 }
 
+/// For two types of the Decimal family.
+Type common_exact_type(const Type& left, const Type& right) {
+  if (left.is_integer() != right.is_integer()) return TypeId::Any;
+  const TypeLimits& first = left.limits();
+  const TypeLimits& second = right.limits();
+  if (left.is_integer()) {
+    const bool is_unsigned = first.is_unsigned && second.is_unsigned;
+    const auto bits = [&](const TypeLimits& own) { return own.bits * (own.is_unsigned && !is_unsigned ? 2U : 1U); };
+    const unsigned widest = std::max(bits(first), bits(second));
+    return widest <= 256 ? Type::integer(widest, is_unsigned) : TypeId::Any;
+  }
+  const unsigned scale = std::max(first.scale, second.scale);
+  const unsigned digits = std::max(whole_digits(left), whole_digits(right)) + scale;
+  return digits <= TypeLimits::most_digits ? Type::decimal(digits, scale) : TypeId::Any;
+}
+
 }  // namespace
 
 VectorBuilder::VectorBuilder(Type type) : type_(std::move(type)) {
-  if (type_.id() == TypeId::List) children_.emplace_back(type_.element());
+  if (has_list_layout(type_.id())) children_.emplace_back(type_.element());
   for (const Field& field : type_.fields()) children_.emplace_back(field.type);
 }
 
@@ -56,6 +74,22 @@ void VectorBuilder::append_nulls(Row count) {
   std::memset(grow<char>(count), 0, count * value_width(type_.id()));
   for (Row row = size_ - count; row < size_; ++row) mark_null(row);
   for (std::size_t field = 0; field < type_.fields().size(); ++field) children_[field].append_nulls(count);
+  if (is_zoned(type_.id()) && !children_.empty()) zone_offsets(size_);
+}
+
+/// The offsets, filled up with 0 to `rows`.
+VectorBuilder& VectorBuilder::zone_offsets(Row rows) {
+  if (children_.empty()) children_.emplace_back(TypeId::Int64);
+  const Row missing = rows - children_[0].size();
+  std::fill_n(children_[0].grow<std::int64_t>(missing), missing, 0);
+  return children_[0];
+}
+
+/// For the rows that were appended last.
+void VectorBuilder::append_zone_offsets(const Vector& flat, std::span<const Row> rows) {
+  if (flat.children.empty() && children_.empty()) return;
+  auto* out = zone_offsets(size_ - static_cast<Row>(rows.size())).grow<std::int64_t>(rows.size());
+  std::ranges::transform(rows, out, [&](Row row) { return flat.is_null(row) ? 0 : flat.zone_offset(row); });
 }
 
 std::uint32_t VectorBuilder::alternative(const Type& type) {
@@ -88,11 +122,35 @@ void VectorBuilder::append(const Value& value) {
     case TypeId::Date:
       *grow<std::int32_t>(1) = value.as<Date>().days;
       break;
-    case TypeId::LocalDateTime:
-      *grow<std::int64_t>(1) = value.as<LocalDateTime>().micros;
+    case TypeId::Decimal:
+      *grow<StringView>(1) = heap_.add(pack_decimal(value.as<Decimal>()));
       break;
+    case TypeId::Bytes:
+      *grow<StringView>(1) = heap_.add(value.as<Bytes>().data);
+      break;
+    case TypeId::LocalDateTime:
     case TypeId::ZonedDateTime:
-      *grow<std::int64_t>(1) = value.as<ZonedDateTime>().micros;
+    case TypeId::LocalTime:
+    case TypeId::ZonedTime:
+    case TypeId::Duration:
+    case TypeId::MonthDuration:
+      *grow<std::int64_t>(1) = word_of(value);
+      if (const std::int32_t offset = zone_offset_of(value); offset != 0 || !children_.empty()) {
+        zone_offsets(size_ - 1).append(offset);
+      }
+      break;
+    case TypeId::Map:
+      *grow<ListRef>(1) = {.offset = children_[0].size(), .size = static_cast<Row>(value.as<Map>().size())};
+      children_[0].grow<char>(value.as<Map>().size());
+      for (const auto& [key, member] : value.as<Map>()) {
+        children_[0].children_[0].append(key);
+        children_[0].children_[1].append(member);
+      }
+      break;
+    case TypeId::Path:
+      grow<char>(1);
+      children_[0].append(value.as<Path>().nodes);
+      children_[1].append(value.as<Path>().edges);
       break;
     case TypeId::List:
       *grow<ListRef>(1) = {.offset = children_[0].size(), .size = static_cast<Row>(value.as<List>().size())};
@@ -151,6 +209,7 @@ void VectorBuilder::append_flat(const VectorPtr& flat, std::span<const Row> rows
       }
     });
     ascii_ = ascii_ && flat->ascii;
+    if (is_zoned(id)) append_zone_offsets(*flat, rows);
     for (std::size_t i = 0; flat->validity && i < rows.size(); ++i) {
       if (flat->is_null(rows[i])) mark_null(first + static_cast<Row>(i));
     }
@@ -170,7 +229,7 @@ void VectorBuilder::append_flat(const VectorPtr& flat, std::span<const Row> rows
       std::ranges::transform(run, inner.begin(), [&](Row row) { return flat->data<AnyRef>()[row].row; });
       return append_flat(flat->children[from], inner);
     }
-    if (type_.id() != TypeId::Any) return id == TypeId::List ? append_lists(*flat, run) : append_fields(*flat, run);
+    if (type_.id() != TypeId::Any) return has_list_layout(id) ? append_lists(*flat, run) : append_fields(*flat, run);
     const std::uint32_t child = alternative(flat->type);
     auto* out = grow<AnyRef>(run.size());
     for (Row i = 0; i < run.size(); ++i) out[i] = {.child = child, .row = children_[child].size() + i};
@@ -226,7 +285,7 @@ VectorPtr VectorBuilder::finish() {
   for (VectorBuilder& child : children_) vector->children.push_back(child.finish());
   words_.clear();
   validity_.clear();
-  if (type_.id() == TypeId::Any) children_.clear();
+  if (type_.id() == TypeId::Any || is_zoned(type_.id())) children_.clear();
   heap_ = {};
   size_ = 0;
   ascii_ = true;
@@ -234,11 +293,20 @@ VectorPtr VectorBuilder::finish() {
 }
 
 Type common_type(const Type& left, const Type& right) {
-  if (left == right || right.id() == TypeId::Null) return left;
-  if (left.id() == TypeId::Null) return right;
+  if (left == right) return left;
+  if (right.id() == TypeId::Null) return left.with_not_null(false);
+  if (left.id() == TypeId::Null) return right.with_not_null(false);
   if (left.id() != right.id()) return TypeId::Any;
+  if (left.id() == TypeId::Decimal) return common_exact_type(left, right);
   if (left.id() == TypeId::List) return Type::list(common_type(left.element(), right.element()));
-  if (left.id() != TypeId::Record || left.fields().size() != right.fields().size()) return TypeId::Any;
+  if (left.id() == TypeId::Map) {
+    const Type entry = common_type(left.element(), right.element());
+    return Type::map(entry.fields()[0].type, entry.fields()[1].type);
+  }
+  if (left.id() != TypeId::Record) {
+    return left.unconstrained() == right.unconstrained() ? left.unconstrained() : TypeId::Any;
+  }
+  if (left.fields().size() != right.fields().size()) return TypeId::Any;
   std::vector<Field> fields;
   for (const Field& field : left.fields()) {
     const auto other = find_field(right, field.name);
@@ -253,6 +321,12 @@ VectorPtr widen(const VectorPtr& vector, const Selection& rows, const Type& type
   if (vector->type.id() == TypeId::Null) return make_constant(type, {}, vector->size);
   if (vector->encoding == Encoding::Constant) {
     return make_constant(widen(vector->children[0], Selection::all(1), type), vector->size);
+  }
+  if (vector->type.id() == type.id() && !type.is_nested() && !vector->type.is_nested()) {
+    auto retyped = std::allocate_shared<Vector>(BudgetAllocator<Vector>(), *flatten(vector, rows));
+    retyped->type = type;
+    retyped->recurring = false;
+    return retyped;
   }
   const Piece piece{.rows = rows, .vector = vector};
   return assemble(type, vector->size, {&piece, 1});
@@ -290,6 +364,9 @@ VectorPtr assemble(const Type& type, Row size, std::span<const Piece> pieces) {
     check(from.base->type.id() == type.id(), "a piece does not fit its vector");
     result->ascii = result->ascii && from.base->ascii;
     result->heap.insert(result->heap.end(), from.base->heap.begin(), from.base->heap.end());
+    if (is_zoned(type.id()) && !from.base->children.empty()) {
+      present.for_each([&](std::size_t row) { result->set_zone_offset(row, from.base->zone_offset(from.index(row))); });
+    }
     dispatch_primitive(type.id(), [&]<class T>(T /*tag*/) {
       T* __restrict out = result->data<T>();
       const T* __restrict in = from.base->data<T>();

@@ -22,10 +22,10 @@ enum class Rounding : std::uint8_t { HalfAwayFromZero, TowardZero, Down, Up };
 /// Decimal or scientific notation, with as many digits after the point as were written. Nothing if the text is no
 /// number, or needs more digits than any type has.
 std::optional<Decimal> parse_decimal(std::string_view text);
-/// A whole number from digits in base 2, 8 or 16. Nothing if they are not such digits, or far too many.
+/// A whole number from digits in base 2, 8, 10 or 16. Nothing if they are not such digits, or far too many.
 std::optional<Decimal> parse_wide_integer(std::string_view digits, int base);
 Decimal to_decimal(std::int64_t value);
-/// The shortest number that reads back as `value`. Nothing for NaN and the infinities.
+/// The shortest number that reads back as `value`, or from 2^53 on its exact value. Nothing for NaN and the infinities.
 std::optional<Decimal> to_decimal(double value);
 double to_float(const Decimal& value);
 /// Nothing unless it is whole and within range.
@@ -35,7 +35,7 @@ unsigned scale_of(const Decimal& value);
 int sign_of(const Decimal& value);
 
 int compare_numbers(const Decimal& left, const Decimal& right);
-/// By the exact value of the float. NaN is the largest.
+/// A float counts as `to_decimal` of it, so that 0.1 equals the DECIMAL 0.1. NaN is the largest.
 int compare_numbers(const Decimal& left, double right);
 
 Decimal negate(const Decimal& value);
@@ -52,7 +52,7 @@ Decimal rescale(const Decimal& value, int scale, Rounding rounding = Rounding::H
 
 /// Rounded to the scale of `type`, which is of the Decimal or Int64 family. Nothing if it is then out of range.
 std::optional<Decimal> fit_decimal(const Decimal& value, const Type& type);
-/// The type that a value has on its own: INT128, INT256, UINT256, or DECIMAL(38, s) unless it needs more digits.
+/// The type that a value has on its own: INT128, INT256, UINT256, or a DECIMAL of just its digits.
 Type type_of(const Decimal& value);
 /// How many digits a value of a type of the Decimal or Int64 family can have before the point.
 unsigned whole_digits(const Type& type);

@@ -7,6 +7,10 @@
 #include <bit>
 #include <cmath>
 
+#include "vector/conversion.h"
+#include "vector/decimal.h"
+#include "vector/vector.h"
+
 namespace sheaf {
 namespace {
 
@@ -15,11 +19,6 @@ constexpr double two_to_63 = 9223372036854775808.0;
 template <class T>
 int three_way(const T& left, const T& right) {
   return static_cast<int>(left > right) - static_cast<int>(left < right);
-}
-
-template <class T>
-int compare_as(const Value& left, const Value& right) {
-  return three_way(left.as<T>(), right.as<T>());
 }
 
 template <class Sequence, class Compare>
@@ -35,7 +34,25 @@ Record sorted_by_name(Record record) {
   return record;
 }
 
+/// The types differ, and that of `left` comes later.
+int compare_unlike_numbers(const Value& left, const Value& right) {
+  if (left.type_id() == TypeId::Float64) return -compare_numbers(right.as<std::int64_t>(), left.as<double>());
+  if (right.type_id() == TypeId::Float64) return compare_numbers(left.as<Decimal>(), right.as<double>());
+  return compare_numbers(left.as<Decimal>(), to_decimal(right.as<std::int64_t>()));
+}
+
+std::uint64_t hash_list(const List& list) {
+  std::uint64_t hash = 0;
+  for (const Value& item : list) hash = hash_integer(combine_hashes(hash + 1, hash_value(item)));
+  return hash;
+}
+
 }  // namespace
+
+Map sorted_by_key(Map map) {
+  std::ranges::sort(map, [](const auto& a, const auto& b) { return compare_values(a.first, b.first) < 0; });
+  return map;
+}
 
 int compare_numbers(std::int64_t left, double right) {
   if (std::isnan(right) || right >= two_to_63) return -1;
@@ -49,29 +66,20 @@ int compare_values(const Value& left, const Value& right) {
   const TypeId other = right.type_id();
   if (id != other) {
     if (id == TypeId::Null || other == TypeId::Null) return id == TypeId::Null ? 1 : -1;
-    if (id == TypeId::Int64 && other == TypeId::Float64) {
-      return compare_numbers(left.as<std::int64_t>(), right.as<double>());
-    }
-    if (id == TypeId::Float64 && other == TypeId::Int64) {
-      return -compare_numbers(right.as<std::int64_t>(), left.as<double>());
-    }
-    return three_way(id, other);
+    if (!Type(id).is_numeric() || !Type(other).is_numeric()) return three_way(id, other);
+    return id > other ? compare_unlike_numbers(left, right) : -compare_unlike_numbers(right, left);
   }
   switch (id) {
-    case TypeId::Bool:
-      return compare_as<bool>(left, right);
-    case TypeId::Int64:
-      return compare_as<std::int64_t>(left, right);
+    case TypeId::Null:
+      return 0;
     case TypeId::Float64:
       return compare_numbers(left.as<double>(), right.as<double>());
+    case TypeId::Decimal:
+      return compare_numbers(left.as<Decimal>(), right.as<Decimal>());
     case TypeId::String:
-      return compare_as<std::string>(left, right);
-    case TypeId::Date:
-      return compare_as<Date>(left, right);
-    case TypeId::LocalDateTime:
-      return compare_as<LocalDateTime>(left, right);
-    case TypeId::ZonedDateTime:
-      return compare_as<ZonedDateTime>(left, right);
+      return left.as<std::string>().compare(right.as<std::string>());
+    case TypeId::Bytes:
+      return left.as<Bytes>().data.compare(right.as<Bytes>().data);
     case TypeId::List:
       return compare_sequences(left.as<List>(), right.as<List>(), compare_values);
     case TypeId::Record:
@@ -79,21 +87,26 @@ int compare_values(const Value& left, const Value& right) {
           sorted_by_name(left.as<Record>()), sorted_by_name(right.as<Record>()), [](const auto& a, const auto& b) {
             return a.first != b.first ? three_way(a.first, b.first) : compare_values(a.second, b.second);
           });
-    case TypeId::Node:
-    case TypeId::Edge:
-      return three_way(left.as<Element>().id, right.as<Element>().id);
+    case TypeId::Map:
+      return compare_sequences(sorted_by_key(left.as<Map>()), sorted_by_key(right.as<Map>()),
+                               [](const auto& a, const auto& b) {
+                                 const int order = compare_values(a.first, b.first);
+                                 return order != 0 ? order : compare_values(a.second, b.second);
+                               });
+    case TypeId::Path: {
+      const int order = compare_sequences(left.as<Path>().nodes, right.as<Path>().nodes, compare_values);
+      return order != 0 ? order : compare_sequences(left.as<Path>().edges, right.as<Path>().edges, compare_values);
+    }
     default:
-      return 0;
+      return three_way(word_of(left), word_of(right));
   }
 }
 
 std::uint64_t hash_value(const Value& value) {
   std::uint64_t hash = 0;
   switch (value.type_id()) {
-    case TypeId::Bool:
-      return hash_integer(value.as<bool>() ? 1 : 0);
-    case TypeId::Int64:
-      return hash_integer(value.as<std::int64_t>());
+    case TypeId::Null:
+      return 2;
     case TypeId::Float64: {
       const double number = value.as<double>();
       if (std::isnan(number)) return 1;
@@ -102,23 +115,26 @@ std::uint64_t hash_value(const Value& value) {
     }
     case TypeId::String:
       return hash_bytes(value.as<std::string>());
-    case TypeId::Date:
-      return hash_integer(value.as<Date>().days);
-    case TypeId::LocalDateTime:
-      return hash_integer(value.as<LocalDateTime>().micros);
-    case TypeId::ZonedDateTime:
-      return hash_integer(value.as<ZonedDateTime>().micros);
+    case TypeId::Bytes:
+      return hash_bytes(value.as<Bytes>().data);
+    case TypeId::Decimal: {
+      const std::optional<std::int64_t> integer = exact_integer(value.as<Decimal>());
+      return integer ? hash_integer(*integer) : hash_value(to_float(value.as<Decimal>()));
+    }
     case TypeId::List:
-      for (const Value& item : value.as<List>()) hash = hash_integer(combine_hashes(hash + 1, hash_value(item)));
+      return hash_list(value.as<List>());
+    case TypeId::Path:
+      return combine_hashes(hash_list(value.as<Path>().nodes), hash_list(value.as<Path>().edges));
+    case TypeId::Map:
+      for (const auto& [key, member] : value.as<Map>()) {
+        hash += hash_integer(combine_hashes(hash_value(key), hash_value(member)));
+      }
       return hash;
     case TypeId::Record:  // A sum, because the order of fields does not matter.
       for (const auto& [name, field] : value.as<Record>()) hash += hash_integer(hash_bytes(name) ^ hash_value(field));
       return hash;
-    case TypeId::Node:
-    case TypeId::Edge:
-      return hash_integer(value.as<Element>().id);
     default:
-      return 2;
+      return hash_integer(word_of(value));
   }
 }
 

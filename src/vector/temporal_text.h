@@ -24,6 +24,9 @@ std::optional<MonthDuration> parse_month_duration(std::string_view text);
 /// `status::interval_overflow`.
 Value read_duration(std::string_view text);
 
+/// A value of any temporal family. It takes ISO 8601's basic, week and ordinal dates too.
+std::optional<Value> parse_temporal(std::string_view text, TypeId id);
+
 void append_text(std::string& out, LocalTime value);
 void append_text(std::string& out, ZonedTime value);
 void append_text(std::string& out, Duration value);

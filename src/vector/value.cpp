@@ -1,6 +1,7 @@
 #include "sheaf/value.h"
 
 #include "vector/builder.h"
+#include "vector/decimal.h"
 #include "vector/order.h"
 
 namespace sheaf {
@@ -31,7 +32,16 @@ Type Value::type() const {
     for (const auto& [name, value] : as<Record>()) fields.push_back({.name = name, .type = value.type()});
     return Type::record(std::move(fields));
   }
-  return id;
+  if (id == TypeId::Map) {
+    Type keys;
+    Type values;
+    for (const auto& [key, value] : as<Map>()) {
+      keys = common_type(keys, key.type());
+      values = common_type(values, value.type());
+    }
+    return Type::map(std::move(keys), std::move(values));
+  }
+  return id == TypeId::Decimal ? type_of(as<Decimal>()) : id;
 }
 
 bool Value::operator==(const Value& other) const { return compare_values(*this, other) == 0; }

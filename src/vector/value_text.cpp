@@ -3,6 +3,7 @@
 
 #include "sheaf/value.h"
 #include "vector/scalar_text.h"
+#include "vector/temporal_text.h"
 
 namespace sheaf {
 namespace {
@@ -23,12 +24,44 @@ void append_scalar(std::string& out, const Value& value) {
       return append_text(out, value.as<LocalDateTime>());
     case TypeId::ZonedDateTime:
       return append_text(out, value.as<ZonedDateTime>());
+    case TypeId::LocalTime:
+      return append_text(out, value.as<LocalTime>());
+    case TypeId::ZonedTime:
+      return append_text(out, value.as<ZonedTime>());
+    case TypeId::Duration:
+      return append_text(out, value.as<Duration>());
+    case TypeId::MonthDuration:
+      return append_text(out, value.as<MonthDuration>());
+    case TypeId::Bytes:
+      return append_hex(out, value.as<Bytes>().data);
+    case TypeId::Decimal:
+      out += value.as<Decimal>().text;
+      return;
     default:
       out += value.as<std::string>();
   }
 }
 
-bool is_temporal(TypeId id) { return id >= TypeId::Date && id <= TypeId::ZonedDateTime; }
+/// What a literal has before the quote that its text is in; empty if it has no such text.
+std::string_view literal_prefix(TypeId id) {
+  switch (id) {
+    case TypeId::Bytes:
+      return "X";
+    case TypeId::Date:
+      return "DATE ";
+    case TypeId::LocalDateTime:
+    case TypeId::ZonedDateTime:
+      return "DATETIME ";
+    case TypeId::LocalTime:
+    case TypeId::ZonedTime:
+      return "TIME ";
+    case TypeId::Duration:
+    case TypeId::MonthDuration:
+      return "DURATION ";
+    default:
+      return {};
+  }
+}
 
 template <class Items, class AppendItem>
 void append_each(std::string& out, const Items& items, std::string_view separator, AppendItem append_item) {
@@ -59,6 +92,28 @@ void append_element(std::string& out, const Element& element) {
   out += element.is_edge ? ']' : ')';
 }
 
+void append_map(std::string& out, const Map& entries) {
+  out += "MAP {";
+  append_each(out, entries, ", ", [](std::string& text, const Map::value_type& entry) {
+    append_literal(text, entry.first);
+    text += ": ";
+    append_literal(text, entry.second);
+  });
+  out += '}';
+}
+
+void append_path(std::string& out, const Path& path) {
+  for (std::size_t i = 0; i < path.nodes.size(); ++i) {
+    append_literal(out, path.nodes[i]);
+    if (i == path.edges.size()) break;
+    const auto& edge = path.edges[i].as<Element>();
+    const bool forward = edge.source == path.nodes[i].as<Element>().id;
+    out += edge.undirected ? "~" : forward ? "-" : "<-";
+    append_element(out, edge);
+    out += edge.undirected ? "~" : forward ? "->" : "-";
+  }
+}
+
 void append_json(std::string& out, const Value& value);
 
 void append_json_object(std::string& out, const Record& fields) {
@@ -76,6 +131,7 @@ Record describe(const Element& element) {
   if (element.is_edge) {
     fields.emplace_back("source", static_cast<std::int64_t>(element.source));
     fields.emplace_back("destination", static_cast<std::int64_t>(element.destination));
+    if (element.undirected) fields.emplace_back("undirected", true);
   }
   fields.emplace_back("labels", List(element.labels.begin(), element.labels.end()));
   fields.emplace_back("properties", element.properties);
@@ -96,9 +152,17 @@ void append_json(std::string& out, const Value& value) {
     append_json_object(out, value.as<Record>());
   } else if (id == TypeId::Node || id == TypeId::Edge) {
     append_json_object(out, describe(value.as<Element>()));
+  } else if (id == TypeId::Path) {
+    append_json_object(out, {{"nodes", value.as<Path>().nodes}, {"edges", value.as<Path>().edges}});
+  } else if (id == TypeId::Map) {
+    out += '[';
+    append_each(out, value.as<Map>(), ",", [](std::string& text, const Map::value_type& entry) {
+      append_json_object(text, {{"key", entry.first}, {"value", entry.second}});
+    });
+    out += ']';
   } else {
     // JSON has no number for NaN and the infinities.
-    const bool quoted = is_temporal(id) || (id == TypeId::Float64 && !std::isfinite(value.as<double>()));
+    const bool quoted = !literal_prefix(id).empty() || (id == TypeId::Float64 && !std::isfinite(value.as<double>()));
     if (quoted) out += '"';
     append_scalar(out, value);
     if (quoted) out += '"';
@@ -132,16 +196,23 @@ void append_literal(std::string& out, const Value& value) {
     append_fields(out, value.as<Record>());
   } else if (id == TypeId::Node || id == TypeId::Edge) {
     append_element(out, value.as<Element>());
-  } else {
-    if (is_temporal(id)) out += id == TypeId::Date ? "DATE '" : "DATETIME '";
+  } else if (id == TypeId::Path) {
+    append_path(out, value.as<Path>());
+  } else if (id == TypeId::Map) {
+    append_map(out, value.as<Map>());
+  } else if (const std::string_view prefix = literal_prefix(id); !prefix.empty()) {
+    out.append(prefix) += '\'';
     append_scalar(out, value);
-    if (is_temporal(id)) out += '\'';
+    out += '\'';
+  } else {
+    append_scalar(out, value);
+    if (id == TypeId::Decimal && !value.as<Decimal>().is_integer) out += 'M';
   }
 }
 
 std::string Value::to_string() const {
   std::string text;
-  if (type_id() == TypeId::String || is_temporal(type_id())) {
+  if (!is_null() && type_id() < TypeId::List) {
     append_scalar(text, *this);
   } else {
     append_literal(text, *this);

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "vector/builder.h"
+#include "vector/decimal.h"
 #include "vector/element_labels.h"
 
 namespace sheaf {
@@ -56,7 +57,7 @@ VectorPtr copy_rows(const Vector& base, Row size, const Each& each) {
       if (!test_bit(in, from)) clear_bit(out, to);
     });
   }
-  const bool child_per_field = base.type.id() != TypeId::List && base.type.id() != TypeId::Any;
+  const bool child_per_field = !has_list_layout(base.type.id()) && base.type.id() != TypeId::Any;
   for (const VectorPtr& child : base.children) {
     result->children.push_back(child_per_field ? copy_rows(*child, size, each) : child);
   }
@@ -80,7 +81,7 @@ VectorPtr slice_flat(const Vector& base, Row offset, Row size) {
       if (base.is_null(offset + row)) clear_bit(bits, row);
     }
   }
-  const bool child_per_field = base.type.id() != TypeId::List && base.type.id() != TypeId::Any;
+  const bool child_per_field = !has_list_layout(base.type.id()) && base.type.id() != TypeId::Any;
   for (const VectorPtr& child : base.children) {
     result->children.push_back(child_per_field ? slice_flat(*child, offset, size) : child);
   }
@@ -122,6 +123,7 @@ Value element_at(const Vector& flat, Row row) {
     element.destination = flat.children[1]->data<ElementId>()[row];
   }
   const ElementKind& kind = flat.type.kinds()[table_of(element.id)];
+  element.undirected = kind.undirected;
   if (has_own_labels(flat.type)) {
     const Value labels = value_at(*flat.children.back(), row);
     for (const Value& label : labels.as<List>()) element.labels.push_back(label.as<std::string>());
@@ -150,10 +152,29 @@ Value flat_value_at(const Vector& flat, Row row) {
       return flat.data<StringView>()[row].view();
     case TypeId::Date:
       return Date{flat.data<std::int32_t>()[row]};
+    case TypeId::Decimal:
+      return unpack_decimal(flat.data<StringView>()[row].view(), flat.type);
+    case TypeId::Bytes:
+      return Bytes{std::string(flat.data<StringView>()[row].view())};
     case TypeId::LocalDateTime:
-      return LocalDateTime{flat.data<std::int64_t>()[row]};
     case TypeId::ZonedDateTime:
-      return ZonedDateTime{flat.data<std::int64_t>()[row]};
+    case TypeId::LocalTime:
+    case TypeId::ZonedTime:
+    case TypeId::Duration:
+    case TypeId::MonthDuration:
+      return value_of_word(flat.type.id(), flat.data<std::int64_t>()[row], flat.zone_offset(row));
+    case TypeId::Map: {
+      const ListRef ref = flat.data<ListRef>()[row];
+      const std::vector<VectorPtr>& parts = flat.children[0]->children;
+      Map map;
+      for (Row at = ref.offset; at < ref.offset + ref.size; ++at) {
+        map.emplace_back(value_at(*parts[0], at), value_at(*parts[1], at));
+      }
+      return map;
+    }
+    case TypeId::Path:
+      return Path{.nodes = value_at(*flat.children[0], row).as<List>(),
+                  .edges = value_at(*flat.children[1], row).as<List>()};
     case TypeId::List: {
       const ListRef ref = flat.data<ListRef>()[row];
       List list;
@@ -197,12 +218,15 @@ std::size_t value_width(TypeId id) {
   switch (id) {
     case TypeId::Null:
     case TypeId::Record:
+    case TypeId::Path:
       return 0;
     case TypeId::Bool:
       return 1;
     case TypeId::Date:
       return 4;
+    case TypeId::Decimal:
     case TypeId::String:
+    case TypeId::Bytes:
       return sizeof(StringView);
     default:
       return 8;
@@ -328,6 +352,56 @@ Selection not_null(const VectorPtr& vector, const Selection& rows) {
   if (decoded.is_flat()) return rows.filter([bits](std::size_t row) { return test_bit(bits, row); });
   return rows.filter(
       [bits, indices = decoded.indices.as<Row>()](std::size_t row) { return test_bit(bits, indices[row]); });
+}
+
+std::int64_t word_of(const Value& value) {
+  switch (value.type_id()) {
+    case TypeId::Bool:
+      return value.as<bool>() ? 1 : 0;
+    case TypeId::Int64:
+      return value.as<std::int64_t>();
+    case TypeId::Date:
+      return value.as<Date>().days;
+    case TypeId::LocalDateTime:
+      return value.as<LocalDateTime>().micros;
+    case TypeId::ZonedDateTime:
+      return value.as<ZonedDateTime>().micros;
+    case TypeId::LocalTime:
+      return value.as<LocalTime>().micros;
+    case TypeId::ZonedTime:
+      return value.as<ZonedTime>().micros;
+    case TypeId::Duration:
+      return value.as<Duration>().micros;
+    case TypeId::MonthDuration:
+      return value.as<MonthDuration>().months;
+    default:
+      return static_cast<std::int64_t>(value.as<Element>().id);
+  }
+}
+
+Value value_of_word(TypeId id, std::int64_t word, std::int32_t zone_offset) {
+  switch (id) {
+    case TypeId::Bool:
+      return word != 0;
+    case TypeId::Int64:
+      return word;
+    case TypeId::Date:
+      return Date{static_cast<std::int32_t>(word)};
+    case TypeId::LocalDateTime:
+      return LocalDateTime{word};
+    case TypeId::ZonedDateTime:
+      return ZonedDateTime{word, zone_offset};
+    case TypeId::LocalTime:
+      return LocalTime{word};
+    case TypeId::ZonedTime:
+      return ZonedTime{word, zone_offset};
+    case TypeId::Duration:
+      return Duration{word};
+    case TypeId::MonthDuration:
+      return MonthDuration{word};
+    default:
+      fail_internally("not a type that is one word");
+  }
 }
 
 Value value_at(const Vector& vector, Row row) {

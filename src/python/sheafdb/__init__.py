@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from sheafdb import _errors, _native
-from sheafdb._elements import Edge, Node
+from sheafdb._elements import Edge, Node, Path
 from sheafdb._errors import (
     CancelledError,
     DataError,
@@ -16,15 +16,18 @@ from sheafdb._errors import (
     TransactionError,
 )
 from sheafdb._native import Connection, Result, Transaction
+from sheafdb._values import Duration
 
 __all__ = [
     "CancelledError",
     "Connection",
     "DataError",
+    "Duration",
     "Edge",
     "Error",
     "Node",
     "NotSupportedError",
+    "Path",
     "QueryError",
     "Result",
     "StorageError",

@@ -11,6 +11,8 @@ from typing import Any
 
 from sheafdb._errors import from_message
 
+_MOST_DIGITS = 76
+
 
 def _is_instance(value: object, module: str, name: str) -> bool:
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
@@ -41,17 +43,14 @@ def _plain_frame(frame: Any) -> Any:
     return frame
 
 
-def _plain_number(value: decimal.Decimal) -> int | float:
-    """As for a decimal column: an integer if it has no decimal places, else the float that has the same digits."""
-    if value.is_nan():
-        return float("nan")
-    is_integer = -(2**63) <= value < 2**63 and value == int(value)
-    is_float = decimal.Decimal(repr(float(value))) == value
-    if is_integer and not (is_float and int(value.as_tuple().exponent) < 0):
-        return int(value)
-    if is_float or decimal.Decimal.from_float(float(value)) == value:
-        return float(value)
-    raise from_message("22003", f"the Decimal {value} has more digits than INT64 or FLOAT64 keeps; pass it as text")
+def decimal_text(value: decimal.Decimal) -> str | float:
+    """Its digits without an exponent, or a float for NaN and the infinities."""
+    if not value.is_finite():
+        return float("nan") if value.is_nan() else float(value)
+    whole_digits = max(value.adjusted() + 1, 0) if value else 0
+    if whole_digits + max(-int(value.as_tuple().exponent), 0) > _MOST_DIGITS:
+        raise from_message("22003", f"the Decimal {value} has more than {_MOST_DIGITS} digits")
+    return format(value if value else value.copy_abs(), "f")
 
 
 def table_stream(value: Any) -> object | None:
@@ -73,22 +72,23 @@ def plain_value(value: Any) -> object:
     """`value`, or its outermost level, in Python's built-in types."""
     if _is_instance(value, "numpy", "generic") or _is_instance(value, "numpy", "ndarray"):
         # Only at this unit does numpy give datetimes rather than integers.
-        is_instant = value.dtype.kind == "M" and not value.dtype.str.endswith("[D]")
-        if value.dtype.kind != "m":
-            return (value.astype("datetime64[us]") if is_instant else value).tolist()
-    elif (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
+        has_clock = value.dtype.kind == "m" or (value.dtype.kind == "M" and not value.dtype.str.endswith("[D]"))
+        return (value.astype(f"{value.dtype.kind}8[us]") if has_clock else value).tolist()
+    if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
         return None
-    elif isinstance(value, datetime.datetime):
+    if isinstance(value, datetime.datetime):
         return datetime.datetime.combine(value.date(), value.timetz())
-    elif isinstance(value, datetime.date):
+    if isinstance(value, datetime.date):
         return datetime.date(value.year, value.month, value.day)
-    elif isinstance(value, decimal.Decimal):
-        return _plain_number(value)
-    elif isinstance(value, os.PathLike):
+    if isinstance(value, datetime.timedelta):
+        return datetime.timedelta(value.days, value.seconds, value.microseconds)
+    if isinstance(value, bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, os.PathLike):
         return os.fspath(value)
-    elif isinstance(value, Mapping):
+    if isinstance(value, Mapping):
         return dict(value)
-    elif isinstance(value, Set | range):
+    if isinstance(value, Set | range):
         return list(value)
     for method in ("as_py", "to_pylist", "to_list"):
         if hasattr(type(value), method):

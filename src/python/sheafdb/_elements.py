@@ -1,4 +1,4 @@
-"""Nodes and edges as rows hold them."""
+"""Nodes, edges and paths as rows hold them."""
 
 from __future__ import annotations
 
@@ -29,3 +29,13 @@ class Edge(_Element):
 
     source: int
     destination: int
+    directed: bool = True
+    """If not, the two ends are alike."""
+
+
+@dataclass(frozen=True, slots=True)
+class Path:
+    """A path. Edge i joins nodes i and i + 1, in either direction."""
+
+    nodes: tuple[Node, ...]
+    edges: tuple[Edge, ...]

@@ -6,6 +6,15 @@ from __future__ import annotations
 class Error(Exception):
     """Any failure that Sheaf reports. Its text is the whole report: status, message, place and hint."""
 
+    subject: str | None = None
+    """The name that the error is about, as it was written."""
+    subject_kind: str | None = None
+    """What that names, such as "variable" or "label"."""
+    schema: str | None = None
+    """The session's current schema."""
+    position: int | None = None
+    """Where in the statement the error lies, in bytes of UTF-8."""
+
     def __init__(self, report: str, gqlstatus: str) -> None:
         super().__init__(report, gqlstatus)
         self.gqlstatus = gqlstatus

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from sheafdb._elements import Edge, Node
+from sheafdb._elements import Edge, Node, Path
 
 if TYPE_CHECKING:
     import networkx
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 def _holds_any(kind: pyarrow.DataType) -> bool:
     import pyarrow
 
-    return pyarrow.types.is_union(kind) or any(_holds_any(kind.field(i).type) for i in range(kind.num_fields))
+    is_mixed = pyarrow.types.is_union(kind) or pyarrow.types.is_interval(kind)
+    return is_mixed or any(_holds_any(kind.field(i).type) for i in range(kind.num_fields))
 
 
 def _shaped(value: Any, kind: pyarrow.DataType) -> Any:
@@ -30,14 +31,18 @@ def _shaped(value: Any, kind: pyarrow.DataType) -> Any:
         return [_shaped(item, kind.value_type) for item in value]
     if value is None or not pyarrow.types.is_struct(kind):
         return value
+    if isinstance(value, Path):
+        value = {"nodes": value.nodes, "edges": value.edges}
     if isinstance(value, Node | Edge):
-        ends = {"_source": value.source, "_destination": value.destination} if isinstance(value, Edge) else {}
-        value = {**value.properties, "_id": value.id, "_labels": list(value.labels), **ends}
+        own: dict[str, Any] = {"_id": value.id, "_labels": list(value.labels)}
+        if isinstance(value, Edge):
+            own |= {"_source": value.source, "_destination": value.destination, "_undirected": not value.directed}
+        value = {**value.properties, **own}
     return {field.name: _shaped(value.get(field.name), field.type) for field in kind}
 
 
 def _without_any(result: Result) -> tuple[pyarrow.Table, dict[int, list[Any]]]:
-    """Frames have no union type, so columns that hold ANY are null in the table and come as Python objects."""
+    """Frames have no unions or months, so columns that hold them are null in the table and come as Python objects."""
     import pyarrow
 
     table = result.to_arrow()
@@ -54,8 +59,11 @@ def to_pandas(result: Result) -> pandas.DataFrame:
 
     table, objects = _without_any(result)
     # By default integers with nulls among them become floats, which rounds large keys.
-    has_null_integers = any(column.type == pyarrow.int64() and column.null_count for column in table.columns)
-    types = {pyarrow.int64(): pandas.Int64Dtype()} if has_null_integers else {}
+    types = {
+        column.type: pandas.api.types.pandas_dtype(str(column.type).replace("uint", "UInt").replace("int", "Int"))
+        for column in table.columns
+        if pyarrow.types.is_integer(column.type) and column.null_count
+    }
     frame = table.to_pandas(types_mapper=types.get, integer_object_nulls=True)
     for position, values in objects.items():
         frame.isetitem(position, pandas.Series(values, dtype=object))
@@ -76,6 +84,8 @@ def _elements(values: Iterable[Any]) -> Iterator[Node | Edge]:
     for value in values:
         if isinstance(value, Node | Edge):
             yield value
+        elif isinstance(value, Path):
+            yield from value.nodes + value.edges
         elif isinstance(value, list | tuple):
             yield from _elements(value)
         elif isinstance(value, dict):
@@ -89,6 +99,8 @@ def to_networkx(result: Result) -> networkx.MultiDiGraph:
     for element in _elements(result):
         attributes = {**element.properties, "_labels": element.labels}
         if isinstance(element, Edge):
+            if not element.directed:
+                attributes["_undirected"] = True
             graph.add_edges_from([(element.source, element.destination, element.id, attributes)])
         else:
             graph.add_nodes_from([(element.id, attributes)])
