@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "store/partition.h"
+#include "vector/decimal.h"
 #include "vector/order.h"
 
 namespace sheaf {
@@ -73,6 +74,17 @@ void make_words(const DecodedKey& key, const Selection& rows, std::uint64_t seed
       }
     });
   }
+}
+
+/// None of the selected integers is null.
+VectorPtr pack_integers(const VectorPtr& integers, const Selection& rows) {
+  const Decoded from = decode(integers, rows);
+  const MutableVectorPtr packed = make_flat(TypeId::Decimal, integers->size);
+  StringHeap heap;
+  rows.for_each(
+      [&](std::size_t row) { packed->data<StringView>()[row] = pack_units(from.at<std::int64_t>(row), 0, heap); });
+  packed->heap = heap.blocks();
+  return packed;
 }
 
 constexpr Row probe_batch = 512;
@@ -247,9 +259,10 @@ void KeyIndex::find(std::span<const ColumnPtr> columns, std::span<const ColumnId
   if (rows == 0 || selected.empty()) return selected.for_each([found](std::size_t at) { found[at] = no_row; });
   DecodedKey decoded;
   for (const VectorPtr& column : key) {
-    check(column->type.id() == columns[key_columns[decoded.size()]]->type.id(),
-          "a key has another type than its column");
-    decoded.push_back(decode(column, selected));
+    const TypeId stored = columns[key_columns[decoded.size()]]->type.id();
+    const bool packs = stored == TypeId::Decimal && column->type.id() == TypeId::Int64;
+    check(packs || column->type.id() == stored, "a key has another type than its column");
+    decoded.push_back(decode(packs ? pack_integers(column, selected) : column, selected));
   }
   std::array<std::uint64_t, probe_batch> words;
   std::array<Row, probe_batch> matches;
