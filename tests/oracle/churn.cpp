@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -24,16 +25,16 @@ class Churn {
     for (const Value& value : graph_->edges) {
       const auto& edge = value.as<Element>();
       if (random_->percent(percent_)) {
-        execute("MATCH ({uid: $a})-[e]->({uid: $b}) DELETE e", ends_of(edge));
-        missing_.emplace(edge.source, edge.destination);
+        execute("MATCH ({uid: $a})-[e]-({uid: $b}) DELETE e", ends_of(edge));
+        missing_.insert(std::minmax(edge.source, edge.destination));
       }
     }
     for (const Value& value : graph_->edges) {
       const auto& edge = value.as<Element>();
-      if (!missing_.contains({edge.source, edge.destination})) continue;
+      if (!missing_.contains(std::minmax(edge.source, edge.destination))) continue;
       Parameters parameters = ends_of(edge);
       const std::string filler = testing::filler(edge, parameters);
-      execute("MATCH (a {uid: $a}), (b {uid: $b}) INSERT (a)-[" + filler + "]->(b)", parameters);
+      execute("MATCH (a {uid: $a}), (b {uid: $b}) INSERT (a)" + testing::edge_around(edge, filler) + "(b)", parameters);
     }
   }
 
@@ -58,7 +59,8 @@ class Churn {
     execute("MATCH (a {uid: $a}) DETACH DELETE a INSERT (n " + filler + ")" + relabel, parameters);
     for (const Value& value : graph_->edges) {
       const auto& edge = value.as<Element>();
-      if (edge.source == node.id || edge.destination == node.id) missing_.emplace(edge.source, edge.destination);
+      if (edge.source == node.id || edge.destination == node.id)
+        missing_.insert(std::minmax(edge.source, edge.destination));
     }
   }
 

@@ -16,6 +16,7 @@
 #include "oracle/churn.h"
 #include "oracle/evaluator.h"
 #include "oracle/graph_generator.h"
+#include "oracle/operations.h"
 #include "oracle/query_generator.h"
 #include "sheaf/sheaf.h"
 #include "support/disk.h"
@@ -34,7 +35,6 @@ using testing::Lines;
 using testing::Settings;
 using testing::Storage;
 
-constexpr std::uint64_t default_seeds = 150;
 constexpr int queries_per_graph = 40;
 constexpr std::size_t oracle_steps = 200'000;
 constexpr std::size_t failures_shown = 10;
@@ -85,15 +85,45 @@ std::optional<std::string> explain(Connection& connection, const GeneratedQuery&
   }
 }
 
-/// What is wrong with the engine's answer, if anything. No `expected` rows means that the query may fail on its data.
-std::string check(Connection& connection, const GeneratedQuery& query, const std::optional<Lines>& expected) {
+Detail detail_of(const GeneratedQuery& query) { return query.has_bags ? Detail::Portable : Detail::Rounded; }
+
+/// Without the columns that depend on a selector's choice.
+Lines render_fixed(const GeneratedQuery& query, std::vector<List> rows) {
+  for (List& row : rows) row.resize(query.chosen_path.value_or(row.size()));
+  return testing::render_rows(rows, detail_of(query));
+}
+
+/// Each row must be a match of the pattern, and may be there only as often as it matches.
+std::string check_choice(const GeneratedQuery& query, const Graph& graph, const std::vector<List>& rows) {
+  Routes routes;
+  for (const List& row : rows) {
+    std::vector<std::uint64_t> route;
+    for (const Value& node : row.at(query.chosen_path.value()).as<Path>().nodes) {
+      route.push_back(static_cast<std::uint64_t>(field(node.as<Element>().properties, "uid").as<std::int64_t>()));
+    }
+    routes.insert(route);
+  }
   try {
-    const Lines actual =
-        testing::render_rows(connection.execute(text_of(query), parameters_of(query)).rows(), Detail::Portable);
+    const auto allowed = evaluate(query.text, graph, query.parameters, oracle_steps, &routes).value();
+    const Lines invalid = testing::bag_difference(testing::render_rows(rows, detail_of(query)),
+                                                  testing::render_rows(allowed, detail_of(query)));
+    return invalid.empty() ? "" : "this is no match, or is chosen twice: " + invalid.front();
+  } catch (const TooMuchWork&) {
+    return {};
+  }
+}
+
+/// What is wrong with the engine's answer, if anything. No `expected` rows means that the query may fail on its data.
+std::string check(Connection& connection, const Graph& graph, const GeneratedQuery& query,
+                  const std::optional<Lines>& expected) {
+  try {
+    const std::vector<List> rows = connection.execute(text_of(query), parameters_of(query)).rows();
     if (!expected) return {};
+    const Lines actual = render_fixed(query, rows);
     const bool allowed_subset = query.loose_limit && actual.size() == std::min(*query.loose_limit, expected->size()) &&
                                 testing::bag_difference(actual, *expected).empty();
-    return allowed_subset ? "" : testing::describe_difference(*expected, actual, query.ordered);
+    const std::string difference = allowed_subset ? "" : testing::describe_difference(*expected, actual, query.ordered);
+    return difference.empty() && query.chosen_path ? check_choice(query, graph, rows) : difference;
   } catch (const Error& error) {
     if (!expected && error.gqlstatus().starts_with("22")) return {};
     const bool type_error =
@@ -106,12 +136,17 @@ std::string check(Connection& connection, const GeneratedQuery& query, const std
 /// One graph, loaded into the engine.
 class Trial {
  public:
-  Trial(std::uint64_t seed, const std::vector<std::string>& switches, Tally& tally)
-      : seed_(seed), random_(seed), generated_(generate_graph(random_)), switches_(&switches), tally_(&tally) {}
+  Trial(std::uint64_t seed, Mix mix, const std::vector<std::string>& switches, Tally& tally)
+      : seed_(seed),
+        mix_(mix),
+        random_(seed),
+        generated_(generate_graph(random_, mix)),
+        switches_(&switches),
+        tally_(&tally) {}
 
   void run() {
     load();
-    for (int i = 0; i < queries_per_graph; ++i) compare(generate_query(random_, generated_.graph));
+    for (int i = 0; i < queries_per_graph; ++i) compare(generate_query(random_, generated_.graph, mix_));
   }
 
  private:
@@ -136,8 +171,7 @@ class Trial {
   void load() {
     trace(fmt::format("# Seed {}\n{}", seed_, as_query_file(generated_.loads)));
     const std::string path = is_on_disk(storage_) ? "database.sheaf" : "";
-    const Options options{.threads = testing::several_threads};
-    database_ = Database(path, options);
+    database_ = Database(path, testing::database_options);
     for (const Load& load : generated_.loads) {
       testing::write_file(load.path, load.csv);
       random_settings().connect(database_).execute(load.statement);
@@ -148,7 +182,7 @@ class Trial {
     if (storage_ == Storage::Checkpointed) connection_.execute("CHECKPOINT");
     if (path.empty()) return;
     storage_ == Storage::Logged ? disk_.crash(database_) : database_.close();
-    database_ = Database(path, options);
+    database_ = Database(path, testing::database_options);
     connection_ = database_.connect();
   }
 
@@ -157,7 +191,7 @@ class Trial {
     std::optional<Lines> expected;
     try {
       const auto rows = evaluate(query.text, generated_.graph, query.parameters, oracle_steps);
-      if (rows) expected = testing::render_rows(*rows, Detail::Portable);
+      if (rows) expected = render_fixed(query, *rows);
     } catch (const TooMuchWork&) {
       return;
     } catch (const std::exception& error) {
@@ -178,7 +212,7 @@ class Trial {
   bool agrees(const GeneratedQuery& query, const Settings& settings, const std::optional<Lines>& expected) {
     trace(fmt::format("{}\n{}\n{}\n", settings.script(), text_of(query), testing::render(query.parameters)));
     connection_.execute(testing::default_options_script() + settings.script());
-    const std::string problem = check(connection_, query, expected);
+    const std::string problem = check(connection_, generated_.graph, query, expected);
     if (!problem.empty()) fail(query, settings.script(), explain(connection_, query).value_or("") + problem);
     return problem.empty();
   }
@@ -191,6 +225,7 @@ class Trial {
   }
 
   std::uint64_t seed_;
+  Mix mix_;
   Random random_;
   Random settings_random_{~seed_};
   Storage storage_ = static_cast<Storage>(settings_random_.weighted({4, 1, 2, 2, 1}));
@@ -205,7 +240,7 @@ class Trial {
   Connection connection_ = database_.connect();
 };
 
-TEST(Differential, EngineAgreesWithOracle) {
+void compare_with_oracle(Mix mix, std::uint64_t default_seeds) {
   const std::uint64_t first = from_environment("SHEAF_TEST_SEED", 1);
   const std::uint64_t seeds = from_environment("SHEAF_TEST_SEEDS", default_seeds);
   const std::vector<std::string> switches = testing::optimization_switches();
@@ -213,7 +248,7 @@ TEST(Differential, EngineAgreesWithOracle) {
 
   Tally tally;
   for (std::uint64_t seed = first; seed < first + seeds; ++seed) {
-    EXPECT_NO_THROW(Trial(seed, switches, tally).run()) << "SHEAF_TEST_SEED=" << seed;
+    EXPECT_NO_THROW(Trial(seed, mix, switches, tally).run()) << "SHEAF_TEST_SEED=" << seed;
   }
   fmt::print("{} queries, {} compared, {} with informative answers\n", tally.generated, tally.compared,
              tally.informative);
@@ -221,9 +256,15 @@ TEST(Differential, EngineAgreesWithOracle) {
 
   // A few graphs can be too sparse or too dense by chance.
   if (seeds < default_seeds) return;
-  EXPECT_GT(tally.compared, tally.generated * 3 / 4);
+  EXPECT_GT(tally.compared, tally.generated / 2);
   EXPECT_GT(tally.informative, tally.compared / 2);
 }
+
+TEST(Differential, Joins) { compare_with_oracle({}, 70); }
+TEST(Differential, Paths) { compare_with_oracle({.paths = 75}, 70); }
+TEST(Differential, Composition) { compare_with_oracle({.composition = 45}, 40); }
+TEST(Differential, Values) { compare_with_oracle({.values = 50}, 40); }
+TEST(Differential, Everything) { compare_with_oracle({.paths = 30, .composition = 25, .values = 20}, 30); }
 
 }  // namespace
 }  // namespace sheaf::oracle

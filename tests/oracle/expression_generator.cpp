@@ -7,11 +7,10 @@
 
 #include "oracle/graph_generator.h"
 #include "oracle/operations.h"
+#include "oracle/typed_properties.h"
 
 namespace sheaf::oracle {
 namespace {
-
-using Names = std::vector<std::string>;
 
 /// With repeats, as weights.
 Names properties_of(Kind element, Kind value) {
@@ -33,18 +32,6 @@ Names properties_of(Kind element, Kind value) {
 }
 
 }  // namespace
-
-std::string concat(std::initializer_list<std::string> parts) {
-  return fmt::to_string(fmt::join(parts.begin(), parts.end(), ""));
-}
-
-Names names_of(const Scope& scope, Kind kind) {
-  Names names;
-  for (const Term& variable : scope) {
-    if (variable.kind == kind) names.push_back(variable.text);
-  }
-  return names;
-}
 
 std::string ExpressionGenerator::constant(const Value& value) {
   if (random_->percent(20)) {
@@ -71,7 +58,7 @@ std::string ExpressionGenerator::key_list() {
 std::string ExpressionGenerator::labels(Kind element) {
   const auto label = [&] {
     return element == Kind::Node ? random_->pick({"A", "A", "A", "B", "B", "C", "D", "Nowhere"})
-                                 : random_->pick({"R", "R", "R", "S", "S", "T", "U", "Nowhere"});
+                                 : random_->pick({"R", "R", "R", "S", "S", "T", "U", "F", "Nowhere"});
   };
   switch (random_->weighted({3, 6, 3, 1, 1, 1})) {
     case 0:
@@ -97,8 +84,11 @@ std::string ExpressionGenerator::literal(Kind kind) {
       return constant(random_tag(*random_));
     case Kind::Bool:
       return constant(random_->percent(70));
-    default:
+    case Kind::Integer:
+    case Kind::Mixed:
       return constant(random_->between(-1, 4));
+    default:
+      return typed_literal(kind);
   }
 }
 
@@ -108,6 +98,10 @@ std::string ExpressionGenerator::leaf(const Scope& scope, Kind kind) {
     if (variable.kind == kind) choices.insert(choices.end(), 3, variable.text);
     if (variable.kind != Kind::Node && variable.kind != Kind::Edge) continue;
     for (const std::string& name : properties_of(variable.kind, kind)) choices.push_back(variable.text + "." + name);
+    if (variable.kind != Kind::Node || mix_.values == 0) continue;
+    for (const TypedProperty& property : typed_properties()) {
+      if (property.kind == kind) choices.push_back(variable.text + "." + property.name);
+    }
   }
   return choices.empty() ? literal(kind) : random_->pick(choices);
 }
@@ -115,7 +109,7 @@ std::string ExpressionGenerator::leaf(const Scope& scope, Kind kind) {
 std::string ExpressionGenerator::division(const Scope& scope) {
   const std::string divisor = leaf(scope, Kind::Integer);
   const std::string dividend = concat({random_->percent(50) ? "12" : leaf(scope, Kind::Integer), " / "});
-  switch (random_->weighted({3, 3, 1})) {
+  switch (random_->weighted({3, 3, may_fail_ ? 1U : 0U})) {
     case 0:
       return concat({"(", dividend, "NULLIF(", divisor, ", 0))"});
     case 1:
@@ -127,7 +121,12 @@ std::string ExpressionGenerator::division(const Scope& scope) {
 }
 
 std::string ExpressionGenerator::integer(const Scope& scope, int depth) {
+  if (element_list(scope) && random_->percent(50)) return integer_from_path(scope);
   if (depth == 0) return leaf(scope, Kind::Integer);
+  if (random_->percent(mix_.values)) return integer_from_values(scope, depth);
+  if (random_->percent(mix_.composition)) {
+    if (std::optional<std::string> subquery = subquery_(scope, Kind::Integer)) return *std::move(subquery);
+  }
   const auto operand = [&] { return random_->percent(35) ? literal(Kind::Integer) : integer(scope, depth - 1); };
   const Names bags = names_of(scope, Kind::IntegerBag);
   switch (random_->weighted({8, 4, 2, 1, 2, 1, 1, 1, bags.empty() ? 0U : 6U})) {
@@ -177,6 +176,13 @@ std::string ExpressionGenerator::text(const Scope& scope, int depth) {
 
 Term ExpressionGenerator::scalar(const Scope& scope) {
   const int depth = random_->pick({0, 0, 0, 1, 2});
+  if (random_->percent(mix_.values)) {
+    const Kind kind = typed_kind();
+    return {of_kind(scope, kind, depth), kind};
+  }
+  if ((element_list(scope) && random_->percent(25)) || random_->percent(mix_.composition / 4)) {
+    return {integer_list(scope, 1), Kind::IntegerList};
+  }
   switch (random_->weighted({10, 2, 5, 1, 2, 2})) {
     case 0:
       return {integer(scope, depth), Kind::Integer};
@@ -198,6 +204,8 @@ std::string ExpressionGenerator::comparator() {
 }
 
 std::string ExpressionGenerator::comparison(const Scope& scope, int depth) {
+  if (element_list(scope) && random_->percent(50)) return path_test(scope);
+  if (random_->percent(mix_.values)) return value_test(scope, depth);
   switch (random_->weighted({8, 6, 2, 3, 2, 2, 1, 2, 1})) {
     case 0:
       return concat({integer(scope, depth), comparator(), literal(Kind::Integer)});
@@ -232,7 +240,7 @@ std::string ExpressionGenerator::element_test(const Scope& scope) {
   random_->shuffle(edges);
   const std::string& node = nodes.front();
   const std::size_t with_edges = edges.empty() ? 0 : 1;
-  switch (random_->weighted({10, 3, 2, 2, 3, 1, 1, 2 * with_edges, with_edges, with_edges})) {
+  switch (random_->weighted({10, 3, 2, 2, 3, 1, 1, 2 * with_edges, with_edges, with_edges, with_edges})) {
     case 0:
       return concat({node, random_->percent(80) ? " <> " : " = ", nodes.back()});
     case 1:
@@ -251,6 +259,8 @@ std::string ExpressionGenerator::element_test(const Scope& scope) {
       return concat({edges.front(), random_->percent(70) ? " <> " : " = ", edges.back()});
     case 8:
       return concat({node, random_->pick({" IS SOURCE OF ", " IS DESTINATION OF "}), edges.front()});
+    case 9:
+      return concat({edges.front(), random_->pick({" IS DIRECTED", " IS NOT DIRECTED"})});
     default:
       return concat({edges.front(), " IS LABELED ", labels(Kind::Edge)});
   }
@@ -259,13 +269,13 @@ std::string ExpressionGenerator::element_test(const Scope& scope) {
 std::string ExpressionGenerator::condition(const Scope& scope, int depth) {
   const std::size_t nested = depth > 0 ? 1 : 0;
   const auto operand = [&] { return concat({"(", condition(scope, depth - 1), ")"}); };
-  switch (random_->weighted({10, 7, 6, 4 * nested, 2 * nested, 2 * nested, nested, 1})) {
+  switch (random_->weighted({10, 7, 6, 4 * nested, 2 * nested, 2 * nested, nested, may_fail_ ? 1U : 0U})) {
     case 0:
       return comparison(scope, depth);
     case 1:
       return element_test(scope);
     case 2: {
-      const std::optional<std::string> exists = subquery_(scope);
+      const std::optional<std::string> exists = subquery_(scope, Kind::Bool);
       return exists ? concat({random_->percent(50) ? "NOT " : "", *exists}) : comparison(scope, 0);
     }
     case 3:
@@ -283,13 +293,22 @@ std::string ExpressionGenerator::condition(const Scope& scope, int depth) {
   }
 }
 
+std::string ExpressionGenerator::safe_condition(const Scope& scope, int depth) {
+  const bool before = std::exchange(may_fail_, false);
+  std::string safe = condition(scope, depth);
+  may_fail_ = before;
+  return safe;
+}
+
 std::string ExpressionGenerator::element_condition(const Term& element) {
   const Kind kind = random_->percent(70) ? Kind::Integer : Kind::String;
   return concat({leaf({element}, kind), comparator(), literal(kind)});
 }
 
 Term ExpressionGenerator::aggregate(const Scope& scope) {
+  if (random_->percent(mix_.values / 2)) return typed_aggregate(scope);
   const auto call = [&](const char* name, const std::string& argument, Kind result) {
+    has_bags_ = has_bags_ || result >= Kind::IntegerBag;
     return Term{concat({name, random_->percent(25) ? "(DISTINCT " : "(", argument, ")"}), result};
   };
   const int depth = random_->pick({0, 0, 1});
@@ -309,6 +328,7 @@ Term ExpressionGenerator::aggregate(const Scope& scope) {
       return call("AVG", random_->percent(70) ? integer(scope, depth) : real(scope, depth), Kind::Average);
     case 5: {
       const Term argument = scalar(scope);
+      if (!has_sort_key(argument)) return call("COUNT", argument.text, Kind::Integer);
       return call(random_->pick({"MIN", "MAX"}), argument.text, argument.kind);
     }
     case 6:

@@ -10,11 +10,10 @@
 #include <utility>
 
 #include "oracle/operations.h"
+#include "oracle/typed_properties.h"
 
 namespace sheaf::oracle {
 namespace {
-
-using Names = std::vector<std::string>;
 
 struct Column {
   std::string name;
@@ -26,6 +25,7 @@ struct NodeTable {
   Names labels;
   std::string key = "id";
   std::vector<Column> columns;
+  std::vector<const TypedProperty*> typed;
   std::vector<std::uint64_t> nodes;
 };
 
@@ -36,6 +36,7 @@ struct EdgeTable {
   std::size_t source = 0;
   std::size_t destination = 0;
   Shape shape = Shape::Uniform;
+  bool undirected = false;
   std::vector<Column> columns;
 };
 
@@ -53,19 +54,21 @@ std::string header(std::string first, const std::vector<Column>& columns) {
 
 class GraphGenerator {
  public:
-  explicit GraphGenerator(Random& random)
+  GraphGenerator(Random& random, Mix mix)
       : random_(&random),
+        mix_(mix),
         table_size_(random.pick({2, 3, 4, 4, 5, 6, 8, 30})),
         key_stride_(random.pick<std::int64_t>({1, 1, 3, 1'000'003})) {}
 
   GeneratedGraph generate() && {
     std::vector<Names> label_sets{{"B"}, {"A", "B"}, {"C"}, {"D"}};
     random_->shuffle(label_sets);
-    label_sets.resize(random_->weighted({2, 3, 3, 2, 2}));
+    label_sets.resize(mix_.paths > 0 ? random_->weighted({3, 4, 2, 1}) : random_->weighted({2, 3, 3, 2, 2}));
     label_sets.push_back({"A"});
     random_->shuffle(label_sets);
     for (const Names& labels : label_sets) add_node_table(labels);
-    for (int i = random_->between(2, 3 + static_cast<int>(label_sets.size())); i > 0; --i) add_edge_table();
+    for (int i = random_->between(2, 3 + static_cast<int>(label_sets.size())); i > 0; --i) add_edge_table(false);
+    for (int i = mix_.paths > 0 ? 2 : 0; i > 0; --i) add_edge_table(true);
 
     // Appends leave adjacency that covers only some nodes, and break what held for a table's first load.
     for (int i = random_->pick({0, 0, 1, 2, 3}); i > 0; --i) {
@@ -112,12 +115,17 @@ class GraphGenerator {
     if (labels == Names{"D"}) table.key = "name";
     table.columns =
         some_of({{"n", "int"}, {"x", "double"}, {"flag", "boolean"}, {"tag", "string"}, {"mix", mixed_type()}});
+    for (std::size_t i = 0; mix_.values > 0 && i < typed_properties().size(); ++i) {
+      if (random_->percent(90)) table.typed.push_back(&typed_properties()[i]);
+    }
     load_nodes(table, random_->between((table_size_ + 1) / 2, table_size_ + 2));
   }
 
-  void add_edge_table() {
+  void add_edge_table(bool acyclic) {
     EdgeTable& table = edge_tables_.emplace_back();
     table.labels = random_->pick<Names>({{"R"}, {"R"}, {"R"}, {"S"}, {"S"}, {"T"}, {"U"}, {"R", "S"}});
+    if (acyclic) table.labels = {"F"};
+    table.undirected = !acyclic && random_->percent(15);
     table.source = random_->below(node_tables_.size());
     table.destination = random_->percent(35) ? table.source : random_->below(node_tables_.size());
     table.shape = static_cast<Shape>(random_->weighted({5, 3, 2, 2, 1, table_size_ < 8 ? 2U : 0U}));
@@ -147,6 +155,20 @@ class GraphGenerator {
     csv += "\n";
   }
 
+  /// Extends the last line of the file, and writes a statement for the properties that a file cannot hold.
+  void add_typed_properties(Element& node, const NodeTable& table, std::string& csv, std::string& updates) {
+    Names assignments;
+    for (const TypedProperty* property : table.typed) {
+      const std::size_t index = random_->below(property->values.size());
+      const Value value = random_->percent(15) ? Value() : property->values[index];
+      if (!property->type.empty()) csv.insert(csv.size() - 1, "," + csv_field(value));
+      if (value.is_null()) continue;
+      node.properties.emplace_back(property->name, value);
+      if (property->type.empty()) assignments.push_back("n." + property->name + " = " + property->literals[index]);
+    }
+    if (!assignments.empty()) updates += fmt::format(";\n  MATCH (n {{uid: {}}}) SET {}", node.id, joined(assignments));
+  }
+
   void load_nodes(NodeTable& table, int count) {
     std::vector<std::int64_t> ids;
     int& next_id = table.labels == Names{"C"} ? next_c_id_ : next_id_;
@@ -154,6 +176,13 @@ class GraphGenerator {
     if (random_->percent(50)) random_->shuffle(ids);
 
     std::string csv = header("uid:long,id:long,name:string", table.columns);
+    Names types;
+    for (const TypedProperty* property : table.typed) {
+      if (property->type.empty()) continue;
+      csv.insert(csv.size() - 1, "," + property->name);
+      types.push_back(fmt::format("{}: '{}'", property->name, property->type));
+    }
+    std::string updates;
     for (const std::int64_t id : ids) {
       Element node;
       node.id = result_.graph.nodes.size();
@@ -163,10 +192,12 @@ class GraphGenerator {
       node.properties = {{"uid", uid}, {"id", id}, {"name", name}};
       csv += fmt::format("{},{},{}", uid, id, name);
       add_properties(node, table.columns, csv);
+      add_typed_properties(node, table, csv, updates);
       table.nodes.push_back(node.id);
       result_.graph.nodes.emplace_back(std::move(node));
     }
-    add_load(fmt::format("NODES {}", fmt::join(table.labels, "&")), "KEY " + table.key, std::move(csv));
+    const std::string options = types.empty() ? "" : " WITH {types: {" + joined(types) + "}}";
+    add_load("NODES " + joined(table.labels, "&"), "KEY " + table.key + options + updates, std::move(csv));
   }
 
   std::vector<std::pair<std::uint64_t, std::uint64_t>> end_points(const EdgeTable& table) {
@@ -210,8 +241,10 @@ class GraphGenerator {
     };
     std::string csv = header("src,dst", table.columns);
     for (const auto& [from, to] : end_points(table)) {
+      if (table.labels == Names{"F"} && from >= to) continue;
       Element edge;
       edge.is_edge = true;
+      edge.undirected = table.undirected;
       edge.id = result_.graph.edges.size();
       edge.source = from;
       edge.destination = to;
@@ -220,7 +253,7 @@ class GraphGenerator {
       add_properties(edge, table.columns, csv);
       result_.graph.edges.emplace_back(std::move(edge));
     }
-    add_load(fmt::format("EDGES {}", fmt::join(table.labels, "&")),
+    add_load((table.undirected ? "UNDIRECTED EDGES " : "EDGES ") + joined(table.labels, "&"),
              fmt::format("SOURCE {}(src) DESTINATION {}(dst)", fmt::join(source.labels, "&"),
                          fmt::join(destination.labels, "&")),
              std::move(csv));
@@ -232,6 +265,7 @@ class GraphGenerator {
   }
 
   Random* random_;
+  Mix mix_;
   int table_size_;
   std::int64_t key_stride_;
   int next_id_ = 0;
@@ -243,7 +277,7 @@ class GraphGenerator {
 
 }  // namespace
 
-GeneratedGraph generate_graph(Random& random) { return GraphGenerator(random).generate(); }
+GeneratedGraph generate_graph(Random& random, Mix mix) { return GraphGenerator(random, mix).generate(); }
 
 std::string random_tag(Random& random) {
   return random.pick({"red", "red", "Red", "", "語", "more than twelve bytes", "more than twelve bytes too"});

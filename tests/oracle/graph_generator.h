@@ -5,6 +5,7 @@
 
 #include "oracle/graph.h"
 #include "oracle/random.h"
+#include "oracle/terms.h"
 
 namespace sheaf::oracle {
 
@@ -15,7 +16,8 @@ struct Load {
   std::string statement;
 };
 
-/// Nodes have the labels A, B, A&B, C or D, and edges R, S, T, U or R&S. Their properties, where present:
+/// Nodes have the labels A, B, A&B, C or D, and edges R, S, T, U, R&S or F. Edges labelled F form no cycle;
+/// any others may be undirected. Properties, where present:
 ///   uid   INT64    nodes; unique in the graph, never null
 ///   id    INT64    nodes; the key, except of D. C reuses the ids of A and B
 ///   name  STRING   nodes; the key of D
@@ -30,7 +32,8 @@ struct GeneratedGraph {
   std::vector<Load> loads;  ///< In order, they give the engine the same graph.
 };
 
-GeneratedGraph generate_graph(Random& random);
+/// With `mix.values`, nodes also have the typed properties. With `mix.paths`, edges are more likely to form cycles.
+GeneratedGraph generate_graph(Random& random, Mix mix);
 
 /// A value of the `tag` property.
 std::string random_tag(Random& random);

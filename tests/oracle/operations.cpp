@@ -1,204 +1,131 @@
 #include "oracle/operations.h"
 
 #include <algorithm>
-#include <cctype>
+#include <array>
 #include <cmath>
 #include <cstdint>
-#include <map>
 #include <string>
 #include <utility>
 
 namespace sheaf::oracle {
 namespace {
 
-bool is_integer(const Value& value) { return value.type_id() == TypeId::Int64; }
-bool is_number(const Value& value) { return is_integer(value) || value.type_id() == TypeId::Float64; }
-std::int64_t integer(const Value& value) { return value.as<std::int64_t>(); }
-const std::string& text(const Value& value) { return value.as<std::string>(); }
-
-bool alike(const Value& left, const Value& right) {
-  return left.type_id() == right.type_id() || (is_number(left) && is_number(right));
-}
-
 std::weak_ordering order_lists(const List& left, const List& right) {
   return std::lexicographical_compare_three_way(left.begin(), left.end(), right.begin(), right.end(), order);
 }
 
-Value negation(const Value& truth) { return truth.is_null() ? truth : Value(!truth.as<bool>()); }
+bool precedes(const Value& left, const Value& right) { return std::is_lt(order(left, right)); }
 
-Value integer_arithmetic(char symbol, std::int64_t left, std::int64_t right) {
-  std::int64_t result = 0;
-  bool overflow = false;
-  switch (symbol) {
-    case '+':
-      overflow = __builtin_add_overflow(left, right, &result);
-      break;
-    case '-':
-      overflow = __builtin_sub_overflow(left, right, &result);
-      break;
-    case '*':
-      overflow = __builtin_mul_overflow(left, right, &result);
-      break;
-    case '/':
-      return right == -1 ? integer_arithmetic('-', 0, left) : Value(left / right);
-    default:
-      return right == -1 ? 0 : left % right;
+/// What a nested value is made of, in an order that does not depend on how it was written.
+List parts(const Value& value) {
+  if (value.type_id() == TypeId::List) return value.as<List>();
+  if (value.type_id() == TypeId::Path) return {value.as<Path>().nodes, value.as<Path>().edges};
+  List entries;
+  if (value.type_id() == TypeId::Record) {
+    for (const auto& [name, part] : value.as<Record>()) entries.emplace_back(List{name, part});
+  } else {
+    for (const auto& [key, part] : value.as<Map>()) entries.emplace_back(List{key, part});
   }
-  if (overflow) throw DataError("integer overflow");
-  return result;
+  std::ranges::sort(entries, precedes);
+  return entries;
 }
 
-Value arithmetic(char symbol, const Value& left, const Value& right) {
-  if (!is_number(left) || !is_number(right)) throw DataError("arithmetic needs numbers");
-  if ((symbol == '/' || symbol == '%') && real(right) == 0) throw DataError("division by zero");
-  if (is_integer(left) && is_integer(right)) return integer_arithmetic(symbol, integer(left), integer(right));
-  switch (symbol) {
-    case '+':
-      return real(left) + real(right);
-    case '-':
-      return real(left) - real(right);
-    case '*':
-      return real(left) * real(right);
-    case '/':
-      return real(left) / real(right);
-    default:
-      return std::fmod(real(left), real(right));
-  }
+bool is_nested(const Value& value) {
+  return std::ranges::contains(std::array{TypeId::List, TypeId::Record, TypeId::Map, TypeId::Path}, value.type_id());
 }
 
-template <char Symbol>
-Value arithmetic(const List& arguments) {
-  return arithmetic(Symbol, arguments[0], arguments[1]);
+template <class T>
+std::weak_ordering order_as(const Value& left, const Value& right) {
+  return left.as<T>() <=> right.as<T>();
 }
 
-template <bool (*Holds)(std::partial_ordering)>
-Value comparison(const List& arguments) {
-  if (!alike(arguments[0], arguments[1])) return {};
-  return Holds(order(arguments[0], arguments[1]));
+Value total(const List& values) {
+  Value sum = values.front();
+  for (std::size_t i = 1; i < values.size(); ++i) sum = arithmetic('+', sum, values[i]);
+  return sum;
 }
 
-Value membership(const List& arguments) {
-  if (arguments[1].is_null()) return {};
-  Value answer = false;
-  for (const Value& element : arguments[1].as<List>()) {
-    const Value same = equal(arguments[0], element);
-    if (is_true(same)) return true;
-    if (same.is_null()) answer = {};
-  }
-  return answer;
+Value deviation(const List& values, bool of_sample) {
+  const auto count = static_cast<double>(values.size());
+  if (of_sample && values.size() == 1) return {};
+  const double mean = real(total(values)) / count;
+  double squares = 0;
+  for (const Value& value : values) squares += (real(value) - mean) * (real(value) - mean);
+  return std::sqrt(squares / (of_sample ? count - 1 : count));
 }
 
-Value coalesce(const List& arguments) {
-  const auto found = std::ranges::find_if_not(arguments, &Value::is_null);
-  return found == arguments.end() ? Value() : *found;
+double interpolate(const List& sorted, double fraction) {
+  const double place = fraction * static_cast<double>(sorted.size() - 1);
+  const double below = real(sorted[static_cast<std::size_t>(std::floor(place))]);
+  const double above = real(sorted[static_cast<std::size_t>(std::ceil(place))]);
+  return below + ((above - below) * (place - std::floor(place)));
 }
 
-/// Letter case is mapped for ASCII only.
-Value map_case(std::string letters, bool upper) {
-  for (char& c : letters) {
-    const auto byte = static_cast<unsigned char>(c);
-    c = static_cast<char>(upper ? std::toupper(byte) : std::tolower(byte));
-  }
-  return letters;
-}
-
-bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80U; }
-
-Value left_part(const List& arguments) {
-  std::string part;
-  std::int64_t wanted = integer(arguments[1]);
-  for (const char byte : text(arguments[0])) {
-    if (starts_character(byte) && wanted-- == 0) break;
-    part += byte;
-  }
-  return part;
-}
-
-Value all_different(const List& arguments) {
-  return integer(aggregate("count", true, arguments)) == std::ssize(arguments);
-}
-
-using Functions = std::map<std::string_view, Value (*)(const List&)>;
-
-const Functions& functions_that_see_null() {
-  static const Functions functions{
-      {"list", [](const List& a) -> Value { return a; }},
-      {"is_null", [](const List& a) -> Value { return a[0].is_null(); }},
-      {"is_unknown", [](const List& a) -> Value { return a[0].is_null(); }},
-      {"is_true", [](const List& a) -> Value { return is_true(a[0]); }},
-      {"is_false", [](const List& a) -> Value { return is_true(negation(a[0])); }},
-      {"nullif", [](const List& a) { return is_true(equal(a[0], a[1])) ? Value() : a[0]; }},
-      {"coalesce", coalesce},
-      {"in", membership},
-  };
-  return functions;
-}
-
-const Functions& functions_null_on_null() {
-  static const Functions functions{
-      {"=", [](const List& a) { return equal(a[0], a[1]); }},
-      {"<>", [](const List& a) { return negation(equal(a[0], a[1])); }},
-      {"<", comparison<std::is_lt>},
-      {"<=", comparison<std::is_lteq>},
-      {">", comparison<std::is_gt>},
-      {">=", comparison<std::is_gteq>},
-      {"+", arithmetic<'+'>},
-      {"-", arithmetic<'-'>},
-      {"*", arithmetic<'*'>},
-      {"/", arithmetic<'/'>},
-      {"%", arithmetic<'%'>},
-      {"mod", arithmetic<'%'>},
-      {"negate", [](const List& a) { return arithmetic('-', 0, a[0]); }},
-      {"abs", [](const List& a) { return real(a[0]) < 0 ? arithmetic('-', 0, a[0]) : a[0]; }},
-      {"not", [](const List& a) { return negation(a[0]); }},
-      {"xor", [](const List& a) -> Value { return a[0].as<bool>() != a[1].as<bool>(); }},
-      {"||", [](const List& a) -> Value { return text(a[0]) + text(a[1]); }},
-      {"upper", [](const List& a) { return map_case(text(a[0]), true); }},
-      {"lower", [](const List& a) { return map_case(text(a[0]), false); }},
-      {"left", left_part},
-      {"char_length", [](const List& a) -> Value { return std::ranges::count_if(text(a[0]), starts_character); }},
-      {"size", [](const List& a) -> Value { return std::ssize(a[0].as<List>()); }},
-      {"labels",
-       [](const List& a) -> Value { return List(a[0].as<Element>().labels.begin(), a[0].as<Element>().labels.end()); }},
-      {"all_different", all_different},
-  };
-  return functions;
+/// The first value that has at least this fraction of all at or before it.
+const Value& first_beyond(const List& sorted, double fraction) {
+  const double count = std::ceil(fraction * static_cast<double>(sorted.size()));
+  return sorted[static_cast<std::size_t>(std::max(count, 1.0)) - 1];
 }
 
 }  // namespace
 
+bool are_comparable(const Value& left, const Value& right) {
+  return left.type_id() == right.type_id() || (is_number(left) && is_number(right));
+}
+
 std::weak_ordering order(const Value& left, const Value& right) {
   if (left.is_null() || right.is_null()) return left.is_null() <=> right.is_null();
-  if (!alike(left, right)) return left.type_id() <=> right.type_id();
-  if (is_integer(left) && is_integer(right)) return integer(left) <=> integer(right);
-  if (is_number(left)) return std::weak_order(real(left), real(right));
+  if (!are_comparable(left, right)) return left.type_id() <=> right.type_id();
+  if (is_number(left)) return order_numbers(left, right);
   switch (left.type_id()) {
     case TypeId::Bool:
-      return left.as<bool>() <=> right.as<bool>();
+      return order_as<bool>(left, right);
     case TypeId::String:
-      return text(left) <=> text(right);
+      return order_as<std::string>(left, right);
+    case TypeId::Bytes:
+      return order_as<Bytes>(left, right);
     case TypeId::Date:
-      return left.as<Date>() <=> right.as<Date>();
-    case TypeId::List:
-      return order_lists(left.as<List>(), right.as<List>());
+      return order_as<Date>(left, right);
+    case TypeId::LocalDateTime:
+      return order_as<LocalDateTime>(left, right);
+    case TypeId::ZonedDateTime:
+      return order_as<ZonedDateTime>(left, right);
+    case TypeId::LocalTime:
+      return order_as<LocalTime>(left, right);
+    case TypeId::ZonedTime:
+      return order_as<ZonedTime>(left, right);
+    case TypeId::Duration:
+      return order_as<Duration>(left, right);
+    case TypeId::MonthDuration:
+      return order_as<MonthDuration>(left, right);
     case TypeId::Node:
     case TypeId::Edge:
       return left.as<Element>().id <=> right.as<Element>().id;
     default:
-      throw std::logic_error("the oracle cannot order " + left.to_string());
+      return order_lists(parts(left), parts(right));
   }
 }
 
 bool ListLess::operator()(const List& left, const List& right) const { return std::is_lt(order_lists(left, right)); }
 
-double real(const Value& value) { return is_integer(value) ? static_cast<double>(integer(value)) : value.as<double>(); }
-
 bool is_true(const Value& value) { return !value.is_null() && value.as<bool>(); }
 
 Value equal(const Value& left, const Value& right) {
   if (left.is_null() || right.is_null()) return {};
-  if (left.type_id() == TypeId::List) throw std::logic_error("the oracle cannot test lists for equality");
-  return std::is_eq(order(left, right));
+  if (!is_nested(left) || left.type_id() != right.type_id()) return std::is_eq(order(left, right));
+  const List first = parts(left);
+  const List second = parts(right);
+  if (first.size() != second.size()) return false;
+  Value answer = true;
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    const Value same = equal(first[i], second[i]);
+    if (same.is_null()) {
+      answer = {};
+    } else if (!is_true(same)) {
+      return false;
+    }
+  }
+  return answer;
 }
 
 const Value& field(const Record& record, std::string_view name) {
@@ -209,27 +136,27 @@ const Value& field(const Record& record, std::string_view name) {
 
 Value cast(const Value& value, const Type& type) {
   if (value.is_null() || value.type_id() == type.id() || type == TypeId::Any) return value;
-  if (is_integer(value) && type == TypeId::Float64) return real(value);
-  if (is_integer(value) && type == TypeId::String) return std::to_string(integer(value));
+  if (is_number(value) && type == TypeId::Float64) return real(value);
+  if (value.type_id() == TypeId::Int64) {
+    const std::string digits = std::to_string(value.as<std::int64_t>());
+    if (type == TypeId::String) return digits;
+    if (type == TypeId::Decimal) return Decimal{digits, type.is_integer()};
+  }
   throw std::logic_error("the oracle cannot cast " + value.to_string());
 }
 
-Value call(std::string_view name, const List& arguments) {
-  if (const auto found = functions_that_see_null().find(name); found != functions_that_see_null().end()) {
-    return found->second(arguments);
-  }
-  const auto found = functions_null_on_null().find(name);
-  if (found == functions_null_on_null().end()) throw std::logic_error("the oracle lacks " + std::string(name));
-  return std::ranges::any_of(arguments, &Value::is_null) ? Value() : found->second(arguments);
-}
-
 bool is_aggregate(std::string_view name) {
-  return name == "count" || name == "sum" || name == "avg" || name == "min" || name == "max" || name == "collect_list";
+  constexpr auto names =
+      std::to_array<std::string_view>({"count", "sum", "avg", "min", "max", "collect_list", "stddev_samp", "stddev_pop",
+                                       "percentile_cont", "percentile_disc", "bool_and", "bool_or", "string_agg"});
+  return std::ranges::contains(names, name);
 }
 
-Value aggregate(std::string_view name, bool distinct, List values, const Value& /*setting*/) {
+Value aggregate(std::string_view name, bool distinct, List values, const Value& setting) {
   std::erase_if(values, [](const Value& value) { return value.is_null(); });
-  std::ranges::sort(values, [](const Value& left, const Value& right) { return std::is_lt(order(left, right)); });
+  // A horizontal aggregate collects in the order of the path.
+  if (name == "collect_list" && !distinct) return values;
+  std::ranges::sort(values, precedes);
   if (distinct) {
     const auto same = [](const Value& left, const Value& right) { return std::is_eq(order(left, right)); };
     values.erase(std::ranges::unique(values, same).begin(), values.end());
@@ -237,11 +164,16 @@ Value aggregate(std::string_view name, bool distinct, List values, const Value& 
   if (name == "count") return std::ssize(values);
   if (name == "collect_list") return values;
   if (values.empty()) return {};
-  if (name == "min") return values.front();
-  if (name == "max") return values.back();
-  Value sum = 0;
-  for (const Value& value : values) sum = arithmetic('+', sum, value);
-  return name == "sum" ? sum : arithmetic('/', sum, static_cast<double>(values.size()));
+  if (name == "min" || name == "bool_and") return values.front();
+  if (name == "max" || name == "bool_or") return values.back();
+  if (name == "sum") return total(values);
+  if (name == "avg") return real(total(values)) / static_cast<double>(values.size());
+  if (name.starts_with("stddev")) return deviation(values, name == "stddev_samp");
+  if (name == "percentile_cont") return interpolate(values, real(setting));
+  if (name == "percentile_disc") return first_beyond(values, real(setting));
+  std::string joined = values.front().as<std::string>();
+  for (std::size_t i = 1; i < values.size(); ++i) joined += setting.as<std::string>() + values[i].as<std::string>();
+  return joined;
 }
 
 }  // namespace sheaf::oracle

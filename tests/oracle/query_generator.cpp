@@ -1,101 +1,170 @@
 #include "oracle/query_generator.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
-#include <array>
-#include <cstdint>
-#include <map>
 #include <utility>
 #include <vector>
 
 #include "oracle/expression_generator.h"
+#include "oracle/path_generator.h"
+#include "oracle/pattern_generator.h"
 
 namespace sheaf::oracle {
 namespace {
 
-using Names = std::vector<std::string>;
+/// The parts of a RETURN or a SELECT.
+struct Projection {
+  std::string items;
+  std::string group_by;
+  std::string having;  ///< Only a SELECT can use it.
+  std::string order;
+  Scope columns;
+};
 
-std::string listed(const Names& items) { return fmt::format("{}", fmt::join(items, ", ")); }
-
-/// Which pairs of a pattern's nodes have an edge between them.
-using Links = std::vector<std::pair<std::size_t, std::size_t>>;
-
-/// Chains, stars and trees, with edges added that close cycles, up to cliques.
-Links random_links(Random& random, std::size_t nodes) {
-  Links links;
-  const std::size_t form = random.weighted({4, 2, 3});
-  for (std::size_t node = 1; node < nodes; ++node) {
-    const std::array<std::size_t, 3> parents{node - 1, 0, random.below(node)};
-    links.emplace_back(parents.at(form), node);
-  }
-  switch (random.weighted({12, nodes > 2 ? 5U : 1U, 2, nodes == 4 || nodes == 5 ? 2U : 0U})) {
-    case 0:
-      break;
-    case 1:
-      links.emplace_back(nodes - 1, form == 1 && nodes > 1 ? 1 : 0);
-      break;
-    case 2:
-      for (int i = random.between(1, 3); i > 0; --i) links.push_back({random.below(nodes), random.below(nodes)});
-      break;
-    default:
-      links.clear();
-      for (std::size_t to = 1; to < nodes; ++to) {
-        for (std::size_t from = to; from-- > 0;) links.emplace_back(from, to);
-      }
-  }
-  return links;
-}
-
-bool is_comparable(const Term& term) { return term.kind < Kind::Average; }
-bool has_sort_key(const Term& term) { return term.kind < Kind::Edge; }
+bool is_variable(const Term& term) { return !term.text.contains('('); }
 
 class QueryGenerator {
  public:
-  QueryGenerator(Random& random, const Graph& graph)
+  QueryGenerator(Random& random, const Graph& graph, Mix mix)
       : random_(&random),
-        graph_(&graph),
-        expressions_(random, graph, [this](const Scope& scope) { return exists(scope); }),
-        filter_percent_(random.pick<std::size_t>({0, 5, 10, 20})),
-        label_percent_(random.pick<std::size_t>({20, 70, 100, 100})) {}
+        mix_(mix),
+        expressions_(random, graph, mix, [this](const Scope& scope, Kind kind) { return subquery(scope, kind); }),
+        patterns_(random, graph, mix, expressions_) {}
 
   GeneratedQuery generate() {
     GeneratedQuery query;
-    Scope scope;
-    for (int parts = random_->pick({1, 1, 1, 1, 2, 2, 3}); parts > 0; --parts) {
-      query.text += clauses(scope);
-      query.text += projection(scope, query.ordered);
-      if (parts > 1) query.text += "\nNEXT\n";
+    if (random_->percent(mix_.paths / 5)) {
+      choose_among_ties(query);
+    } else {
+      Scope scope;
+      query.text = body(scope);
+      query.ordered = ordered_;
+      if (!ordered_ && ends_in_return_ && random_->percent(8)) query.loose_limit = random_->below(6);
     }
-    if (!query.ordered && random_->percent(8)) query.loose_limit = random_->below(6);
     query.parameters = expressions_.parameters();
     query.may_be_ill_typed = expressions_.may_be_ill_typed();
+    query.has_bags = expressions_.has_bags();
     return query;
   }
 
  private:
-  std::string fresh(char prefix) { return fmt::format("{}{}", prefix, next_name_++); }
-
-  std::string declare(Scope& scope, char prefix, Kind kind) { return scope.emplace_back(fresh(prefix), kind).text; }
-
-  /// Some of the variables, so that the optimizer finds others that nothing reads.
-  Scope focus(Scope scope) {
-    if (random_->percent(50)) {
-      random_->shuffle(scope);
-      scope.resize(std::min(scope.size(), 1 + random_->below(2)));
-    }
-    return scope;
+  std::string declare(Scope& scope, char prefix, Kind kind) {
+    return scope.emplace_back(expressions_.fresh(prefix), copied(kind)).text;
   }
 
-  std::string clauses(Scope& scope) {
+  Scope focus(Scope scope) { return oracle::focus(*random_, std::move(scope)); }
+  std::string match(Scope& scope, std::size_t size) { return patterns_.match(scope, size, depth_ > 0); }
+  bool composes(std::size_t divisor) { return depth_ < 2 && random_->percent(mix_.composition / divisor); }
+
+  /// Returns all that a selector gives, so that its choice can be checked.
+  void choose_among_ties(GeneratedQuery& query) {
+    Scope scope;
+    if (random_->percent(30)) {
+      query.text = concat({"MATCH (", declare(scope, 'n', Kind::Node), random_->pick({"", ":A"}), "), (",
+                           declare(scope, 'n', Kind::Node), " {uid: ", expressions_.existing("uid"), "})\n"});
+    }
+    const GeneratedPath path = generate_path(*random_, expressions_, scope, true);
+    Names items;
+    Scope columns;
+    for (const Scope* part : {&std::as_const(scope), &path.fixed, &path.open}) {
+      for (const Term& term : *part) items.push_back(term.text + " AS " + declare(columns, 'c', term.kind));
+    }
+    query.text += "MATCH " + path.text + "\nRETURN " + joined(items);
+    query.chosen_path = scope.size() + path.fixed.size();
+  }
+
+  /// A whole query that sees `scope`, and then leaves its columns there.
+  std::string body(Scope& scope) {
     std::string text;
-    const bool first = scope.empty();
+    const bool was_fixed = has_fixed_variables_;
+    for (int i = composes(4) ? random_->between(1, 2) : 0; i > 0; --i) {
+      const std::string value = expressions_.integer(scope, 1);
+      text += concat({"VALUE ", declare(scope, 'd', Kind::Integer), " = ", value, "\n"});
+    }
+    const Scope fixed = scope;
+    has_fixed_variables_ = has_fixed_variables_ || !fixed.empty();
+    text += composes(5) && fixed.empty() ? select(scope) : statement(scope, true);
+    for (int more = depth_ > 0 ? random_->pick({0, 0, 0, 0, 1}) : random_->pick({0, 0, 0, 0, 1, 1, 2}); more > 0;
+         --more) {
+      if (random_->percent(50)) scope.insert(scope.end(), fixed.begin(), fixed.end());
+      text += "\nNEXT\n" + statement(scope, false);
+    }
+    has_fixed_variables_ = was_fixed;
+    return text;
+  }
+
+  std::string statement(Scope& scope, bool first) {
+    if (composes(2)) return composite(scope, first);
+    const std::string text = clauses(scope, first);
+    const Projection result = projection(scope);
+    finish(scope, result, true);
+    return concat({text, "RETURN ", result.items, result.group_by, result.order});
+  }
+
+  void finish(Scope& scope, const Projection& result, bool is_return) {
+    scope = result.columns;
+    ordered_ = !result.order.empty();
+    ends_in_return_ = is_return;
+  }
+
+  std::string select(Scope& scope) {
+    ++depth_;
+    const bool nests = random_->percent(40);
+    const std::string source =
+        nests ? "{ " + body(scope) + " }" : "CURRENT_GRAPH " + match(scope, 1 + random_->below(3));
+    --depth_;
+    const std::string where = nests && random_->percent(50) ? " WHERE " + expressions_.condition(scope, 1) : "";
+    const Projection result = projection(scope);
+    finish(scope, result, false);
+    return concat({"SELECT ", result.items, " FROM ", source, where, result.group_by, result.having, result.order});
+  }
+
+  std::string composite(Scope& scope, bool first) {
+    Projection result;
+    for (int i = random_->pick({1, 1, 2, 3}); i > 0; --i) {
+      declare(result.columns, 'c',
+              random_->percent(mix_.values) ? expressions_.typed_kind()
+                                            : random_->pick({Kind::Integer, Kind::Integer, Kind::Node, Kind::Node,
+                                                             Kind::String, Kind::Float, Kind::Bool}));
+    }
+    Names arms;
+    ++depth_;
+    for (int i = random_->pick({2, 2, 2, 3}); i > 0; --i) arms.push_back(arm(scope, result.columns, first));
+    --depth_;
+    finish(scope, result, false);
+    return joined(arms, random_->pick({"\nUNION\n", "\nUNION ALL\n", "\nUNION ALL\n", "\nEXCEPT\n", "\nEXCEPT ALL\n",
+                                       "\nINTERSECT\n", "\nINTERSECT ALL\n", "\nOTHERWISE\n"}));
+  }
+
+  std::string arm(Scope scope, const Scope& columns, bool first) {
+    std::string text = clauses(scope, first);
+    if (names_of(scope, Kind::Node).empty()) text += match(scope, 1) + "\n";
+    Names items;
+    const bool counts = columns.size() == 1 && columns[0].kind == Kind::Integer && random_->percent(25);
+    for (const Term& column : columns) {
+      const std::string value = counts ? "COUNT(*)"
+                                : column.kind == Kind::Node
+                                    ? random_->pick(names_of(scope, Kind::Node))
+                                    : expressions_.of_kind(scope, column.kind, random_->pick({0, 0, 1}));
+      items.push_back(value + " AS " + column.text);
+    }
+    text += concat({"RETURN ", random_->percent(15) ? "DISTINCT " : "", joined(items)});
+    if (std::ranges::all_of(columns, has_sort_key) && random_->percent(20))
+      text += " " + order_and_page(columns, columns);
+    return text;
+  }
+
+  std::string clauses(Scope& scope, bool first) {
+    std::string text;
+    const bool small = depth_ > 0 || mix_.paths > 0;
     if (first && random_->percent(15)) text += random_->percent(70) ? loop(scope) : let(scope);
-    if (first)
-      text += concat(
-          {random_->percent(4) ? "OPTIONAL " : "", match(scope, 1 + random_->weighted({2, 5, 7, 5, 2, 1})), "\n"});
-    for (std::size_t more = random_->weighted({8, 7, 4, 2}); more > 0; --more) text += clause(scope);
+    if (first && (names_of(scope, Kind::Node).empty() || random_->percent(90))) {
+      const std::size_t size = 1 + (small ? random_->weighted({3, 8, 2}) : random_->weighted({2, 5, 7, 5, 2, 1}));
+      text += concat({random_->percent(4) ? "OPTIONAL " : "", match(scope, size), "\n"});
+    }
+    if (composes(1)) text += call(scope);
+    for (std::size_t more = small ? random_->weighted({12, 5, 1}) : random_->weighted({8, 7, 4, 2}); more > 0; --more) {
+      text += clause(scope);
+    }
     return text;
   }
 
@@ -117,6 +186,29 @@ class QueryGenerator {
     }
   }
 
+  /// What a body may rely on: variables, with group variables as plain lists.
+  static Scope names_only(Scope scope) {
+    std::erase_if(scope, [](const Term& term) { return !is_variable(term); });
+    for (Term& term : scope) term.kind = copied(term.kind);
+    return scope;
+  }
+
+  std::string call(Scope& scope) {
+    Scope inner = names_only(scope);
+    std::string text = random_->percent(30) ? "OPTIONAL CALL " : "CALL ";
+    if (random_->percent(50)) {
+      inner = random_->percent(10) ? Scope() : focus(inner);
+      Names names;
+      for (const Term& variable : inner) names.push_back(variable.text);
+      text += "(" + joined(names) + ") ";
+    }
+    ++depth_;
+    text += "{ " + body(inner) + " }\n";
+    --depth_;
+    scope.insert(scope.end(), inner.begin(), inner.end());
+    return text;
+  }
+
   std::string let(Scope& scope) {
     Term value = scope.empty() ? Term{expressions_.existing("id"), Kind::Integer} : expressions_.scalar(focus(scope));
     const Names nodes = names_of(scope, Kind::Node);
@@ -135,8 +227,13 @@ class QueryGenerator {
     if (!integer_bags.empty()) {
       return concat({"FOR ", declare(scope, 'v', Kind::Integer), " IN ", random_->pick(integer_bags), "\n"});
     }
+    if (const std::optional<Term> elements = expressions_.element_list(scope)) {
+      const Kind kind = elements->kind == Kind::NodeList ? Kind::Node : Kind::Edge;
+      return concat({"FOR ", declare(scope, 'v', kind), " IN ", elements->text, "\n"});
+    }
     const std::string list =
-        scope.empty() || random_->percent(40)
+        random_->percent(mix_.values) ? expressions_.of_kind(scope, Kind::IntegerList, 1)
+        : scope.empty() || random_->percent(40)
             ? expressions_.key_list()
             : concat({"[", expressions_.integer(scope, 1), ", ", expressions_.integer(scope, 0), "]"});
     std::string text = concat({"FOR ", declare(scope, 'v', Kind::Integer), " IN ", list});
@@ -152,201 +249,77 @@ class QueryGenerator {
     return concat({"OPTIONAL { ", pattern(), " ", random_->percent(60) ? optional(scope, depth - 1) : pattern(), " }"});
   }
 
-  std::optional<std::string> exists(Scope scope) {
-    if (subquery_depth_ == 2 || names_of(scope, Kind::Node).empty()) return std::nullopt;
-    ++subquery_depth_;
-    std::string body = match(scope, 2 + random_->weighted({8, 3, 1}));
-    if (random_->percent(12)) {
-      body += concat({" ", optional(scope, 0)});
-    } else if (random_->percent(60)) {
-      body.erase(0, std::string_view("MATCH ").size());
+  std::optional<std::string> subquery(const Scope& outer, Kind kind) {
+    if (depth_ >= 2 || names_of(outer, Kind::Node).empty()) return std::nullopt;
+    const bool is_whole_query = composes(3);
+    Scope scope = names_only(outer);
+    ++depth_;
+    const bool was_fixed = std::exchange(has_fixed_variables_, true);
+    std::string text;
+    if (kind == Kind::Bool || (kind == Kind::Integer && random_->percent(45))) {
+      text = concat({kind == Kind::Bool ? "EXISTS { " : "COUNT { ", is_whole_query ? body(scope) : matches(scope)});
+    } else {
+      text = concat({kind == Kind::Integer ? "VALUE { " : "COLLECT { ", clauses(scope, true)});
+      text += single_column(scope, kind);
     }
-    --subquery_depth_;
-    return "EXISTS { " + body + " }";
+    has_fixed_variables_ = was_fixed;
+    --depth_;
+    return text + " }";
   }
 
-  /// The label of an element that exists, mostly; random label expressions would leave few matches.
-  std::string label_test(Kind kind, const Element* witness) {
-    if (!random_->percent(label_percent_)) return {};
-    if (witness == nullptr || random_->percent(8)) return ":" + expressions_.labels(kind);
-    return fmt::format(":{}",
-                       fmt::join(random_->percent(80) ? Names{random_->pick(witness->labels)} : witness->labels, "&"));
+  std::string matches(Scope& scope) {
+    std::string text = match(scope, 2 + random_->weighted({8, 3, 1}));
+    if (random_->percent(12)) return text + " " + optional(scope, 0);
+    return random_->percent(60) ? text.substr(std::string_view("MATCH ").size()) : text;
   }
 
-  /// The properties or WHERE inside an element's brackets. `outer` holds the variables of earlier clauses.
-  std::string element_filter(const Term& element, const Scope& outer) {
-    const Names integers = names_of(outer, Kind::Integer);
-    const bool node = element.kind == Kind::Node;
-    if (node && !integers.empty() && random_->percent(25)) return concat({" {id: ", random_->pick(integers), "}"});
-    if (!random_->percent(filter_percent_)) return {};
-    if (!element.text.empty() && random_->percent(55)) return " WHERE " + expressions_.element_condition(element);
-    if (!node) return concat({" {w: ", expressions_.constant(random_->between(0, 3)), "}"});
-    const std::string property = random_->pick({"id", "id", "id", "name", "n", "tag", "mix"});
-    return concat({" {", property, ": ", expressions_.existing(property), "}"});
-  }
-
-  /// An edge at the node that `from` stands for, if possible to the one that `to` stands for. Records its ends.
-  const Element* witness_edge(const std::string& from, const std::string& to) {
-    const std::uint64_t start = witness_node(from).id;
-    const auto other_end = [&](const Element* edge) {
-      return edge->source == start ? edge->destination : edge->source;
-    };
-    std::vector<const Element*> touching;
-    std::vector<const Element*> closing;
-    for (const Value& value : graph_->edges) {
-      const auto* edge = &value.as<Element>();
-      if (edge->source != start && edge->destination != start) continue;
-      touching.push_back(edge);
-      if (witnesses_.contains(to) && other_end(edge) == witnesses_[to]) closing.push_back(edge);
+  /// One integer, or integers in order.
+  std::string single_column(const Scope& scope, Kind kind) {
+    const std::string value = expressions_.integer(focus(scope), random_->pick({0, 0, 1}));
+    if (kind == Kind::Integer && random_->percent(60)) {
+      return concat({"RETURN ", random_->pick({"SUM(", "MAX(", "COUNT(", "COUNT(DISTINCT "}), value, ")"});
     }
-    if (touching.empty()) return nullptr;
-    const Element* edge = random_->pick(closing.empty() ? touching : closing);
-    witnesses_.try_emplace(to, other_end(edge));
-    return edge;
-  }
-
-  const Element& witness_node(const std::string& name) {
-    if (!witnesses_.contains(name)) {
-      const Value edge = graph_->edges.empty() ? Value() : random_->pick(graph_->edges);
-      witnesses_[name] =
-          edge.is_null() ? 0 : random_->pick({edge.as<Element>().source, edge.as<Element>().destination});
-    }
-    return graph_->nodes[witnesses_[name]].as<Element>();
-  }
-
-  std::string edge_pattern(const std::string& from, const std::string& to, Scope& scope, const Scope& outer) {
-    const Element* witness = witness_edge(from, to);
-    const Names earlier = names_of(scope, Kind::Edge);
-    Term edge{"", Kind::Edge};
-    if (random_->percent(30)) {
-      edge.text = !earlier.empty() && random_->percent(5) ? random_->pick(earlier) : declare(scope, 'e', Kind::Edge);
-    }
-    const std::string inside =
-        concat({"[", edge.text, label_test(Kind::Edge, witness), element_filter(edge, outer), "]"});
-    const bool forward = witness == nullptr || witness->source == witnesses_[from];
-    switch (random_->weighted({70, 20, 4, 2, 2, 2})) {
-      case 0:
-        return forward ? "-" + inside + "->" : "<-" + inside + "-";
-      case 1:
-        return "-" + inside + "-";
-      case 2:
-        return forward ? "<-" + inside + "-" : "-" + inside + "->";
-      case 3:
-        return "<-" + inside + "->";
-      case 4:
-        return forward ? "~" + inside + "~>" : "<~" + inside + "~";
-      default:
-        return edge.text.empty() ? random_->pick({"->", "<-", "-", "<->"}) : "-" + inside + "-";
-    }
-  }
-
-  /// Declares the variable where it first occurs.
-  std::string node_pattern(const std::string& name, Scope& scope, const Scope& outer) {
-    const Term node{name, Kind::Node};
-    const bool known = std::ranges::count(scope, name, &Term::text) > 0;
-    if (!known) scope.push_back(node);
-    if (known && random_->percent(92)) return "(" + name + ")";
-    return concat({"(", name, label_test(Kind::Node, &witness_node(name)), element_filter(node, outer), ")"});
-  }
-
-  /// Names for a pattern's nodes. Mostly, one or two are variables of earlier clauses.
-  Names pattern_nodes(const Scope& outer, std::size_t count) {
-    Names earlier = names_of(outer, Kind::Node);
-    random_->shuffle(earlier);
-    Names nodes;
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t reuse_percent = i == 0 ? 92 : 15 + (subquery_depth_ > 0 ? 35 : 0);
-      nodes.push_back(i < earlier.size() && random_->percent(reuse_percent) ? earlier[i] : fresh('n'));
-    }
-    return nodes;
-  }
-
-  std::string paths(const Names& nodes, Scope& scope, const Scope& outer) {
-    Names all;
-    std::size_t tail = nodes.size();
-    for (const auto& [from, to] : random_links(*random_, nodes.size())) {
-      if (from != tail || random_->percent(10)) {
-        all.push_back(concat({random_->percent(3) ? random_->pick({"TRAIL ", "ACYCLIC ", "SIMPLE ", "WALK "}) : "",
-                              node_pattern(nodes[from], scope, outer)}));
-      }
-      all.back() += concat({edge_pattern(nodes[from], nodes[to], scope, outer), node_pattern(nodes[to], scope, outer)});
-      tail = to;
-    }
-    return all.empty() ? node_pattern(nodes[0], scope, outer) : listed(all);
-  }
-
-  std::string match(Scope& scope, std::size_t size) {
-    const Scope outer = scope;
-    Names conditions;
-    const Names nodes = pattern_nodes(outer, size);
-    std::string text = concat({"MATCH ", random_->percent(15) ? "DIFFERENT EDGES " : "", paths(nodes, scope, outer)});
-
-    // A part that only an equality of values ties to the rest.
-    const bool disconnected = !outer.empty() && std::ranges::count(outer, nodes[0], &Term::text) == 0;
-    const bool second_part = size < 4 && random_->percent(8);
-    if (disconnected || second_part) {
-      const Scope rest = second_part ? scope : outer;
-      const Names others = second_part ? pattern_nodes({}, 1 + random_->below(2)) : nodes;
-      if (second_part) text += ", " + paths(others, scope, outer);
-      const Names partners = names_of(rest, Kind::Node);
-      for (int i = random_->pick({0, 1, 1, 1, 1, 2}); i > 0 && !partners.empty(); --i) {
-        const auto [own, other] = random_->pick<std::pair<std::string, std::string>>({{"n", "n"},
-                                                                                      {"tag", "tag"},
-                                                                                      {"id", "id"},
-                                                                                      {"id", "n"},
-                                                                                      {"mix", "mix"},
-                                                                                      {"mix", "n"},
-                                                                                      {"name", "name"},
-                                                                                      {"x", "n"}});
-        conditions.push_back(concat({random_->pick(others), ".", own, " = ", random_->pick(partners), ".", other}));
-      }
-    }
-    for (std::size_t i = random_->weighted({subquery_depth_ > 0 ? 24U : 10U, 6, 2}); i > 0; --i) {
-      conditions.push_back(expressions_.condition(focus(scope), random_->pick({0, 0, 1, 2})));
-    }
-    if (size > 2 && random_->percent(15)) conditions.push_back(exclusion(nodes, scope));
-    return conditions.empty() ? text : fmt::format("{} WHERE {}", text, fmt::join(conditions, " AND "));
-  }
-
-  /// The conditions that the optimizer moves into an intersection.
-  std::string exclusion(const Names& nodes, Scope scope) {
-    const std::string first = random_->pick(nodes);
-    const std::string second = random_->pick(nodes);
-    std::string different = first + " <> " + second;
-    if (random_->percent(40)) return different;
-    return concat({random_->percent(50) ? different + " AND " : "", random_->percent(70) ? "NOT " : "", "EXISTS { (",
-                   first, ")", edge_pattern(first, second, scope, {}), "(", second, ") }"});
+    const std::string name = expressions_.fresh('c');
+    return concat({"RETURN ", random_->percent(20) ? "DISTINCT " : "", value, " AS ", name, " ORDER BY ", name,
+                   random_->pick({"", " DESC"}), random_->percent(15) ? " OFFSET 1" : "",
+                   kind == Kind::Integer ? " LIMIT 1" : random_->pick({"", "", " LIMIT 2"})});
   }
 
   Term item(const Scope& scope, bool comparable) {
     Term variable = random_->pick(scope);
-    if (random_->percent(35) && (!comparable || is_comparable(variable))) return variable;
+    if (random_->percent(mix_.paths > 0 ? 65 : 35) && (!comparable || is_comparable(variable))) return variable;
     return expressions_.scalar(focus(scope));
   }
 
-  /// Writes a RETURN and makes its columns the scope.
-  std::string projection(Scope& scope, bool& ordered) {
-    const bool grouped = random_->percent(60);
-    const bool distinct = random_->percent(grouped ? 3 : 25);
-    Scope columns;
+  Projection projection(const Scope& scope) {
+    const bool grouped = random_->percent(mix_.paths > 0 ? 45 : 60);
+    const bool distinct = random_->percent(grouped ? 3 : mix_.paths > 0 ? 45 : 25);
+    Projection result;
+    Scope& columns = result.columns;
     Names items;
     const auto add = [&](const Term& value) {
       items.push_back(concat({value.text, " AS ", declare(columns, 'c', value.kind)}));
-      if (witnesses_.contains(value.text)) witnesses_[columns.back().text] = witnesses_[value.text];
+      patterns_.alias(columns.back().text, value.text);
     };
     const std::size_t plain = grouped ? random_->weighted({5, 5, 2}) : 1 + random_->below(3);
     for (std::size_t i = 0; i < plain; ++i) add(item(scope, grouped || distinct));
     Names keys;
     for (const Term& column : columns) keys.push_back(column.text);
+    // Without GROUP BY, it is open whether an item that is the same in every row is a key.
+    const bool may_not_vary = has_fixed_variables_ || joined(items).find_first_of("{[") != std::string::npos ||
+                              joined(items).contains("LET ");
     for (int i = grouped ? random_->pick({1, 1, 2, 3}) : 0; i > 0; --i) add(expressions_.aggregate(focus(scope)));
 
-    std::string text =
-        concat({"RETURN ", distinct && std::ranges::all_of(columns, is_comparable) ? "DISTINCT " : "", listed(items)});
-    if (grouped && random_->percent(25)) text += " GROUP BY " + (keys.empty() ? "()" : listed(keys));
-    ordered = std::ranges::all_of(columns, has_sort_key) && random_->percent(45);
-    if (ordered) text += " " + order_and_page(columns, grouped || distinct ? columns : scope);
-    scope = columns;
-    return text;
+    result.items = concat({distinct && std::ranges::all_of(columns, is_comparable) ? "DISTINCT " : "", joined(items)});
+    if (grouped && (random_->percent(25) || (may_not_vary && plain > 0))) {
+      result.group_by = " GROUP BY " + (keys.empty() ? "()" : joined(keys));
+    }
+    if (grouped && random_->percent(50))
+      result.having = random_->pick({" HAVING COUNT(*) > 1", " HAVING COUNT(*) < 3"});
+    if (std::ranges::all_of(columns, has_sort_key) && random_->percent(45)) {
+      result.order = " " + order_and_page(columns, grouped || distinct ? columns : scope);
+    }
+    return result;
   }
 
   /// Sorts on all of `columns`, so that tied rows are equal, and perhaps first on something else from `visible`.
@@ -363,25 +336,26 @@ class QueryGenerator {
           concat({column.text, column.kind == Kind::Node ? ".uid" : "", random_->pick({"", " ASC", " DESC", " DESC"}),
                   random_->pick({"", "", "", " NULLS FIRST", " NULLS LAST"})}));
     }
-    std::string text = "ORDER BY " + listed(keys);
+    std::string text = "ORDER BY " + joined(keys);
     if (random_->percent(25)) text += " OFFSET " + expressions_.constant(random_->between(0, 3));
     if (random_->percent(75)) text += " LIMIT " + expressions_.constant(random_->pick({0, 1, 1, 2, 2, 3, 5, 10, 40}));
     return text;
   }
 
   Random* random_;
-  const Graph* graph_;
+  Mix mix_;
   ExpressionGenerator expressions_;
-  std::size_t filter_percent_;
-  std::size_t label_percent_;
-  int next_name_ = 0;
-  int subquery_depth_ = 0;
-  /// For each node variable, a node that it is likely to match. Labels and directions are chosen to fit these.
-  std::map<std::string, std::uint64_t> witnesses_;
+  PatternGenerator patterns_;
+  int depth_ = 0;  ///< How many queries are around this place.
+  bool has_fixed_variables_ = false;
+  bool ordered_ = false;  ///< Of the latest result, like the next.
+  bool ends_in_return_ = false;
 };
 
 }  // namespace
 
-GeneratedQuery generate_query(Random& random, const Graph& graph) { return QueryGenerator(random, graph).generate(); }
+GeneratedQuery generate_query(Random& random, const Graph& graph, Mix mix) {
+  return QueryGenerator(random, graph, mix).generate();
+}
 
 }  // namespace sheaf::oracle

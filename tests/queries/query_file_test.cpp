@@ -59,12 +59,12 @@ bool mentions(const Step& step, std::initializer_list<const char*> phrases) {
 }
 
 bool loads(const Step& step) {
-  return step.directive == Directive::Run && mentions(step, {"COPY NODES", "COPY EDGES"});
+  return step.directive == Directive::Run && mentions(step, {"COPY NODES", "COPY EDGES", "COPY UNDIRECTED"});
 }
 
 bool may_write(const Step& step) {
-  return mentions(step, {"COPY NODES", "COPY EDGES", "CREATE", "DROP", "ALTER", "IMPORT", "INSERT", "SET ", "REMOVE",
-                         "DELETE", "COMMIT"});
+  return mentions(step, {"COPY NODES", "COPY EDGES", "COPY UNDIRECTED", "CREATE", "DROP", "ALTER", "IMPORT", "INSERT",
+                         "SET ", "REMOVE", "DELETE", "COMMIT"});
 }
 
 bool needs_no_open_transaction(const Step& step) { return mentions(step, {"TRANSACTION", "CHECKPOINT"}); }
@@ -125,7 +125,7 @@ class Runner {
 
   void open() {
     database_.close();
-    database_ = Database(is_on_disk(configuration_.storage) ? folder : "", {.threads = several_threads});
+    database_ = Database(is_on_disk(configuration_.storage) ? folder : "", database_options);
     connection_ = configuration_.settings.connect(database_);
     for (const std::string& statement : session_statements_) connection_.execute(statement);
     if (configuration_.storage == Storage::Uncommitted) connection_.execute("START TRANSACTION");

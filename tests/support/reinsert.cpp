@@ -41,6 +41,10 @@ std::string filler(const Element& element, Parameters& parameters) {
   return element.properties.empty() ? text : text + "}";
 }
 
+std::string edge_around(const Element& edge, const std::string& filler) {
+  return edge.undirected ? "~[" + filler + "]~" : "-[" + filler + "]->";
+}
+
 void reinsert_graphs(Connection& connection) {
   for (const auto& graph : connection.execute("SHOW GRAPHS").rows()) {
     const std::int64_t size = graph[2].as<std::int64_t>() + graph[3].as<std::int64_t>();
@@ -58,11 +62,8 @@ void reinsert_graphs(Connection& connection) {
     for (const Element& node : elements(connection, use + " MATCH (n) RETURN n")) {
       insert += fmt::format(", ({})", declare(node));
     }
-    for (const Element& edge : elements(connection, use + " MATCH ()-[e]->() RETURN e")) {
-      insert += fmt::format(", (n{})-[{}]->(n{})", edge.source, declare(edge), edge.destination);
-    }
-    for (const Element& edge : elements(connection, use + " MATCH ()~[e]~() RETURN DISTINCT e")) {
-      insert += fmt::format(", (n{})~[{}]~(n{})", edge.source, declare(edge), edge.destination);
+    for (const Element& edge : elements(connection, use + " MATCH ()~[e]~>() RETURN DISTINCT e")) {
+      insert += fmt::format(", (n{}){}(n{})", edge.source, edge_around(edge, declare(edge)), edge.destination);
     }
     connection.execute(
         fmt::format("{} MATCH (n) DETACH DELETE n NEXT INSERT {} SET {}", use, insert.substr(1), set.substr(1)),

@@ -23,6 +23,8 @@ inline bool is_written(Storage storage) { return storage != Storage::Memory && s
 
 /// `:A&B {p: $v0, ...}`, for an INSERT. The values are added to `parameters`.
 std::string filler(const Element& element, Parameters& parameters);
+/// An edge of an INSERT, directed as `edge` is.
+std::string edge_around(const Element& edge, const std::string& filler);
 
 /// Deletes all that each small graph holds and inserts it again, which moves it from segments to the layer in memory.
 void reinsert_graphs(Connection& connection);

@@ -45,6 +45,7 @@ std::string render_record(Record record, Detail detail) {
 std::string render_element(const Element& element, Detail detail) {
   std::string inside = fmt::format(":{}", fmt::join(element.labels, "&"));
   if (!element.properties.empty()) inside += " " + render_record(element.properties, detail);
+  if (element.undirected) return "~[" + inside + "]~";
   return element.is_edge ? "[" + inside + "]" : "(" + inside + ")";
 }
 
@@ -52,6 +53,26 @@ Lines render_each(const List& values, Detail detail) {
   Lines texts;
   for (const Value& value : values) texts.push_back(render(value, detail));
   return texts;
+}
+
+std::string render_path(const Path& path, Detail detail) {
+  std::string text = "<" + render(path.nodes.at(0), detail);
+  for (std::size_t i = 0; i < path.edges.size(); ++i) {
+    text += " " + render(path.edges[i], detail) + " " + render(path.nodes.at(i + 1), detail);
+  }
+  return text + ">";
+}
+
+std::string render_map(const Map& map, Detail detail) {
+  Lines entries;
+  for (const auto& [key, value] : map) entries.push_back(render(key, detail) + ": " + render(value, detail));
+  std::ranges::sort(entries);
+  return fmt::format("MAP {{{}}}", fmt::join(entries, ", "));
+}
+
+std::string without_trailing_zeros(std::string number) {
+  while (number.contains('.') && (number.back() == '0' || number.back() == '.')) number.pop_back();
+  return number;
 }
 
 std::string excerpt(std::string_view title, const Lines& lines) {
@@ -70,6 +91,12 @@ std::string render(const Value& value, Detail detail) {
       return value.as<bool>() ? "true" : "false";
     case TypeId::Float64:
       return detail == Detail::Exact ? value.to_string() : fmt::format("{:.11e}", value.as<double>() + 0.0);
+    case TypeId::Decimal:
+      return detail == Detail::Exact ? value.to_string() : without_trailing_zeros(value.to_string());
+    case TypeId::Path:
+      return render_path(value.as<Path>(), detail);
+    case TypeId::Map:
+      return detail == Detail::Exact ? value.to_string() : render_map(value.as<Map>(), detail);
     case TypeId::String:
       return render_string(value.as<std::string>());
     case TypeId::List: {

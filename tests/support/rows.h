@@ -12,11 +12,13 @@ using Lines = std::vector<std::string>;
 
 enum class Detail : std::uint8_t {
   Exact,
-  /// Hides what GQL leaves open: the order in a collected list, a float's last digits, and the sign of its zero.
-  Portable,
+  /// Hides what GQL leaves open: a float's last digits, the sign of its zero, and a decimal's trailing zeros.
+  Rounded,
+  Portable,  ///< Also hides the order in lists, which is open in collected ones.
 };
 
 /// Text that tells all types apart: `1`, `1.0`, `'1'`, `[1]`, `{a: 1}`, `(:P {id: 1})`, `[:K {w: 1}]`.
+/// A path is its elements in order, between `<` and `>`.
 std::string render(const Value& value, Detail detail = Detail::Exact);
 /// A line for each row, with ` | ` between its values.
 Lines render_rows(const std::vector<std::vector<Value>>& rows, Detail detail = Detail::Exact);

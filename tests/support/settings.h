@@ -11,6 +11,9 @@ namespace sheaf::testing {
 /// More than one, and not a power of two.
 inline constexpr unsigned several_threads = 3;
 
+/// What tests open a database with. No path query may need more memory than this.
+inline const Options database_options{.threads = several_threads, .memory_limit = std::size_t{256} << 20U};
+
 /// Session options, none of which may change an answer.
 struct Settings {
   bool optimize = true;
