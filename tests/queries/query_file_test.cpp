@@ -17,6 +17,7 @@
 #include "sheaf/sheaf.h"
 #include "source_dir.h"
 #include "support/disk.h"
+#include "support/environment.h"
 #include "support/reinsert.h"
 #include "support/rows.h"
 #include "support/settings.h"
@@ -220,7 +221,8 @@ class QueryFile : public ::testing::Test {
 };
 
 bool register_query_files() noexcept {
-  for (const auto& entry : fs::directory_iterator(SHEAF_SOURCE_DIR "/tests/queries")) {
+  const fs::path folder = text_from_environment("SHEAF_TEST_QUERIES", SHEAF_SOURCE_DIR "/tests/queries");
+  for (const auto& entry : fs::directory_iterator(fs::absolute(folder))) {
     const fs::path& path = entry.path();
     if (path.extension() != ".test") continue;
     ::testing::RegisterTest("QueryFile", path.stem().c_str(), nullptr, nullptr, path.c_str(), 1,

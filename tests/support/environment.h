@@ -6,9 +6,13 @@
 
 namespace sheaf::testing {
 
-inline std::uint64_t from_environment(const char* name, std::uint64_t fallback) {
+inline std::string text_from_environment(const char* name, const char* fallback) {
   const char* text = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets the environment.
-  return text == nullptr ? fallback : std::stoull(text);
+  return text == nullptr ? fallback : text;
+}
+
+inline std::uint64_t from_environment(const char* name, std::uint64_t fallback) {
+  return std::stoull(text_from_environment(name, std::to_string(fallback).c_str()));
 }
 
 }  // namespace sheaf::testing
