@@ -37,7 +37,7 @@ VectorPtr join_lists(const KernelCall& call, TypeId kind) {
     ends[row] = static_cast<Row>(elements.size());
   });
   for (std::size_t row = 1; row < ends.size(); ++row) ends[row] = std::max(ends[row], ends[row - 1]);
-  return make_element_lists(kind, std::move(elements), ends);
+  return make_lists(make_elements(kind, std::move(elements)), ends);
 }
 
 VectorPtr share_no_edge(const KernelCall& call) {
@@ -53,15 +53,16 @@ VectorPtr share_no_edge(const KernelCall& call) {
 
 }  // namespace
 
-VectorPtr make_element_lists(TypeId kind, Array<ElementId> elements, std::span<const Row> ends) {
-  static const Type node_lists = Type::list(TypeId::Node);
-  static const Type edge_lists = Type::list(TypeId::Edge);
-  MutableVectorPtr lists = make_flat(kind == TypeId::Node ? node_lists : edge_lists, static_cast<Row>(ends.size()));
+VectorPtr make_elements(TypeId kind, Array<ElementId> elements) {
+  const auto size = static_cast<Row>(elements.size());
+  return make_flat(kind, size, Buffer::adopt(std::move(elements)));
+}
+
+VectorPtr make_lists(VectorPtr elements, std::span<const Row> ends) {
+  MutableVectorPtr lists = make_flat(Type::list(elements->type), static_cast<Row>(ends.size()));
   Row begin = 0;
   for (std::size_t i = 0; i < ends.size(); begin = ends[i++]) lists->data<ListRef>()[i] = {begin, ends[i] - begin};
-  const auto size = static_cast<Row>(elements.size());
-  elements.resize(size + (Buffer::padding / sizeof(ElementId)));
-  lists->children.push_back(make_flat(kind, size, Buffer::adopt(std::move(elements))));
+  lists->children.push_back(std::move(elements));
   return lists;
 }
 

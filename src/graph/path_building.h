@@ -6,8 +6,10 @@
 
 namespace sheaf {
 
-/// Lists of nodes or of edges (`kind`). List i runs from `ends[i - 1]`, or from 0, up to `ends[i]`.
-VectorPtr make_element_lists(TypeId kind, Array<ElementId> elements, std::span<const Row> ends);
+/// A flat vector of a type that is 64 bits wide.
+VectorPtr make_elements(TypeId kind, Array<ElementId> elements);
+/// List i runs from `ends[i - 1]`, or from 0, up to `ends[i]`.
+VectorPtr make_lists(VectorPtr elements, std::span<const Row> ends);
 /// Paths from their lists of nodes and of edges.
 MutableVectorPtr make_paths(VectorPtr nodes, VectorPtr edges);
 

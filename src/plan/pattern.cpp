@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "plan/estimate.h"
+#include "plan/path_link.h"
 #include "plan/pattern_index.h"
 
 namespace sheaf::planner {
@@ -43,9 +44,8 @@ Way::Way(const logical::PatternEdge& edge, bool from_source, const TableSet& fro
 }
 
 Pattern::Pattern(const logical::Match& match, const Stream& stream, const Demand& demand)
-    : counts_matter(demand.counts_matter) {
+    : demanded(&demand.needed), counts_matter(demand.counts_matter) {
   Context& context = stream.context();
-  if (!match.links.empty()) throw Error(status::not_supported, "path searches are not supported yet");
   for (const logical::PatternNode& node : match.nodes) {
     const Mask self = bit(nodes.size());
     nodes.push_back(
@@ -55,15 +55,11 @@ Pattern::Pattern(const logical::Match& match, const Stream& stream, const Demand
     if (demand.needed.contains(node.slot)) needed |= self;
   }
   for (const logical::PatternEdge& written : match.edges) {
-    Edge& edge = edges.emplace_back(make_edge(written, context.schema));
+    Edge edge = make_edge(written, context.schema);
     for (Way& way : edge.ways) way.traversal.from_one_table = context.facts[way.traversal.from].tables.size() == 1;
-    edge.read = edge.needed = demand.needed.contains(edge.slot);
-    for_each_node(edge.nodes(), [&](std::size_t end) {
-      nodes[end].edges.push_back(edges.size() - 1);
-      nodes[end].neighbors |= edge.nodes() & ~bit(end);
-    });
-    ties.push_back({.nodes = edge.nodes(), .slots = {written.source, written.destination}});
+    add_edge(std::move(edge));
   }
+  add_links(match, context);
   add_predicates(match.predicates, context);
   for (const Predicate& predicate : predicates) ties.push_back({.nodes = predicate.nodes, .slots = predicate.slots});
   for (const SlotSet& slots : demand.ties) {
@@ -75,14 +71,56 @@ Pattern::Pattern(const logical::Match& match, const Stream& stream, const Demand
   indexed = find_index_accesses(*this, context);
 }
 
+void Pattern::add_edge(Edge edge) {
+  edge.read = edge.needed = std::ranges::any_of(edge.slots, [&](Slot slot) { return demanded->contains(slot); });
+  const Mask ends = bit(edge.ends[0]) | bit(edge.ends[1]);
+  for_each_node(ends, [&](std::size_t end) {
+    nodes[end].edges.push_back(edges.size());
+    nodes[end].neighbors |= ends & ~bit(end);
+  });
+  ties.push_back({.nodes = edge.nodes(), .slots = {nodes[edge.ends[0]].slot, nodes[edge.ends[1]].slot}});
+  edges.push_back(std::move(edge));
+}
+
+void Pattern::add_links(const logical::Match& match, Context& context) {
+  if (match.links.empty()) return;
+  SlotSet read = *demanded;
+  for (const ExprPtr& predicate : match.predicates) add_reads(*predicate, read);
+  for (const logical::PathLink& link : match.links) {
+    for (const Slot slot : logical::outside_reads(link)) read.insert(slot);
+  }
+  for (const logical::PathLink& link : match.links) {
+    Edge edge{.ends = {index_of(link.source), index_of(link.destination)}};
+    std::vector<logical::PathOutput> outputs;
+    for (const logical::PathOutput& output : link.outputs) {
+      if (!read.contains(output.slot)) continue;
+      outputs.push_back(output);
+      edge.slots.push_back(output.slot);
+    }
+    edge.link = std::make_shared<Link>(link, std::array{nodes[edge.ends[0]].tables, nodes[edge.ends[1]].tables},
+                                       std::move(outputs), counts_matter, context);
+    for (const Slot slot : edge.link->imports()) {
+      edge.reads |= nodes_of(slot);
+      correlated |= edge.nodes();
+      if (const std::size_t other = edge_with(slot); other < edges.size()) edges[other].read = true;
+    }
+    add_edge(std::move(edge));
+  }
+}
+
+std::size_t Pattern::edge_with(Slot slot) const {
+  const auto binds = [&](const Edge& edge) { return std::ranges::contains(edge.slots, slot); };
+  return static_cast<std::size_t>(std::ranges::find_if(edges, binds) - edges.begin());
+}
+
 std::size_t Pattern::index_of(Slot node) const {
   return static_cast<std::size_t>(std::ranges::find(nodes, node, &Node::slot) - nodes.begin());
 }
 
 Mask Pattern::nodes_of(Slot slot) const {
   if (const std::size_t node = index_of(slot); node < nodes.size()) return bit(node);
-  const auto edge = std::ranges::find(edges, slot, &Edge::slot);
-  return edge == edges.end() ? 0 : edge->nodes();
+  const std::size_t edge = edge_with(slot);
+  return edge < edges.size() ? edges[edge].nodes() : 0;
 }
 
 Mask Pattern::neighbors_of(Mask some) const {
@@ -103,7 +141,8 @@ Pattern::Edge Pattern::make_edge(const logical::PatternEdge& edge, const GraphSc
   const TableSet& destinations = nodes[ends[1]].tables;
   return {.slot = edge.slot,
           .ends = ends,
-          .ways = {Way(edge, true, sources, destinations, schema), Way(edge, false, destinations, sources, schema)}};
+          .ways = {Way(edge, true, sources, destinations, schema), Way(edge, false, destinations, sources, schema)},
+          .slots = {edge.slot}};
 }
 
 void Pattern::add_predicates(const std::vector<ExprPtr>& exprs, Context& context) {
@@ -121,9 +160,9 @@ void Pattern::add_predicates(const std::vector<ExprPtr>& exprs, Context& context
     for (const Slot slot : predicate.slots) {
       predicate.nodes |= nodes_of(slot);
       predicate.reads_outside |= nodes_of(slot) == 0;
-      if (const auto edge = std::ranges::find(edges, slot, &Edge::slot); edge != edges.end()) {
-        edge->read = true;
-        reads_loop |= edge->ends[0] == edge->ends[1];
+      if (const std::size_t edge = edge_with(slot); edge < edges.size()) {
+        edges[edge].read = true;
+        reads_loop |= edges[edge].ends[0] == edges[edge].ends[1];
       }
     }
     // A part that hangs from a node leaves that node's loops outside.
@@ -142,7 +181,7 @@ void Pattern::recognize_absent_edge(Predicate& predicate, const Context& context
   if (!is_call(*predicate.expr, "not") || predicate.expr->arguments[0]->kind != ExprKind::Exists) return;
   const logical::Clauses& body = context.query.subqueries[predicate.expr->arguments[0]->index];
   const auto* match = body.size() == 1 ? std::get_if<logical::Match>(body.data()) : nullptr;
-  if (match == nullptr || match->nodes.size() != 2 || match->edges.size() != 1 || !match->predicates.empty()) return;
+  if (match == nullptr || match->nodes.size() != 2 || match->edges.size() != 1 || !match->predicates.empty() || !match->links.empty()) return;
   const logical::PatternEdge& edge = match->edges[0];
   if (edge.source == edge.destination || index_of(edge.source) == nodes.size() ||
       index_of(edge.destination) == nodes.size()) {

@@ -32,6 +32,8 @@ struct Way {
       const GraphSchema& schema);
 };
 
+class Link;
+
 /// A Match, analysed for the search. Nodes, edges and predicates are numbered by their positions.
 struct Pattern {
   /// Predicates that give a node's whole key.
@@ -75,14 +77,18 @@ struct Pattern {
     std::optional<KeyAccess> key;
   };
 
+  /// An edge, or a link, which has neither a slot nor ways.
   struct Edge {
     Slot slot = 0;
     std::array<std::size_t, 2> ends{};
     std::array<Way, 2> ways;  ///< From each end.
     bool needed = false;      ///< After the match.
     bool read = false;        ///< After the match or by a predicate.
+    std::shared_ptr<const Link> link;
+    std::vector<Slot> slots;  ///< All that it can bind.
+    Mask reads = 0;           ///< What the conditions of a link need to be bound.
 
-    [[nodiscard]] Mask nodes() const { return bit(ends[0]) | bit(ends[1]); }
+    [[nodiscard]] Mask nodes() const { return bit(ends[0]) | bit(ends[1]) | reads; }
     [[nodiscard]] std::size_t other_end(std::size_t node) const { return ends[ends[0] == node ? 1 : 0]; }
     [[nodiscard]] const Way& way_from(std::size_t node) const { return ways[ends[0] == node ? 0 : 1]; }
   };
@@ -123,11 +129,17 @@ struct Pattern {
   Mask all = 0;
   Mask given = 0;   ///< Bound before the match.
   Mask needed = 0;  ///< Read after it.
+  /// The nodes of links that read slots from outside themselves, and so run only in the query's own stream.
+  Mask correlated = 0;
+  const SlotSet* demanded;
   bool counts_matter = true;
 
  private:
   [[nodiscard]] std::size_t index_of(Slot node) const;
   [[nodiscard]] Edge make_edge(const logical::PatternEdge& edge, const GraphSchema& schema) const;
+  [[nodiscard]] std::size_t edge_with(Slot slot) const;
+  void add_edge(Edge edge);
+  void add_links(const logical::Match& match, Context& context);
   void add_predicates(const std::vector<ExprPtr>& exprs, Context& context);
   void recognize_absent_edge(Predicate& predicate, const Context& context) const;
   void find_key(std::size_t index, Context& context);

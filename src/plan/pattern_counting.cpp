@@ -68,7 +68,7 @@ PatternLowering::Intersecting PatternLowering::plan_intersection(std::size_t nod
   const double rows = std::max(pattern_.nodes[node].rows, 1.0);
   for (const std::size_t index : Indexes(pending_edges_)) {
     const Pattern::Edge& edge = pattern_.edges[index];
-    if (edge.nodes() == bit(node)) continue;
+    if (edge.nodes() == bit(node) || edge.link) continue;
     remove(pending_edges_, index);
     const std::size_t from = edge.other_end(node);
     const double length = fan_out(edge, from);

@@ -180,7 +180,7 @@ std::vector<Access> find_index_accesses(const Pattern& pattern, Context& context
   });
   for (std::size_t i = 0; i < pattern.edges.size(); ++i) {
     const Pattern::Edge& edge = pattern.edges[i];
-    if (!edge.read || edge.ends[0] == edge.ends[1] || (edge.nodes() & pattern.given) != 0) continue;
+    if (!edge.read || edge.link || edge.ends[0] == edge.ends[1] || (edge.nodes() & pattern.given) != 0) continue;
     Access start{.element = edge.slot, .edge = i, .nodes = edge.nodes()};
     for (const Hop& hop : edge.ways[0].traversal.hops) start.sources.push_back({.table = hop.edges, .hop = hop});
     AccessFinder(pattern, context, std::move(start)).add_to(accesses);

@@ -38,7 +38,8 @@ void PatternLowering::join(Mask part) {
   SlotSet carried;
   for_each_node(pattern_.needed & part, [&](std::size_t node) { carried.insert(pattern_.nodes[node].slot); });
   for (const Pattern::Edge& edge : pattern_.edges) {
-    if (edge.needed && includes(part, edge.nodes())) carried.insert(edge.slot);
+    if (!includes(part, edge.nodes())) continue;
+    std::ranges::copy_if(edge.slots, std::inserter(carried, carried.end()), [&](Slot slot) { return pattern_.demanded->contains(slot); });
   }
   for (std::size_t index = 0; index < pattern_.predicates.size(); ++index) {
     const Pattern::Predicate& predicate = pattern_.predicates[index];

@@ -193,6 +193,7 @@ void PatternLowering::expand(std::size_t index, std::size_t edge_index) {
   remove(pending_edges_, edge_index);
   const Pattern::Edge& edge = pattern_.edges[edge_index];
   const std::size_t from = edge.other_end(index);
+  if (edge.link) return search_link(edge, edge.ends[0] == from ? 0 : 1, false);
   const Way& way = edge.way_from(from);
   const Slot node = pattern_.nodes[index].slot;
   const bool to_one = way.to_one && context_.allows(Switch::ToOne);
@@ -233,6 +234,7 @@ void PatternLowering::expand(std::size_t index, std::size_t edge_index) {
 }
 
 void PatternLowering::close(const Pattern::Edge& edge) {
+  if (edge.link) return close_link(edge);
   const std::array ends{pattern_.nodes[edge.ends[0]].slot, pattern_.nodes[edge.ends[1]].slot};
   const LevelId parent = stream_.unite(ends);
   const bool lists = edge.read || !context_.allows(Switch::FoldCounts);

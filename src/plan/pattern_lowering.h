@@ -38,6 +38,12 @@ class PatternLowering {
   void join(Mask part);
   void close(const Pattern::Edge& edge);
 
+  // In pattern_paths.cpp.
+  void close_link(const Pattern::Edge& edge);
+  void search_link(const Pattern::Edge& edge, std::size_t side, bool has_target);
+  /// Whether anything reads the slot once the move along the link is made.
+  [[nodiscard]] bool is_read_later(Slot slot, const Pattern::Edge& link) const;
+
   /// Tests the pending predicates and closes the pending edges.
   void settle();
   void test_ready_predicates(bool subqueries_too);

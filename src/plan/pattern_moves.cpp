@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plan/path_link.h"
+
 namespace sheaf::planner {
 namespace {
 
@@ -31,10 +33,14 @@ class MoveLister {
       }
     });
     for (std::size_t access = 0; access < pattern_.indexed.size(); ++access) add_index_search(access);
+    // It may be cheaper to find both ends of a link than to search from one.
+    const bool has_edge_to_follow = std::ranges::any_of(pattern_.edges, [&](const Pattern::Edge& edge) {
+      return !edge.link && (edge.nodes() & bound_) != 0 && (edge.nodes() & left_) != 0;
+    });
     for (Mask rest = left_; rest != 0;) {
       const Mask part = pattern_.component(first_of(rest), left_);
       rest &= ~part;
-      if (frontier == 0) add_starts(part);
+      if (!has_edge_to_follow) add_starts(part);
       add_weighing(part);
     }
     return std::move(moves_);
@@ -54,7 +60,8 @@ class MoveLister {
   }
 
   void add_starts(Mask part) {
-    if (!is_first_ && context_.allows(Switch::HashJoin) && goal_.kind == Goal::Kind::Whole) {
+    const bool stands_alone = pattern_.neighbors_of(part) == 0 && (part & pattern_.correlated) == 0;
+    if (!is_first_ && stands_alone && context_.allows(Switch::HashJoin) && goal_.kind == Goal::Kind::Whole) {
       moves_.push_back({.kind = Move::Kind::Join, .nodes = part});
     }
     for_each_node(part, [&](std::size_t node) {
@@ -67,9 +74,11 @@ class MoveLister {
     bool plain = true;  // No arriving edge is read.
     for (const std::size_t index : pattern_.nodes[node].edges) {
       const Pattern::Edge& edge = pattern_.edges[index];
-      if ((edge.nodes() & bound_) == 0) continue;
-      arriving.push_back(index);
-      plain &= !edge.read;
+      if ((bit(edge.other_end(node)) & bound_) == 0) continue;
+      plain &= !edge.read && !edge.link;
+      if (!edge.link || (includes(bound_, edge.reads) && edge.link->can_start_from(edge.ends[0] == node ? 1 : 0))) {
+        arriving.push_back(index);
+      }
     }
     const auto absent_edges = std::ranges::count_if(pattern_.predicates, [&](const Pattern::Predicate& predicate) {
       return predicate.absent && is_absorbable(predicate, goal_, node, bound_);
@@ -87,7 +96,7 @@ class MoveLister {
   }
 
   [[nodiscard]] bool is_unneeded(Mask part) const {
-    const Mask kept = pattern_.needed | (goal_.has_root() ? bit(goal_.root) : 0);
+    const Mask kept = pattern_.needed | pattern_.correlated | (goal_.has_root() ? bit(goal_.root) : 0);
     return context_.allows(Switch::FoldCounts) && (part & kept) == 0 &&
            std::ranges::none_of(pattern_.edges,
                                 [&](const Pattern::Edge& edge) { return edge.needed && (edge.nodes() & part) != 0; });
