@@ -45,16 +45,6 @@ void narrow_tables(Match& match, const GraphSchema& schema) {
   }
 }
 
-void for_each_expression(Match& match, const std::function<void(ExprPtr&)>& visit) {
-  for (PathLink& link : match.links) for_each_link_expression(link, visit);
-  for (ExprPtr& predicate : match.predicates) visit(predicate);
-}
-
-void for_each_expression(const Match& match, const std::function<void(const ExprPtr&)>& visit) {
-  for (const PathLink& link : match.links) for_each_link_expression(link, visit);
-  for (const ExprPtr& predicate : match.predicates) visit(predicate);
-}
-
 std::vector<Slot> bound_slots(const Match& match) {
   std::vector<Slot> slots;
   for (const PatternNode& node : match.nodes) slots.push_back(node.slot);

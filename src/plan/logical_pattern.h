@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <concepts>
 #include <vector>
 
 #include "plan/logical_path.h"
@@ -38,8 +38,14 @@ struct Match {
 /// Drops the tables that no match can use, given which node tables each edge table joins.
 void narrow_tables(Match& match, const GraphSchema& schema);
 
-void for_each_expression(Match& match, const std::function<void(ExprPtr&)>& visit);
-void for_each_expression(const Match& match, const std::function<void(const ExprPtr&)>& visit);
+/// `Pattern` is a Match, and may be const.
+template <class Pattern, class Visit>
+  requires std::same_as<std::remove_const_t<Pattern>, Match>
+void for_each_expression(Pattern& match, const Visit& visit) {
+  for (auto& link : match.links) for_each_link_expression(link, visit);
+  for (auto& predicate : match.predicates) visit(predicate);
+}
+
 /// Every slot that the match may bind, its nodes included.
 std::vector<Slot> bound_slots(const Match& match);
 /// Adds all but the predicates of `later` to `match`, unless the two cannot be planned as one.

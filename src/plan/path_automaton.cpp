@@ -99,8 +99,8 @@ class Thompson {
   void join(std::uint32_t from, std::uint32_t to) { arcs[from].push_back({.to = to}); }
 
   [[nodiscard]] bool is_output(PathOutput::Kind kind, std::uint32_t source) const {
-    return std::ranges::any_of(compilation_.outputs,
-                               [&](const PathOutput& output) { return output.kind == kind && output.source == source; });
+    return std::ranges::any_of(
+        compilation_.outputs, [&](const PathOutput& output) { return output.kind == kind && output.source == source; });
   }
 
   std::uint32_t add(const PathTerm& term, std::uint32_t from) {

@@ -18,7 +18,9 @@ using paths::LayerId;
 using paths::ProgramStep;
 using Move = PathAutomaton::Move;
 
-bool has_formula(const Action& action) { return action.kind == Action::Kind::Test || action.kind == Action::Kind::Cost; }
+bool has_formula(const Action& action) {
+  return action.kind == Action::Kind::Test || action.kind == Action::Kind::Cost;
+}
 
 class Compiler {
  public:
@@ -26,7 +28,8 @@ class Compiler {
       : compilation_(compilation), automaton_(compilation), registers_(automaton_.states.size()) {
     logical::for_each_term(compilation.link.term, [&](const logical::PathTerm& term) {
       if (term.kind == logical::PathTerm::Kind::Edge) program_.edge_slots.push_back(term.slot);
-      if (term.kind == logical::PathTerm::Kind::Edge || term.kind == logical::PathTerm::Kind::Node) own_.insert(term.slot);
+      if (term.kind == logical::PathTerm::Kind::Edge || term.kind == logical::PathTerm::Kind::Node)
+        own_.insert(term.slot);
     });
     std::ranges::sort(program_.edge_slots);
   }

@@ -26,7 +26,8 @@ class Estimator {
     for (const paths::ProgramStep& step : program_.steps) {
       if (step.hop) continue;
       const double share = passing_share(step) * rows(step.from) / std::max(sources, 1.0);
-      levels[step.to] = {.walks = levels[step.to].walks + share, .distinct = share, .fresh = share, .all = rows(step.to)};
+      levels[step.to] = {
+          .walks = levels[step.to].walks + share, .distinct = share, .fresh = share, .all = rows(step.to)};
     }
     for (paths::LayerId id = 0; id < levels.size(); ++id) found_.targets += program_.layers[id].accepts ? rows(id) : 0;
     for (std::uint64_t depth = 0;; ++depth) {
@@ -76,7 +77,8 @@ class Estimator {
       const double mean = table.live_rows() / rows(step.from);
       // A walk that came in by an edge has likelier come to a hub, unless that edge was the only way in.
       const bool both_fan_out = table.in_degrees.max > 1 && table.out_degrees.max > 1;
-      const double hubs = depth != 0 && both_fan_out ? degrees.sum_of_squares / std::max<double>(table.live_rows(), 1) : 0;
+      const double hubs =
+          depth != 0 && both_fan_out ? degrees.sum_of_squares / std::max<double>(table.live_rows(), 1) : 0;
       const double fan_out = std::max(mean, hubs);
       const auto arcs = [&](double nodes) { return std::min<double>(nodes * fan_out, table.live_rows()); };
       const double share = passing_share(step);
@@ -100,13 +102,16 @@ class Estimator {
 };
 
 paths::Output to_search_output(const PathOutput& output, const Context& context) {
-  return {.kind = static_cast<paths::Output::Kind>(output.kind), .column = context.typed(output.slot), .source = output.source};
+  return {.kind = static_cast<paths::Output::Kind>(output.kind),
+          .column = context.typed(output.slot),
+          .source = output.source};
 }
 
 /// The one part of a sequence that has edges, if there is only one.
 const PathTerm* only_crossing(const PathTerm& sequence) {
   const auto crosses = [](const PathTerm& part) { return part.kind == PathTerm::Kind::Edge || !part.parts.empty(); };
-  return std::ranges::count_if(sequence.parts, crosses) == 1 ? &*std::ranges::find_if(sequence.parts, crosses) : nullptr;
+  return std::ranges::count_if(sequence.parts, crosses) == 1 ? &*std::ranges::find_if(sequence.parts, crosses)
+                                                             : nullptr;
 }
 
 }  // namespace
@@ -185,7 +190,8 @@ void Link::choose_for_all(paths::SearchSpec& spec, const Estimate& estimate, boo
     return context.decline("path_counts: the paths must be listed to check their mode, conditions or repeats");
   }
   const bool walks_meet = spec.program->max_length > longest_listed && !estimate.to_one;
-  if (walks_meet || (may_merge && !estimate.to_one) || context.settings.plan_seed % 2 == 1) spec.algorithm = Algorithm::Count;
+  if (walks_meet || (may_merge && !estimate.to_one) || context.settings.plan_seed % 2 == 1)
+    spec.algorithm = Algorithm::Count;
 }
 
 void Link::choose_for_selector(paths::SearchSpec& spec, bool has_target, Context& context) const {
@@ -240,8 +246,8 @@ paths::SearchSpec Link::choose_search(std::size_t side, bool has_target, bool ma
                            spec.closed_walks == ClosedWalks::Keep;
   const bool is_additive = spec.algorithm == Algorithm::Count && spec.selector == PathSelector::All;
   spec.merges_sources = shares_work && may_merge && (is_additive || (spec.algorithm == Algorithm::Reach && only_ends_));
-  spec.multi_source = shares_work && !spec.merges_sources && spec.algorithm == Algorithm::Reach && !spec.lists_paths() &&
-                      !program.has_registers && !program.targets_repeat;
+  spec.multi_source = shares_work && !spec.merges_sources && spec.algorithm == Algorithm::Reach &&
+                      !spec.lists_paths() && !program.has_registers && !program.targets_repeat;
   return spec;
 }
 

@@ -33,7 +33,8 @@ class Link {
   [[nodiscard]] std::span<const logical::PathOutput> outputs() const { return outputs_; }
 
   /// All but the slots and the formulas. `may_merge`: several sources arrive, and nothing reads them again.
-  [[nodiscard]] paths::SearchSpec choose_search(std::size_t side, bool has_target, bool may_merge, Context& context) const;
+  [[nodiscard]] paths::SearchSpec choose_search(std::size_t side, bool has_target, bool may_merge,
+                                                Context& context) const;
   void add_formulas(paths::SearchSpec& spec, const Context& context) const;
 
  private:

@@ -181,7 +181,9 @@ void Pattern::recognize_absent_edge(Predicate& predicate, const Context& context
   if (!is_call(*predicate.expr, "not") || predicate.expr->arguments[0]->kind != ExprKind::Exists) return;
   const logical::Clauses& body = context.query.subqueries[predicate.expr->arguments[0]->index];
   const auto* match = body.size() == 1 ? std::get_if<logical::Match>(body.data()) : nullptr;
-  if (match == nullptr || match->nodes.size() != 2 || match->edges.size() != 1 || !match->predicates.empty() || !match->links.empty()) return;
+  if (match == nullptr || match->nodes.size() != 2 || match->edges.size() != 1 || !match->predicates.empty() ||
+      !match->links.empty())
+    return;
   const logical::PatternEdge& edge = match->edges[0];
   if (edge.source == edge.destination || index_of(edge.source) == nodes.size() ||
       index_of(edge.destination) == nodes.size()) {
@@ -234,8 +236,12 @@ void Pattern::find_key(std::size_t index, Context& context) {
       const auto found = given_values.find(property.name);
       if (found == given_values.end()) return;
       const Given& value = found->second;
-      if (value.value->type != (value.is_list ? Type::list(property.type) : property.type) ||
-          (value.is_list && table.key.size() > 1)) {
+      const Type& type = value.value->type;
+      const bool is_list = type.id() == TypeId::List;
+      const TypeId sought = value.is_list && is_list ? type.element().id() : type.id();
+      const bool fits =
+          sought == property.type.id() || (sought == TypeId::Int64 && property.type.id() == TypeId::Decimal);
+      if (!fits || is_list != value.is_list || (value.is_list && table.key.size() > 1)) {
         return context.decline(fmt::format("key_lookup: {}.{} is {} and its value is {}", context.name_of(node.slot),
                                            property.name, property.type.to_string(), value.value->type.to_string()));
       }

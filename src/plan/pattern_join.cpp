@@ -23,7 +23,7 @@ void PatternLowering::join(Mask part) {
     ExprPtr build = predicate.expr->arguments[0];
     ExprPtr probe = predicate.expr->arguments[1];
     if (std::ranges::any_of(slots_read(*probe), is_inside)) std::swap(build, probe);
-    if (build->type != probe->type || build->type.is_nested() || build->type.id() == TypeId::Null ||
+    if (build->type.id() != probe->type.id() || build->type.is_nested() || build->type.id() == TypeId::Null ||
         !std::ranges::all_of(slots_read(*build), is_inside) || std::ranges::any_of(slots_read(*probe), is_inside)) {
       continue;
     }
@@ -39,7 +39,8 @@ void PatternLowering::join(Mask part) {
   for_each_node(pattern_.needed & part, [&](std::size_t node) { carried.insert(pattern_.nodes[node].slot); });
   for (const Pattern::Edge& edge : pattern_.edges) {
     if (!includes(part, edge.nodes())) continue;
-    std::ranges::copy_if(edge.slots, std::inserter(carried, carried.end()), [&](Slot slot) { return pattern_.demanded->contains(slot); });
+    std::ranges::copy_if(edge.slots, std::inserter(carried, carried.end()),
+                         [&](Slot slot) { return pattern_.demanded->contains(slot); });
   }
   for (std::size_t index = 0; index < pattern_.predicates.size(); ++index) {
     const Pattern::Predicate& predicate = pattern_.predicates[index];

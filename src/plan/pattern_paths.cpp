@@ -41,7 +41,7 @@ std::string name_of(const paths::SearchSpec& spec) {
   return names[static_cast<std::size_t>(spec.algorithm)];
 }
 
-std::string describe(const paths::SearchSpec& spec, Slot end, const Context& context) {
+std::string detail_of(const paths::SearchSpec& spec, Slot end, const Context& context) {
   boost::container::flat_set<std::string> labels;
   for (const paths::ProgramStep& step : spec.program->steps) {
     if (step.hop) labels.insert(context.schema.edges[step.hop->edges].name());
@@ -75,7 +75,8 @@ void plan_subqueries(paths::SearchSpec& spec, const Stream& stream, std::vector<
 bool PatternLowering::is_read_later(Slot slot, const Pattern::Edge& link) const {
   if (pattern_.demanded->contains(slot) || (goal_.has_root() && pattern_.nodes[goal_.root].slot == slot)) return true;
   for (const Pattern::Predicate& predicate : pattern_.predicates) {
-    const bool is_tested = includes(progress_.done, predicate.nodes) && goal_.covers(predicate.nodes, predicate.reads_outside);
+    const bool is_tested =
+        includes(progress_.done, predicate.nodes) && goal_.covers(predicate.nodes, predicate.reads_outside);
     if (!is_tested && std::ranges::contains(predicate.slots, slot)) return true;
   }
   return std::ranges::any_of(pattern_.edges, [&](const Pattern::Edge& edge) {
@@ -101,8 +102,9 @@ void PatternLowering::search_link(const Pattern::Edge& edge, std::size_t side, b
   read.insert(read.end(), link.imports().begin(), link.imports().end());
   LevelId parent = stream_.unite(view(read));
 
-  const bool may_merge = !has_target && !stream_.is_subplan() && stream_.rows(parent) > 1 &&
-                         std::ranges::none_of(stream_.bound_slots(), [&](Slot slot) { return is_read_later(slot, edge); });
+  const bool may_merge =
+      !has_target && !stream_.is_subplan() && stream_.rows(parent) > 1 &&
+      std::ranges::none_of(stream_.bound_slots(), [&](Slot slot) { return is_read_later(slot, edge); });
   paths::SearchSpec spec = link.choose_search(side, has_target, may_merge, context_);
   if (spec.merges_sources) {
     stream_.flatten(view(read), true);
@@ -117,7 +119,8 @@ void PatternLowering::search_link(const Pattern::Edge& edge, std::size_t side, b
 
   const double sources = stream_.visits(parent);
   const bool lists_all = spec.selector == PathSelector::All;
-  double paths = lists_all ? estimate.walks : estimate.ends * (spec.algorithm == Algorithm::Count || spec.count ? 2 : 1);
+  double paths =
+      lists_all ? estimate.walks : estimate.ends * (spec.algorithm == Algorithm::Count || spec.count ? 2 : 1);
   double results = spec.algorithm == Algorithm::List || spec.lists_paths() ? paths : std::min(paths, 2 * estimate.ends);
   double cost = sources * search_cost(spec, estimate, has_target);
   if (has_target) {
@@ -134,14 +137,15 @@ void PatternLowering::search_link(const Pattern::Edge& edge, std::size_t side, b
 
   const LevelId level = stream_.add_level(parent, results);
   const bool has_weights = spec.algorithm == Algorithm::Count || spec.algorithm == Algorithm::TwoSided || !spec.target;
-  if (spec.counts_matter && has_weights && !spec.lists_paths()) stream_.weigh(level, std::max(paths / std::max(results, 1e-9), 1.0));
+  if (spec.counts_matter && has_weights && !spec.lists_paths())
+    stream_.weigh(level, std::max(paths / std::max(results, 1e-9), 1.0));
   if (spec.target) stream_.bind({.slot = end, .level = level});
   for (const paths::Output& output : spec.outputs) stream_.bind({.slot = output.column.slot, .level = level});
   cost += stream_.rows(level) * (spec.lists_paths() ? 30 : 1);
 
   stream_.emit(level, cost, [&] {
     link.add_formulas(spec, context_);
-    Stage stage{.name = name_of(spec), .detail = planner::describe(spec, end, context_), .adds_level = true};
+    Stage stage{.name = name_of(spec), .detail = detail_of(spec, end, context_), .adds_level = true};
     plan_subqueries(spec, stream_, stage.subplan);
     const bool can_be_shared = spec.algorithm == Algorithm::List && !spec.ambiguous && !spec.wants_one();
     auto made = std::make_shared<const paths::SearchSpec>(std::move(spec));

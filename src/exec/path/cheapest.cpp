@@ -94,7 +94,8 @@ class CostSearch {
       for (Row at = arcs.begin(from.vertex.row), end = arcs.end(from.vertex.row); at < end; ++at) {
         const Row row = arcs.to[at];
         const double total = cost + arcs.cost(at);
-        if (test_bit(seen, row) && total >= best[row].cost && !(is_bounded_ && is_shorter(best[row], from.length + 1))) {
+        if (test_bit(seen, row) && total >= best[row].cost &&
+            !(is_bounded_ && is_shorter(best[row], from.length + 1))) {
           continue;
         }
         if (distances != nullptr && !distances->allow({far, row}, from.length + 1)) continue;
@@ -222,8 +223,8 @@ class CheapestFinder final : public Finder {
       if (!settled) continue;
       const Label& label = forward_.label(*settled);
       const ElementId node = task_.graph.node(label.vertex);
-      if (task_.program.layers[label.vertex.layer].accepts && (task_.targets == nullptr || node == task_.targets[row]) &&
-          (!may_repeat || reported_.insert(node).second)) {
+      if (task_.program.layers[label.vertex.layer].accepts &&
+          (task_.targets == nullptr || node == task_.targets[row]) && (!may_repeat || reported_.insert(node).second)) {
         check_total_cost(task_, forward_.cost());
         if (task_.spec.lists_paths()) {
           legs_.clear();

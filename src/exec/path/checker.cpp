@@ -29,7 +29,8 @@ bool Checker::keeps_to_modes(std::span<const Leg> legs, bool whole_too) const {
   std::vector<std::size_t> firsts(program_.sub_paths.size());
   for (std::size_t i = 1; i < legs.size(); ++i) {
     const std::span so_far = legs.first(i + 1);
-    if (whole_too && (!may_end_so(so_far, spec_.mode) || (spec_.different_edges && !may_end_so(so_far, PathMode::Trail)))) {
+    if (whole_too &&
+        (!may_end_so(so_far, spec_.mode) || (spec_.different_edges && !may_end_so(so_far, PathMode::Trail)))) {
       return false;
     }
     const Transition& transition = program_.transition_of(legs[i].step);

@@ -11,7 +11,8 @@ constexpr std::size_t rows_per_check = 4096;
 constexpr std::size_t prefetch_distance = 8;
 
 void prefetch_arcs(const Arcs& arcs, std::span<const Row> rows, std::size_t index) {
-  if (index + prefetch_distance < rows.size()) __builtin_prefetch(arcs.to + arcs.begin(rows[index + prefetch_distance]));
+  if (index + prefetch_distance < rows.size())
+    __builtin_prefetch(arcs.to + arcs.begin(rows[index + prefetch_distance]));
 }
 
 Side opposite(Side side) { return side == Side::Forward ? Side::Backward : Side::Forward; }
@@ -131,7 +132,8 @@ Weight LevelSearch::count_next() {
       if (from.rows.empty() || !program_.layers[program_.steps[step].to].accepts) continue;
       const Arcs arcs = graph_.prepare(step, Side::Forward, from.rows);
       for (std::size_t i = 0; i < from.rows.size(); ++i) {
-        total = add_weights(total, multiply_weights(from.weights[i], arcs.end(from.rows[i]) - arcs.begin(from.rows[i])));
+        total =
+            add_weights(total, multiply_weights(from.weights[i], arcs.end(from.rows[i]) - arcs.begin(from.rows[i])));
       }
     }
   }
@@ -248,7 +250,8 @@ void LevelSearch::find_parents(LayerId layer) {
         if (!test_bit(way.seen, parent)) continue;
         if (options_.keep == Keep::First) {
           state.traces[state.size] = static_cast<Row>(traces_.size());
-          traces_.push_back({.step = way.step, .edge = way.arcs.edge(at), .from = way.near->entries[parent], .next = no_row});
+          traces_.push_back(
+              {.step = way.step, .edge = way.arcs.edge(at), .from = way.near->entries[parent], .next = no_row});
         }
         state.rows[state.size++] = row;
         return;

@@ -169,7 +169,8 @@ class Lister final : public Finder {
         const auto stop = static_cast<Row>(std::min<std::size_t>(end, begin + (room - work)));
         work += stop - begin;
         if (reports_ends) {
-          task_.results.add_all(entry.input, program_.layers[far].table, {arcs.to + begin, stop - begin}, depth + 1, nullptr);
+          task_.results.add_all(entry.input, program_.layers[far].table, {arcs.to + begin, stop - begin}, depth + 1,
+                                nullptr);
         } else {
           append(depth, step, begin, stop, out);
         }
@@ -241,7 +242,8 @@ class Lister final : public Finder {
       if (!places_differ || place_of(entry.vertex) != place) continue;
       if (nodes_differ_) return i != 0 || task_.spec.mode == PathMode::Acyclic;
       throw Error(status::syntax_error, "this pattern has no upper bound and runs into a cycle, so its walks never end",
-                  task_.spec.span, "give a bound, as in {1,5}, a mode such as TRAIL, or a selector such as ANY SHORTEST");
+                  task_.spec.span,
+                  "give a bound, as in {1,5}, a mode such as TRAIL, or a selector such as ANY SHORTEST");
     }
     return false;
   }
@@ -290,7 +292,8 @@ class Lister final : public Finder {
   bool needs_legs_;
   std::optional<Distances> distances_;
   Array<PathLevel> levels_;
-  boost::unordered_flat_set<std::uint64_t, boost::hash<std::uint64_t>, std::equal_to<>, BudgetAllocator<std::uint64_t>> held_;
+  boost::unordered_flat_set<std::uint64_t, boost::hash<std::uint64_t>, std::equal_to<>, BudgetAllocator<std::uint64_t>>
+      held_;
   Array<Vertex> vertices_;
   std::vector<Leg> legs_;
 };

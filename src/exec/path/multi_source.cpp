@@ -138,7 +138,8 @@ class MultiSourceFinder final : public Finder {
       co_return;
     }
     for (std::size_t first = 0; first < layer.rows.size(); first += rows_at_once) {
-      report_targets(group, id, std::span(layer.rows).subspan(first, std::min(rows_at_once, layer.rows.size() - first)), depth);
+      report_targets(group, id, std::span(layer.rows).subspan(first, std::min(rows_at_once, layer.rows.size() - first)),
+                     depth);
       if (task_.results.is_ready()) co_yield true;
     }
   }

@@ -42,11 +42,12 @@ PathValues::PathValues(const Program& program, std::span<const Output> outputs) 
     if (output.kind == Output::Kind::Path || output.kind == Output::Kind::Length) continue;
     for (const ProgramStep& step : program.steps) {
       auto& own = column.actions.emplace_back();
-      std::ranges::copy_if(program.transitions[step.transition].actions, std::back_inserter(own), [&](const Action& action) {
-        const bool binds = action.kind == Action::Kind::Bind && action.place != Action::Place::Nowhere;
-        const bool delimits = action.kind == Action::Kind::Open || action.kind == Action::Kind::Close;
-        return action.index == output.source && (output.kind == Output::Kind::Element ? binds : delimits);
-      });
+      std::ranges::copy_if(
+          program.transitions[step.transition].actions, std::back_inserter(own), [&](const Action& action) {
+            const bool binds = action.kind == Action::Kind::Bind && action.place != Action::Place::Nowhere;
+            const bool delimits = action.kind == Action::Kind::Open || action.kind == Action::Kind::Close;
+            return action.index == output.source && (output.kind == Output::Kind::Element ? binds : delimits);
+          });
     }
   }
 }

@@ -37,7 +37,8 @@ class Reached {
   void explore(ElementId source) {
     list_vertices(source);
     by_source_.clear();
-    graph_.for_each_start(source, [&](StepId step, Vertex vertex) { by_source_.push_back({no_row, id_of(vertex), step, 0, 0}); });
+    graph_.for_each_start(
+        source, [&](StepId step, Vertex vertex) { by_source_.push_back({no_row, id_of(vertex), step, 0, 0}); });
     out_begins_.clear();
     for (Row id = 0; id < vertices.size(); ++id) {
       out_begins_.push_back(static_cast<Row>(by_source_.size()));
@@ -50,7 +51,9 @@ class Reached {
 
   [[nodiscard]] auto arcs_into(Row id) const { return std::views::iota(in_begins_[id], in_begins_[id + 1]); }
   /// Of the cheapest walk that ends with the arc.
-  [[nodiscard]] double least_through(const Arc& arc) const { return arc.cost + (arc.from == no_row ? 0 : costs_[arc.from]); }
+  [[nodiscard]] double least_through(const Arc& arc) const {
+    return arc.cost + (arc.from == no_row ? 0 : costs_[arc.from]);
+  }
   [[nodiscard]] ElementId node(Row id) const { return graph_.node(vertices[id]); }
 
   Array<Vertex> vertices;

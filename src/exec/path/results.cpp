@@ -86,15 +86,16 @@ void Results::add_count(Row row, std::uint64_t length, Weight weight) {
 void Results::add_all(Row row, TableId table, std::span<const Row> targets, std::uint64_t length,
                       const Weight* weights) {
   const bool may_close = drops_closed_ && table == table_of(sources_[row]);
-  if ((weights != nullptr && (spec_.target || may_close)) || (may_close && std::ranges::contains(targets, row_of(sources_[row])))) {
+  if ((weights != nullptr && (spec_.target || may_close)) ||
+      (may_close && std::ranges::contains(targets, row_of(sources_[row])))) {
     for (std::size_t i = 0; i < targets.size(); ++i) {
       add(row, element_id(table, targets[i]), length, weights != nullptr ? weights[i] : 1);
     }
     return;
   }
   if (!spec_.target) {
-    const Weight total =
-        weights != nullptr ? std::accumulate(weights, weights + targets.size(), Weight{0}, add_weights) : targets.size();
+    const Weight total = weights != nullptr ? std::accumulate(weights, weights + targets.size(), Weight{0}, add_weights)
+                                            : targets.size();
     if (total != 0) add(row, element_id(table, targets[0]), length, total);
     return;
   }

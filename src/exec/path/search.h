@@ -26,7 +26,8 @@ struct Output {
   std::uint32_t source = 0;  ///< A slot that actions bind, or a sub-path.
 };
 
-/// Computes a formula that has a subquery. It starts from one level with `row_number`, and ends in one with `value` too.
+/// Computes a formula that has a subquery. It starts from one level with `row_number`, and ends in one with `value`
+/// too.
 struct FormulaPlan {
   std::vector<OperatorPlanPtr> operators;
   Slot row_number = 0;

@@ -165,7 +165,8 @@ class SearchGraph::Filler {
     if (place == Action::Place::Nowhere) return make_constant(type_of(slot), Value(), size_);
     VectorPtr& known = places_[static_cast<std::size_t>(place)];
     if (known) return known;
-    if (place == Action::Place::Edge) return known = widened(TypeId::Edge, step_.hop.value_or(Hop{}).edges, store_.edges);
+    if (place == Action::Place::Edge)
+      return known = widened(TypeId::Edge, step_.hop.value_or(Hop{}).edges, store_.edges);
     if ((place == Action::Place::From) == (side_ == Side::Forward)) return known = near_values(TypeId::Node, 0);
     return known = widened(TypeId::Node, graph_.program_.layers[far_].table, store_.to);
   }
@@ -190,7 +191,8 @@ class SearchGraph::Filler {
       if (kept.empty()) break;
       if (action.is_read) batch.columns[action.index].vector = elements_at(action.place, action.index);
       if (action.kind == Action::Kind::Test) kept = graph_.formulas_.select(action.index, batch);
-      if (action.kind == Action::Kind::Cost) add_cost(flatten(graph_.formulas_.evaluate(action.index, batch), kept), kept);
+      if (action.kind == Action::Kind::Cost)
+        add_cost(flatten(graph_.formulas_.evaluate(action.index, batch), kept), kept);
     }
     if (graph_.registers_[far_] && !kept.empty()) intern(batch);
     if (kept.size() < size_) keep(kept);

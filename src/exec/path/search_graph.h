@@ -119,7 +119,9 @@ class SearchGraph {
   struct Registers;
   class Filler;
 
-  static std::size_t index_of(StepId step, Side side) { return (2 * std::size_t{step}) + static_cast<std::size_t>(side); }
+  static std::size_t index_of(StepId step, Side side) {
+    return (2 * std::size_t{step}) + static_cast<std::size_t>(side);
+  }
   [[nodiscard]] const ElementId* values_of(Vertex vertex) const;
   Store& store_of(StepId step, Side side);
   [[nodiscard]] PinnedAdjacency pin(StepId step, Side side, const ElementRows& nodes) const;
