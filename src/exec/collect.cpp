@@ -1,3 +1,7 @@
+#include "exec/collect.h"
+
+#include <iterator>
+
 #include "exec/sink_columns.h"
 
 namespace sheaf {
@@ -5,7 +9,8 @@ namespace {
 
 class CollectPlan final : public SinkPlan {
  public:
-  explicit CollectPlan(std::vector<TypedSlot> columns) {
+  CollectPlan(std::vector<TypedSlot> columns, std::vector<Slot> slots, bool is_first)
+      : slots_(std::move(slots)), is_first_(is_first) {
     for (TypedSlot& column : columns) {
       columns_.slots.push_back(column.slot);
       columns_.types.push_back(std::move(column.type));
@@ -16,20 +21,49 @@ class CollectPlan final : public SinkPlan {
     return std::make_unique<ChunkSink>(lane, columns_);
   }
 
-  [[nodiscard]] std::shared_ptr<Bridge> finish(Execution& execution, BridgeId /*bridge*/,
+  [[nodiscard]] std::shared_ptr<Bridge> finish(Execution& execution, BridgeId bridge,
                                                std::span<std::unique_ptr<Sink>> lanes) const override {
+    std::vector<Chunk> chunks = ChunkSink::merge(lanes);
+    if (!is_first_) {
+      std::vector<Chunk>& earlier = execution.bridge<RowsBridge>(bridge).chunks;
+      chunks.insert(chunks.begin(), std::move_iterator(earlier.begin()), std::move_iterator(earlier.end()));
+    }
     auto rows = std::make_shared<RowsBridge>();
-    rows->slots = columns_.slots;
-    rows->chunks = merge_small_chunks(ChunkSink::merge(lanes), columns_.types, execution.work);
+    rows->slots = slots_;
+    rows->chunks = merge_small_chunks(std::move(chunks), columns_.types, execution.work);
     return rows;
   }
 
  private:
   SinkColumns columns_;
+  std::vector<Slot> slots_;
+  bool is_first_;
+};
+
+class Repeat final : public Transform {
+ public:
+  Repeat(const RepeatSpec& spec, const Lane& /*lane*/) : count_(spec.count) {}
+
+ private:
+  void apply(Batch& batch) override {
+    batch.scale(root_level, flatten(batch.columns[count_].vector, batch.levels[root_level].active)->values);
+  }
+
+  Slot count_;
 };
 
 }  // namespace
 
-SinkPlanPtr make_collect(std::vector<TypedSlot> columns) { return std::make_unique<CollectPlan>(std::move(columns)); }
+SinkPlanPtr make_collect(std::vector<TypedSlot> columns) {
+  std::vector<Slot> slots;
+  for (const TypedSlot& column : columns) slots.push_back(column.slot);
+  return make_append(std::move(columns), std::move(slots), true);
+}
+
+SinkPlanPtr make_append(std::vector<TypedSlot> columns, std::vector<Slot> slots, bool is_first) {
+  return std::make_unique<CollectPlan>(std::move(columns), std::move(slots), is_first);
+}
+
+OperatorPlanPtr make_operator(RepeatSpec spec) { return plan_of<Repeat>(spec); }
 
 }  // namespace sheaf

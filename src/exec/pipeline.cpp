@@ -173,15 +173,43 @@ class Run : public std::enable_shared_from_this<Run> {
   std::exception_ptr failure_;
 };
 
+void run_on_other_graph(const Pipeline& pipeline, Execution& execution) {
+  Execution other{.work = execution.work,
+                  .graph = *execution.graphs[pipeline.graph],
+                  .parameters = execution.parameters,
+                  .now = execution.now,
+                  .batch_size = execution.batch_size,
+                  .slot_count = execution.slot_count,
+                  .bridges = std::move(execution.bridges),
+                  .graphs = execution.graphs,
+                  .threads = execution.threads};
+  run_pipeline(pipeline, other, other.threads);
+  execution.bridges = std::move(other.bridges);
+}
+
 }  // namespace
 
 void run_pipeline(const Pipeline& pipeline, Execution& execution, unsigned threads) {
-  execution.bridges[pipeline.output] = pipeline.sink->prepare(execution);
+  if (auto shared = pipeline.sink->prepare(execution)) execution.bridges[pipeline.output] = std::move(shared);
   const auto lanes = std::make_shared<Run>(pipeline, execution, threads)->drive();
   std::vector<std::unique_ptr<Sink>> sinks;
   sinks.reserve(lanes.size());
   for (const auto& lane : lanes) sinks.push_back(std::move(lane->sink));
   execution.bridges[pipeline.output] = pipeline.sink->finish(execution, pipeline.output, sinks);
+}
+
+void run_pipelines(std::span<const Pipeline> pipelines, Execution& execution) {
+  for (std::size_t next = 0; next < pipelines.size();) {
+    const Pipeline& pipeline = pipelines[next++];
+    if (execution.graphs.empty() || execution.graphs[pipeline.graph] == &execution.graph) {
+      run_pipeline(pipeline, execution, execution.threads);
+    } else {
+      run_on_other_graph(pipeline, execution);
+    }
+    if (pipeline.makes_needless != 0 && !execution.bridge<RowsBridge>(pipeline.output).chunks.empty()) {
+      next += pipeline.makes_needless;
+    }
+  }
 }
 
 }  // namespace sheaf

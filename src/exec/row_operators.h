@@ -84,6 +84,8 @@ struct Subplan {
 struct CountSubplanSpec {
   Subplan subplan;
   CountUse use;
+  /// If given, it is bound to the count, an INT64, and `use` only says that the count must be exact.
+  std::optional<Slot> total;
 };
 OperatorPlanPtr make_operator(CountSubplanSpec spec);
 

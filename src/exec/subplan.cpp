@@ -54,7 +54,8 @@ class SubplanOperator : public Operator {
 
 class CountSubplan final : public SubplanOperator {
  public:
-  CountSubplan(const CountSubplanSpec& spec, Lane& lane) : SubplanOperator(spec.subplan, lane), use_(spec.use) {}
+  CountSubplan(const CountSubplanSpec& spec, Lane& lane)
+      : SubplanOperator(spec.subplan, lane), use_(spec.use), total_(spec.total) {}
 
   Step produce(Batch& output) override {
     if (!chain_->drained() && (unmatched_ != 0 || use_.needs_exact_count())) {
@@ -62,12 +63,26 @@ class CountSubplan final : public SubplanOperator {
       return Step::Output;
     }
     output = std::move(input_);
-    use_.apply(output, subplan_.level, std::move(counts_));
+    if (total_) {
+      bind_total(output);
+    } else {
+      use_.apply(output, subplan_.level, std::move(counts_));
+    }
     return Step::LastOutput;
   }
 
  private:
+  void bind_total(Batch& batch) {
+    const Level& level = batch.levels[subplan_.level];
+    Weight bits = 0;
+    level.active.for_each([&, counts = counts_.as<Weight>()](std::size_t row) { bits |= counts[row]; });
+    if ((bits >> 63U) != 0) throw Error(status::numeric_out_of_range, "a count is too large for INT64");
+    batch.columns[*total_] = {.vector = make_flat(TypeId::Int64, level.size, std::move(counts_)),
+                              .level = subplan_.level};
+  }
+
   CountUse use_;
+  std::optional<Slot> total_;
 };
 
 class Optional final : public SubplanOperator {

@@ -6,29 +6,29 @@
 #include <set>
 #include <utility>
 
-#include "gql/cursor.h"
+#include "gql/aggregate_scope.h"
 #include "gql/limits.h"
 #include "gql/query_binder.h"
 
 namespace sheaf::gql {
 namespace {
 
-/// Stops at an EXISTS, whose aggregates and variables are its own business.
-bool any_part(const ast::Expr& root, bool (*holds)(const ast::Expr&)) {
+/// Whether it holds a subquery, or reads a variable of the working table.
+bool reads_row(const ast::Expr& root, const Scope& scope) {
   std::vector<const ast::Expr*> pending{&root};
   std::set<const ast::Expr*> seen;  // Nested simple CASEs would multiply the visits to their operands.
   while (!pending.empty()) {
     const ast::Expr* expr = pending.back();
     pending.pop_back();
     if (expr->shared && !seen.insert(expr).second) continue;
-    if (holds(*expr)) return true;
+    if (!expr->body.empty()) return true;
+    if (expr->kind == ast::ExprKind::Variable) {
+      const auto variable = std::ranges::find_last(scope, expr->name.text, &Variable::name);
+      if (!variable.empty() && !variable.front().is_fixed) return true;
+    }
     for (const ast::ExprPtr& argument : expr->arguments) pending.push_back(argument.get());
   }
   return false;
-}
-
-bool reads_row(const ast::Expr& expr) {
-  return expr.kind == ast::ExprKind::Variable || expr.kind == ast::ExprKind::Exists;
 }
 
 /// Whether evaluating it in two places, or later, gives the same value at no great cost.
@@ -50,7 +50,11 @@ struct Term {
 /// One Aggregate clause in the making, for grouping or for DISTINCT.
 class Grouping {
  public:
-  Grouping(QueryBinder& binder, bool distinct) : binder_(binder), inputs_(binder.scope_.size()), distinct_(distinct) {}
+  Grouping(QueryBinder& binder, bool distinct) : binder_(binder), inputs_(binder.scope_.size()), distinct_(distinct) {
+    for (const Variable& variable : binder.scope_) {
+      if (variable.is_fixed) kept_.insert_range(slots_read(*variable.value));
+    }
+  }
 
   /// How many variables come before the aliases in the scope.
   [[nodiscard]] std::size_t inputs() const { return inputs_; }
@@ -83,7 +87,11 @@ class Grouping {
     if (same != aggregate_.calls.end()) return column(same->slot);
     const std::string name = fmt::format("{}({}{})", aggregate_name(call.kind), call.distinct ? "DISTINCT " : "",
                                          call.argument ? to_string(*call.argument) : "*");
-    call.slot = binder_.new_column(name, type, span)->index;
+    const bool lists_elements = call.kind == AggregateKind::CollectList && call.argument->type.is_element();
+    call.slot = binder_
+                    .new_column(name, type, span,
+                                lists_elements ? std::optional(binder_.tables_of(*call.argument)) : std::nullopt)
+                    ->index;
     kept_.insert(call.slot);
     return column(aggregate_.calls.emplace_back(std::move(call)).slot);
   }
@@ -95,8 +103,7 @@ class Grouping {
       if (ExprPtr key = find_key(*part)) return key;
       if (part->kind == ExprKind::Exists &&
           !std::ranges::all_of(part->arguments, [&](const ExprPtr& read) { return is_kept(*read); })) {
-        throw_unsupported("EXISTS over rows that are grouped or distinct", span,
-                          "bind it with LET before the RETURN, or test it after NEXT");
+        return lift_subquery(part, span);
       }
       if (part->kind == ExprKind::Column) refuse_column(*part, span);
       return nullptr;
@@ -116,6 +123,22 @@ class Grouping {
   [[nodiscard]] ExprPtr column(Slot slot) const {
     const logical::SlotInfo& info = binder_.query_.slots[slot];
     return make_column(slot, info.type, info.name);
+  }
+
+  /// Its body reads the slots of the input, so a subquery around it binds those again from the keys.
+  [[nodiscard]] ExprPtr lift_subquery(const ExprPtr& subquery, Span span) const {
+    auto lifted = std::make_shared<Expr>(*subquery);
+    logical::Subquery body{{}, logical::Subquery::Kind::First, binder_.new_column("", subquery->type, span)->index};
+    for (ExprPtr& argument : lifted->arguments) {
+      if (is_kept(*argument)) continue;
+      const Slot slot = argument->index;
+      argument = lift(argument, span);
+      body.emplace_back(logical::Let{slot, argument});
+    }
+    body.emplace_back(logical::Let{body.result, subquery});
+    lifted->index = static_cast<std::uint32_t>(binder_.query_.subqueries.size());
+    binder_.query_.subqueries.push_back(std::move(body));
+    return lifted;
   }
 
   [[nodiscard]] ExprPtr find_key(const Expr& value) const {
@@ -150,16 +173,19 @@ class Grouping {
   std::set<Slot> kept_;
 };
 
-/// Binds one RETURN, whose steps run in this order: grouping, DISTINCT, ORDER BY, OFFSET and LIMIT.
+/// Binds one RETURN, whose steps run in this order: grouping, HAVING, DISTINCT, ORDER BY, OFFSET and LIMIT.
 class ReturnBinder {
  public:
   ReturnBinder(QueryBinder& binder, const ast::Return& result, Span span)
       : binder_(binder), result_(result), span_(span) {}
 
   Scope bind(logical::Clauses& out) {
-    const auto aggregates = [](const ast::ReturnItem& item) { return any_part(*item.value, is_aggregate); };
+    const auto aggregates = [&](const ast::ReturnItem& item) {
+      return has_vertical_aggregate(*item.value, binder_.scope_);
+    };
     std::optional<Grouping> grouping;
-    if (result_.group_by || std::ranges::any_of(result_.items, aggregates)) grouping.emplace(binder_, false);
+    if (result_.group_by || result_.having || std::ranges::any_of(result_.items, aggregates))
+      grouping.emplace(binder_, false);
     binder_.grouping_ = grouping ? &*grouping : nullptr;
 
     bind_items();
@@ -170,6 +196,7 @@ class ReturnBinder {
 
     if (grouping) out.emplace_back(grouping->finish());
     std::ranges::move(shared, std::back_inserter(out));
+    if (having_) out.emplace_back(logical::Filter{having_});
     if (result_.distinct) out.emplace_back(make_distinct(keys));
     binder_.add_order_and_page(std::move(keys), result_.order, out);
     return columns();
@@ -182,20 +209,32 @@ class ReturnBinder {
   };
 
   void bind_items() {
-    if (result_.star) {
-      if (binder_.scope_.empty()) throw Error(status::semantic_error, "RETURN * has no variable to return", span_);
-      for (const auto& [name, value, is_group, is_fixed] : binder_.scope_) items_.push_back({{name, value, span_}});
-    }
+    if (result_.star) bind_star();
     for (const auto& [value, name] : result_.items) {
       if (find_item(name.text) != nullptr) {
         throw Error(status::semantic_error, fmt::format("two columns are called '{}'", name.text), name.span,
                     "give one another name with AS");
       }
       ExprPtr bound = binder_.bind_value(*value);
-      const bool varies = any_part(*value, reads_row) || !is_deterministic(*bound);
-      items_.push_back({{name.text, std::move(bound), value->span}, any_part(*value, is_aggregate), varies});
+      const bool varies = reads_row(*value, binder_.scope_) || !is_deterministic(*bound);
+      items_.push_back(
+          {{name.text, std::move(bound), value->span}, has_vertical_aggregate(*value, binder_.scope_), varies});
     }
     limits::items.check(items_.size(), span_);
+  }
+
+  /// With GROUP BY, only the variables that it names have one value in each group.
+  void bind_star() {
+    for (const Variable& variable : binder_.scope_) {
+      const auto names_it = [&](const ast::ExprPtr& key) {
+        return key->kind == ast::ExprKind::Variable && key->name.text == variable.name;
+      };
+      if (variable.is_fixed || (result_.group_by && std::ranges::none_of(*result_.group_by, names_it))) continue;
+      items_.push_back({{variable.name, variable.value, span_}});
+    }
+    if (items_.empty() && result_.items.empty()) {
+      throw Error(status::semantic_error, "RETURN * has no variable to return", span_);
+    }
   }
 
   Item* find_item(const std::string& name) {
@@ -240,10 +279,10 @@ class ReturnBinder {
     return {to_string(*value), std::move(value), element.span};
   }
 
-  /// ORDER BY evaluates an alias again, so one that could come out differently is computed once, ahead of it.
+  /// HAVING and ORDER BY evaluate an alias again, so one that could come out differently is computed once, before.
   logical::Clauses share_with_order() {
     logical::Clauses lets;
-    if (result_.order.keys.empty()) return lets;
+    if (result_.order.keys.empty() && !result_.having) return lets;
     for (Item& item : items_) {
       if (!is_repeatable(*item.value)) item.value = binder_.materialize(item.name, item.value, item.span, lets);
     }
@@ -256,6 +295,7 @@ class ReturnBinder {
       binder_.scope_.push_back({item.name, item.value});
       if (grouping != nullptr && item.value->kind == ExprKind::Column) grouping->keep(item.value->index);
     }
+    if (result_.having) having_ = grouping->lift(binder_.bind_condition(*result_.having), result_.having->span);
     std::vector<logical::SortKey> keys = binder_.bind_sort_keys(result_.order);
     binder_.scope_.resize(inputs);
     if (grouping != nullptr) lift_keys(*grouping, keys);
@@ -287,6 +327,7 @@ class ReturnBinder {
   const ast::Return& result_;
   Span span_;
   std::vector<Item> items_;
+  ExprPtr having_;
 };
 
 bool is_aggregate(const ast::Expr& expr) {

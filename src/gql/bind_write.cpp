@@ -31,6 +31,21 @@ std::string describe(const ast::InsertElement& element) {
                      fmt::join(element.labels, "&"));
 }
 
+void refuse_repeats(const ast::Set& set) {
+  const auto removes = [](const ast::SetItem& item) {
+    return item.value->kind == ast::ExprKind::Literal && item.value->value.is_null();
+  };
+  std::map<std::pair<std::string_view, std::string_view>, const ast::SetItem*> assigned;
+  for (const ast::SetItem& item : set.items) {
+    if (item.kind != ItemKind::Property) continue;
+    const auto [earlier, is_new] = assigned.try_emplace({item.element->name.text, item.name.text}, &item);
+    if (is_new || (removes(item) && removes(*earlier->second))) continue;
+    throw Error(status::multiple_assignments,
+                fmt::format("{}.{} is set twice", item.element->name.text, item.name.text), item.name.span,
+                "keep one of them, or start another SET");
+  }
+}
+
 }  // namespace
 
 /// Binds one write clause. What it needs of each row becomes the outputs of the stage's query.
@@ -40,19 +55,14 @@ class WriteBinder {
 
   Stage bind(const ast::Write& clause, Span span) {
     write_.span = span;
-    for (const auto& [name, value, is_group, is_fixed] : binder_.scope_) {
-      if (!is_needed_(name)) continue;
-      write_.kept.push_back(output(name, value)->index);
-      carried_.push_back(
-          {.name = name,
-           .type = value->type,
-           .tables = binder_.tables_of(*value),
-           .labels = {},
-           .maybe_deleted = binder_.may_be_deleted(*value) || std::holds_alternative<ast::Delete>(clause)});
+    for (const Variable& variable : binder_.scope_) {
+      if (variable.is_fixed || !is_needed_(variable.name)) continue;
+      write_.kept.push_back(output(variable.name, variable.value)->index);
+      carried_.push_back(binder_.carried(variable));
     }
     std::visit([&](const auto& held) { add(held); }, clause);
     write_.detail = fmt::to_string(fmt::join(details_, ", "));
-    return {.query = std::move(binder_.query_), .write = std::move(write_), .carried = std::move(carried_)};
+    return {.query = std::move(binder_.query_), .write = std::move(write_), .next = {.columns = std::move(carried_)}};
   }
 
  private:
@@ -177,6 +187,7 @@ class WriteBinder {
   void add(const ast::Set& set) {
     write_.name = "Set";
     UpdateElements bound;
+    refuse_repeats(set);
     const ast::SetItem* previous = nullptr;
     for (const ast::SetItem& item : set.items) {
       const std::string& variable = item.element->name.text;
@@ -245,23 +256,16 @@ class WriteBinder {
 };
 
 void refuse_write(const ast::Clause& clause, std::string_view place) {
-  if (!std::holds_alternative<ast::Write>(clause)) return;
+  if (!ast::writes(clause)) return;
   throw Error(status::semantic_error, fmt::format("a query inside {} cannot write", place), clause.span);
 }
 
-void QueryBinder::declare_inputs(std::span<const Carried> inputs) {
-  query_.input.emplace();
-  for (const Carried& input : inputs) {
-    TableSet tables = input.tables;
-    if (input.labels) {
-      tables = schema_.all_tables(input.type.id());
-      std::erase_if(tables, [&](TableId id) { return schema_.table(input.type.id(), id).labels != *input.labels; });
-    }
-    scope_.push_back({input.name, new_column(input.name, input.type, {}, tables)});
-    query_.input->columns.push_back({.slot = scope_.back().value->index, .tables = std::move(tables)});
-    after_delete_ |= input.maybe_deleted;
-    if (!input.maybe_deleted) existing_.insert(scope_.back().value->index);
-  }
+Carried QueryBinder::carried(const Variable& variable) const {
+  return {.name = variable.name,
+          .type = variable.value->type,
+          .tables = tables_of(*variable.value),
+          .maybe_deleted = may_be_deleted(*variable.value),
+          .is_group = variable.is_group};
 }
 
 bool QueryBinder::may_be_deleted(const Expr& value) const {

@@ -1,232 +1,319 @@
-#include <string>
-#include <utility>
-#include <vector>
+// How statements combine: bodies, NEXT, set operators, braces and SELECT.
 
-#include "base/check.h"
+#include "gql/parse_query.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "exec/procedure.h"
 #include "gql/grammar.h"
-#include "gql/limits.h"
 #include "gql/literal.h"
+#include "gql/parse_reference.h"
 
 namespace sheaf::gql {
 namespace {
 
-constexpr Refusal foreign_clauses[] = {
-    {"WITH", "write LET x = ... to name a value, or RETURN ... NEXT to pass columns on"},
-    {"UNWIND", "write FOR x IN list"},
-    {"CREATE (", "write INSERT (:Person {id: 1})"},
-    {"MERGE", "write INSERT OR IGNORE or INSERT OR UPDATE"},
-    {"FOREACH", "write FOR x IN list"},
-    {"LOAD CSV", "write COPY NODES Label FROM 'file.csv' KEY id"},
-    {"HAVING", "write RETURN ... NEXT FILTER condition RETURN *"},
+/// The planner's work on a sequence of clauses grows with the square of its length.
+constexpr Limit sequence_limit{1000, "clauses in a row"};
+
+struct Conjunction {
+  ast::Composite::Kind kind;
+  bool all = false;
+  bool operator==(const Conjunction&) const = default;
 };
 
-constexpr Refusal unbuilt_clauses[] = {
-    {"CALL", "CALL"},
-    {"OPTIONAL CALL", "CALL"},
-    {"SELECT", "SELECT"},
-    {"USE", "USE after the start of a statement"},
-    {"YIELD", "YIELD"},
-    {"AT", "schemas"},
-    {"VALUE", "variable definitions"},
-    {"GRAPH", "variable definitions"},
-    {"PROPERTY GRAPH", "variable definitions"},
-    {"TABLE", "variable definitions"},
-    {"BINDING TABLE", "variable definitions"},
-    {"{", "nested queries"},
-    {"CREATE", "catalog statements inside a query"},
-    {"DROP", "catalog statements inside a query"},
-};
+bool at_conjunction(const Cursor& in) { return in.at_any({"UNION", "EXCEPT", "INTERSECT", "OTHERWISE"}); }
 
-constexpr Refusal set_operators[] = {
-    {"UNION", "UNION"}, {"EXCEPT", "EXCEPT"}, {"INTERSECT", "INTERSECT"}, {"OTHERWISE", "OTHERWISE"}};
-
-template <class Body>
-void add_clause(Cursor& in, ast::Clauses& clauses, std::size_t begin, Body body) {
-  in.count_clause();
-  clauses.emplace_back(std::move(body)).span = in.since(begin);
+Conjunction parse_conjunction(Cursor& in) {
+  using enum ast::Composite::Kind;
+  if (in.accept("OTHERWISE")) return {Otherwise};
+  const Conjunction conjunction{in.at("UNION") ? Union : (in.at("EXCEPT") ? Except : Intersect), in.at("ALL", 1)};
+  in.next();
+  in.accept_any({"ALL", "DISTINCT"});
+  return conjunction;
 }
 
-void parse_match(Cursor& in, ast::Clauses& clauses) {
-  const std::size_t begin = in.offset();
-  if (!in.accept("OPTIONAL")) {
-    in.expect("MATCH");
-    add_clause(in, clauses, begin, parse_graph_pattern(in));
-    return;
+bool at_end_of_statement(const Cursor& in) {
+  return at_end_of_query(in) || in.at_any({"NEXT", ")", "}"}) || at_conjunction(in);
+}
+
+/// Whether it only undoes what a query in braces has declared.
+bool closes_braces(const ast::Clause& clause) {
+  return std::holds_alternative<ast::Undefine>(clause) || std::holds_alternative<ast::Use>(clause);
+}
+
+/// Takes those clauses off the end. Returns the one that goes back to the outer graph, if there is one.
+std::optional<ast::Clause> trim_end(ast::Clauses& clauses) {
+  std::optional<ast::Clause> use;
+  for (; clauses.size() > 1 && closes_braces(clauses.back()); clauses.pop_back()) {
+    if (!use && std::holds_alternative<ast::Use>(clauses.back())) use = std::move(clauses.back());
   }
-  const Cursor::Nested nested(in, subquery_levels);
-  ast::Optional optional;
-  const bool braces = in.at("{");
-  if (in.accept_any({"{", "("})) {
-    do {
-      parse_match(in, optional.body);
-    } while (in.at_any({"MATCH", "OPTIONAL"}));
-    in.expect(braces ? "}" : ")");
-  } else {
-    if (!in.at("MATCH")) in.fail("MATCH or '{'");
-    parse_match(in, optional.body);
+  return use;
+}
+
+ast::ReturnItem item_for(Cursor& in, const ast::YieldItem& yielded) {
+  const auto variable = make_node(in, ast::ExprKind::Variable, yielded.column.span.begin);
+  variable->name = yielded.column;
+  variable->span = yielded.column.span;
+  return {variable, yielded.variable};
+}
+
+/// The result of a statement that ends in a CALL which only reads.
+ast::Clause result_of_call(Cursor& in, const ast::Clause& last) {
+  if (const auto* call = std::get_if<ast::Call>(&last)) {
+    if (std::holds_alternative<ast::Finish>(call->body.back())) return ast::Finish{};
+    return ast::Return{.star = true};
   }
-  add_clause(in, clauses, begin, std::move(optional));
-}
-
-void parse_let(Cursor& in, ast::Clauses& clauses) {
-  do {
-    const std::size_t begin = in.offset();
-    if (in.at("VALUE") && in.at_variable(1)) in.next();
-    ast::Let let;
-    let.variable = in.variable("a variable");
-    if (in.at_any({"::", "TYPED"})) throw_unsupported("typed variables", in.peek().span(), "use CAST on the value");
-    in.expect("=");
-    let.value = parse_expression(in);
-    add_clause(in, clauses, begin, std::move(let));
-  } while (in.accept(","));
-}
-
-ast::For parse_for(Cursor& in) {
-  ast::For loop;
-  loop.variable = in.variable("a variable");
-  in.expect("IN");
-  loop.list = parse_expression(in);
-  loop.first_position = in.at("WITH ORDINALITY") ? 1 : 0;
-  if (in.accept_any({"WITH ORDINALITY", "WITH OFFSET"})) loop.position = in.variable("a variable for the position");
-  return loop;
-}
-
-ast::SortKey parse_sort_key(Cursor& in) {
-  ast::SortKey key;
-  key.value = parse_expression(in);
-  key.descending = !in.accept_any({"ASC", "ASCENDING"}) && in.accept_any({"DESC", "DESCENDING"});
-  key.nulls_first = key.descending;
-  if (in.accept("NULLS")) {
-    key.nulls_first = in.at("FIRST");
-    if (!in.accept_any({"FIRST", "LAST"})) in.fail("FIRST or LAST");
-  }
-  return key;
-}
-
-template <class Item>
-std::vector<Item> parse_items(Cursor& in, Item (*parse_item)(Cursor&)) {
-  std::vector<Item> items;
-  do {
-    limits::items.check(items.size() + 1, in.peek().span());
-    items.push_back(parse_item(in));
-  } while (in.accept(","));
-  return items;
-}
-
-ast::OrderAndPage parse_order_and_page(Cursor& in) {
-  ast::OrderAndPage order;
-  if (in.accept("ORDER")) {
-    in.expect("BY");
-    order.keys = parse_items(in, parse_sort_key);
-  }
-  if (in.accept_any({"OFFSET", "SKIP"})) order.offset = parse_expression(in);
-  if (in.accept("LIMIT")) order.limit = parse_expression(in);
-  // As two clauses this would be legal, and would not mean what it does in SQL.
-  if (order.limit && in.at_any({"OFFSET", "SKIP"})) in.fail("the next clause", "OFFSET comes before LIMIT");
-  return order;
-}
-
-ast::ReturnItem parse_return_item(Cursor& in) {
-  ast::ReturnItem item;
-  item.value = parse_expression(in);
-  if (in.accept("AS")) {
-    item.name = in.variable("an alias");
-  } else if (item.value->kind == ast::ExprKind::Variable) {
-    item.name = item.value->name;
-  } else {
-    item.name = {std::string(in.text(item.value->span)), item.value->span};
-  }
-  return item;
-}
-
-ast::Return parse_return(Cursor& in) {
+  const auto& call = std::get<ast::NamedCall>(last);
   ast::Return result;
-  result.distinct = in.accept("DISTINCT");
-  if (!result.distinct) in.accept("ALL");
-  in.refuse_unbuilt("NO BINDINGS", "RETURN NO BINDINGS");
-  result.star = in.accept("*");
-  if (!result.star || in.accept(",")) result.items = parse_items(in, parse_return_item);
-  if (in.accept("GROUP")) {
-    in.expect("BY");
-    result.group_by = in.accept("( )") ? std::vector<ast::ExprPtr>{} : parse_items(in, parse_expression);
+  for (const ast::YieldItem& item : call.yields) result.items.push_back(item_for(in, {item.variable, item.variable}));
+  if (const Procedure* procedure = find_procedure(lower_case(call.procedure.text)); procedure && call.yields.empty()) {
+    for (const Field& column : procedure->results) {
+      result.items.push_back(item_for(in, {{column.name, last.span}, {column.name, last.span}}));
+    }
   }
-  result.order = parse_order_and_page(in);
   return result;
 }
 
-[[noreturn]] void fail_at_clause(const Cursor& in) {
-  constexpr std::string_view expected = "a clause such as MATCH, FILTER or RETURN";
-  if (in.at_end()) in.fail("RETURN", "a query ends with RETURN, FINISH or a write");
-  if (in.at("WHERE")) in.fail(expected, "WHERE belongs to a pattern; elsewhere write FILTER");
-  if (in.at("GROUP")) in.fail(expected, "GROUP BY comes after RETURN's items");
-  const std::vector<std::string> keywords{"match",  "optional", "where",   "filter",  "return",  "order",    "limit",
-                                          "copy",   "create",   "explain", "profile", "session", "describe", "insert",
-                                          "delete", "detach",   "remove",  "commit",  "rollback"};
-  in.fail(expected, in.peek().kind == TokenKind::Word ? suggest_nearest(lower_case(in.peek().text), keywords) : "");
-}
+/// Appends the clauses of one body to a sequence.
+class BodyParser {
+ public:
+  /// The body of an EXISTS or a COUNT needs no result.
+  BodyParser(Cursor& in, ast::Clauses& clauses, bool needs_result)
+      : in_(in), clauses_(clauses), needs_result_(needs_result) {}
 
-/// Adds the next clause, and tells whether it gives a result.
-bool parse_clause(Cursor& in, ast::Clauses& clauses) {
-  const std::size_t begin = in.offset();
-  in.refuse_foreign(foreign_clauses);
-  in.refuse_unbuilt(unbuilt_clauses);
-  if (in.accept("RETURN")) {
-    add_clause(in, clauses, begin, parse_return(in));
-    return true;
+  void parse() {
+    const ast::GraphExpr outer_graph = in_.catalog.scope.graph;
+    const CatalogScope scope(in_);
+    std::size_t definitions = 0;
+    while (true) {
+      if (accept_graph_variable(in_)) continue;
+      if (!parse_definition()) break;
+      ++definitions;
+    }
+    while (parse_composite() && !at_end_of_query(in_) && in_.accept("NEXT")) parse_next_yield();
+    refuse_stray_clause();
+    if (definitions != 0) append(in_.offset(), ast::Undefine{definitions});
+    go_back_to(outer_graph);
   }
-  if (in.accept("FINISH")) {
-    add_clause(in, clauses, begin, ast::Finish{});
-    return true;
-  }
-  if (at_write(in)) {
-    add_clause(in, clauses, begin, parse_write(in));
-    if (!in.at_end() && !in.at_any({"NEXT", ")", "}"})) return false;
-    add_clause(in, clauses, begin, ast::Finish{});
-    return true;
-  }
-  if (in.at_any({"MATCH", "OPTIONAL"})) {
-    parse_match(in, clauses);
-  } else if (in.accept_any({"FILTER WHERE", "FILTER"})) {
-    add_clause(in, clauses, begin, ast::Filter{parse_expression(in)});
-  } else if (in.accept("LET")) {
-    parse_let(in, clauses);
-  } else if (in.accept("FOR")) {
-    add_clause(in, clauses, begin, parse_for(in));
-  } else if (in.at_any({"ORDER", "OFFSET", "SKIP", "LIMIT"})) {
-    add_clause(in, clauses, begin, parse_order_and_page(in));
-  } else {
-    fail_at_clause(in);
-  }
-  return false;
-}
 
-ast::Clauses parse_clauses(Cursor& in, bool needs_result) {
+ private:
+  void append(std::size_t begin, ast::Clause clause) { append_clause(in_, clauses_, begin, std::move(clause)); }
+
+  void go_back_to(const ast::GraphExpr& graph) {
+    if (in_.catalog.scope.graph.span.end == graph.span.end) return;
+    in_.catalog.scope.graph = graph;
+    append(in_.offset(), ast::Use{graph});
+  }
+
+  bool parse_definition() {
+    const std::size_t begin = in_.offset();
+    const bool is_table = in_.accept_any({"BINDING TABLE", "TABLE"});
+    if (!is_table && (in_.at("{", 1) || !in_.accept("VALUE"))) return false;
+    ast::Define define{parse_variable_head(in_), is_table};
+    define.value = is_table && in_.at("{") ? parse_table_query() : parse_expression(in_);
+    append(begin, std::move(define));
+    return true;
+  }
+
+  ast::ExprPtr parse_table_query() {
+    const std::size_t begin = in_.offset();
+    const std::uint32_t tallest_outside = in_.exchange_tallest(0);
+    ast::Clauses body = parse_call_body(in_);
+    const std::uint32_t height = in_.exchange_tallest(tallest_outside) + subquery_levels;
+    const auto query = make_node(in_, ast::ExprKind::Subquery, begin);
+    query->name = {"table", query->span};
+    query->body = std::move(body);
+    query->height = height;
+    in_.count_height(height, query->span);
+    return query;
+  }
+
+  void parse_next_yield() {
+    const std::size_t begin = in_.offset();
+    if (!in_.accept("YIELD")) return;
+    ast::Return result;
+    for (const ast::YieldItem& item : parse_yield_items(in_)) result.items.push_back(item_for(in_, item));
+    append(begin, std::move(result));
+  }
+
+  /// Tells whether it ends in a result.
+  bool parse_composite() {
+    const std::size_t begin = in_.offset();
+    const auto first = static_cast<std::ptrdiff_t>(clauses_.size());
+    if (!parse_linear()) return false;
+    if (!at_conjunction(in_)) return true;
+
+    ast::Clauses arm(std::move_iterator(clauses_.begin() + first), std::move_iterator(clauses_.end()));
+    clauses_.erase(clauses_.begin() + first, clauses_.end());
+    const std::size_t position = in_.position();
+    const Conjunction conjunction = parse_conjunction(in_);
+    in_.rewind(position);
+    ast::Composite composite{.kind = conjunction.kind, .all = conjunction.all};
+    std::optional<ast::Clause> use = add_arm(composite, std::move(arm));
+    while (at_conjunction(in_)) {
+      const std::size_t at = in_.offset();
+      if (parse_conjunction(in_) != conjunction) {
+        throw Error(status::syntax_error, "one query cannot mix different set operators", in_.since(at),
+                    "group them with braces: { a UNION b } EXCEPT c");
+      }
+      arm.clear();
+      if (use) arm.push_back(std::move(*use));
+      BodyParser(in_, arm, true).parse_linear();
+      use = add_arm(composite, std::move(arm));
+    }
+    append(begin, std::move(composite));
+    if (use) clauses_.push_back(std::move(*use));
+    return true;
+  }
+
+  static std::optional<ast::Clause> add_arm(ast::Composite& composite, ast::Clauses arm) {
+    std::optional<ast::Clause> use = trim_end(arm);
+    for (const ast::Clause& clause : arm) {
+      if (!ast::writes(clause)) continue;
+      throw Error(status::syntax_error, "a query that is combined with another cannot write", clause.span,
+                  "put the writes one after another, with NEXT between them");
+    }
+    if (std::holds_alternative<ast::Finish>(arm.back())) {
+      throw Error(status::semantic_error, "FINISH gives no table to combine", arm.back().span, "end it with RETURN");
+    }
+    composite.arms.push_back(std::move(arm));
+    return use;
+  }
+
+  /// Tells whether it ends in a result.
+  bool parse_linear() {
+    while (parse_use()) {
+    }
+    if (in_.accept("SELECT")) {
+      parse_select();
+      return true;
+    }
+    if (in_.at("{")) return parse_braces(needs_result_);
+    while (!parse_clause(in_, clauses_)) {
+      if (parse_use() || !at_end_of_statement(in_)) continue;
+      if (!needs_result_ && in_.at_any({"}", ")"})) return false;
+      const ast::Clause& last = clauses_.back();
+      if (ast::writes(last)) {
+        append(last.span.begin, ast::Finish{});
+        break;
+      }
+      if (std::holds_alternative<ast::Call>(last) || std::holds_alternative<ast::NamedCall>(last)) {
+        append(last.span.begin, result_of_call(in_, last));
+        break;
+      }
+    }
+    return true;
+  }
+
+  bool parse_use() {
+    const std::size_t begin = in_.offset();
+    if (!in_.accept("USE")) return false;
+    append(begin, ast::Use{parse_working_graph(in_)});
+    return true;
+  }
+
+  bool parse_braces(bool needs_result) {
+    const Cursor::Nested nested(in_, subquery_levels);
+    in_.expect("{");
+    BodyParser(in_, clauses_, needs_result).parse();
+    in_.expect("}");
+    const auto last = std::ranges::find_if_not(clauses_.rbegin(), clauses_.rend(), closes_braces);
+    return std::holds_alternative<ast::Return>(*last) || std::holds_alternative<ast::Finish>(*last) ||
+           std::holds_alternative<ast::Composite>(*last);
+  }
+
+  void parse_select() {
+    const std::size_t begin = in_.offset();
+    const ast::GraphExpr outer_graph = in_.catalog.scope.graph;
+    ast::Return result = parse_return_items(in_);
+    const Span span = in_.since(begin);
+    if (in_.accept("FROM")) parse_from();
+    if (const std::size_t at = in_.offset(); in_.accept("WHERE")) append(at, ast::Filter{parse_expression(in_)});
+    parse_group_by(in_, result);
+    if (in_.accept("HAVING")) result.having = parse_expression(in_);
+    result.order = parse_order_and_page(in_);
+    append(begin, std::move(result));
+    clauses_.back().span = span;
+    go_back_to(outer_graph);
+  }
+
+  void parse_from() {
+    do {
+      const std::size_t begin = in_.offset();
+      if (!in_.at_any({"{", "MATCH", "OPTIONAL"})) append(begin, ast::Use{parse_working_graph(in_)});
+      if (in_.at("{")) {
+        const auto first = static_cast<std::ptrdiff_t>(clauses_.size());
+        parse_braces(true);
+        const auto write = std::find_if(clauses_.begin() + first, clauses_.end(),
+                                        [](const ast::Clause& clause) { return ast::writes(clause); });
+        if (write == clauses_.end()) return;
+        throw Error(status::syntax_error, "a query inside SELECT cannot write", write->span);
+      }
+      if (!in_.at_any({"MATCH", "OPTIONAL"})) {
+        in_.fail("MATCH or '{'", "FROM takes a graph and a pattern: SELECT p.name FROM CURRENT_GRAPH MATCH (p:Person)");
+      }
+      parse_match(in_, clauses_);
+    } while (in_.accept(","));
+  }
+
+  void refuse_stray_clause() const {
+    refuse_foreign_clause(in_);
+    if (in_.at_any({"MATCH", "OPTIONAL", "FILTER", "WHERE", "LET", "FOR", "RETURN", "CALL", "SELECT", "USE"}) ||
+        at_write(in_)) {
+      in_.fail("the end of the query", "write NEXT to pass the result on, or ';' to start another statement");
+    }
+  }
+
+  Cursor& in_;
+  ast::Clauses& clauses_;
+  bool needs_result_;
+};
+
+ast::Clauses parse_body(Cursor& in, bool needs_result) {
   ast::Clauses clauses;
-  while (true) {
-    const bool has_result = parse_clause(in, clauses);
-    in.refuse_unbuilt(set_operators);
-    if (has_result && !in.accept("NEXT")) break;
-    if (!has_result && !needs_result && in.at_any({"}", ")"})) break;
-  }
-  in.refuse_foreign(foreign_clauses);
-  if (in.at_any({"MATCH", "OPTIONAL", "FILTER", "WHERE", "LET", "FOR", "RETURN"}) || at_write(in)) {
-    in.fail("the end of the query", "write NEXT to pass the result on, or ';' to start another statement");
-  }
+  BodyParser(in, clauses, needs_result).parse();
+  trim_end(clauses);
   return clauses;
 }
 
 }  // namespace
 
-ast::Clauses parse_query(Cursor& in) { return parse_clauses(in, true); }
+void append_clause(Cursor& in, ast::Clauses& clauses, std::size_t begin, ast::Clause clause) {
+  in.count_clause();
+  clause.span = in.since(begin);
+  sequence_limit.check(clauses.size() + 1, clause.span);
+  clauses.push_back(std::move(clause));
+}
+
+bool at_next_graph_match(const Cursor& in) {
+  if (!in.at(",")) return false;
+  std::size_t ahead = 1;
+  while (in.at_variable(ahead) || in.peek(ahead).kind == TokenKind::Parameter || in.at_any({"/", ".", ".."}, ahead)) {
+    ++ahead;
+  }
+  return ahead > 1 && in.at_any({"MATCH", "OPTIONAL"}, ahead);
+}
+
+ast::Clauses parse_query(Cursor& in) { return parse_body(in, true); }
+
+ast::Clauses parse_call_body(Cursor& in) {
+  const Cursor::Nested nested(in, subquery_levels);
+  in.expect("{");
+  ast::Clauses body = parse_body(in, true);
+  in.expect("}");
+  return body;
+}
 
 ast::Clauses parse_exists_body(Cursor& in) {
-  const bool at_pattern =
-      in.peek().kind == TokenKind::Symbol || in.at("=", 1) ||
-      in.at_any({"DIFFERENT", "REPEATABLE", "WALK", "TRAIL", "SIMPLE", "ACYCLIC", "ALL", "ANY", "SHORTEST"});
-  if (!at_pattern) return parse_clauses(in, false);
+  const bool at_pattern = (in.peek().kind == TokenKind::Symbol && !in.at("{")) || in.at("=", 1) ||
+                          in.at_any({"DIFFERENT", "REPEATABLE", "WALK", "TRAIL", "SIMPLE", "ACYCLIC", "ALL", "ANY",
+                                     "SHORTEST", "CHEAPEST"});
+  if (!at_pattern) return parse_body(in, false);
   ast::Clauses body;
   const std::size_t begin = in.offset();
-  add_clause(in, body, begin, parse_graph_pattern(in));
+  append_clause(in, body, begin, parse_graph_pattern(in));
   return body;
 }
 

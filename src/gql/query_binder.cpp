@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "base/check.h"
+#include "gql/assignment.h"
+#include "gql/composer.h"
 #include "gql/cursor.h"
 #include "gql/limits.h"
 #include "graph/element_functions.h"
@@ -28,58 +30,20 @@ TableSet all_tables_of(const Type& type, const GraphSchema& schema) {
   return element.is_element() ? schema.all_tables(element.id()) : TableSet{};
 }
 
-[[noreturn]] void refuse_in_exists(Span span) {
-  throw_unsupported("aggregation, DISTINCT, ORDER BY, OFFSET, LIMIT and FINISH inside EXISTS", span,
-                    "use OPTIONAL MATCH, then RETURN ... NEXT");
-}
-
-/// Collects the slots that the body of an EXISTS reads.
-void add_reads(const logical::Clauses& clauses, Span span, std::vector<Slot>& slots) {
-  const auto add = [&](const ExprPtr& expr) { std::ranges::copy(slots_read(*expr), std::back_inserter(slots)); };
-  for (const logical::Clause& clause : clauses) {
-    std::visit(
-        Overloaded{[&](const logical::Match& match) {
-                     for (const logical::PatternNode& node : match.nodes) slots.push_back(node.slot);
-                     logical::for_each_expression(match, add);
-                   },
-                   [&](const logical::Optional& optional) { add_reads(optional.body, span, slots); },
-                   [&](const logical::Filter& filter) { add(filter.predicate); },
-                   [&](const logical::Let& let) { add(let.value); }, [&](const logical::For& loop) { add(loop.list); },
-                   [&](const auto&) { refuse_in_exists(span); }},
-        clause);
-  }
-}
-
-/// Whether the clause, which a RETURN made, can change whether there are any rows.
-bool decides_existence(const logical::Clause& clause) {
-  const auto* aggregate = std::get_if<logical::Aggregate>(&clause);
-  return std::holds_alternative<logical::Page>(clause) || (aggregate != nullptr && aggregate->keys.empty());
-}
-
 }  // namespace
 
-Stage QueryBinder::bind_stage(std::span<const ast::Clause> clauses, const IsNeeded& is_needed) {
-  for (const ast::Clause& clause : clauses | std::views::take(clauses.size() - 1)) bind_clause(clause, query_.clauses);
-  if (const auto* write = std::get_if<ast::Write>(&clauses.back())) {
-    return bind_write(*write, clauses.back().span, is_needed);
-  }
-  if (const auto* result = std::get_if<ast::Return>(&clauses.back())) {
-    for (const auto& [name, value, is_group, is_fixed] : bind_return(*result, clauses.back().span, query_.clauses)) {
-      const TableSet tables = tables_of(*value);
-      const ExprPtr checked = readable(value, clauses.back().span);
-      query_.outputs.push_back({name, make_loaded(checked, value->type.is_element() ? &tables : nullptr, schema_)});
-    }
-  }
-  return {.query = std::move(query_), .write = {}, .carried = {}};
-}
-
 ExprPtr QueryBinder::bind_standalone(const ast::Expr& expr) {
-  Scope outer = std::exchange(scope_, {});
-  ExprPtr value = bind_value(expr);
-  scope_ = std::move(outer);
-  walk(*value, [&](const Expr& part) {
-    if (part.kind == ExprKind::Exists) throw_unsupported("EXISTS in this place", expr.span);
+  Scope outer = scope_;
+  std::erase_if(scope_, [](const Variable& variable) {
+    return !variable.is_fixed ||
+           (variable.value->kind != ExprKind::Constant && variable.value->kind != ExprKind::Parameter);
   });
+  Composer* const composer = std::exchange(composer_, nullptr);
+  Grouping* const grouping = std::exchange(grouping_, nullptr);
+  ExprPtr value = bind_value(expr);
+  grouping_ = grouping;
+  composer_ = composer;
+  scope_ = std::move(outer);
   return value;
 }
 
@@ -88,7 +52,7 @@ ExprPtr QueryBinder::new_column(std::string name, const Type& type, Span span, s
   std::size_t parts = 0;
   check_type_size(type, 1, parts, span);
   const auto slot = static_cast<Slot>(query_.slots.size());
-  query_.slots.push_back({name, type});
+  query_.slots.push_back({name, type, graph_});
   if (!tables) tables = all_tables_of(type, schema_);
   tables_.push_back(std::move(*tables));
   return make_column(slot, type, std::move(name));
@@ -105,6 +69,17 @@ ExprPtr QueryBinder::materialize(const std::string& name, const ExprPtr& value, 
   return column;
 }
 
+ExprPtr QueryBinder::row_column(const std::string& name, const ExprPtr& value, Span span, logical::Clauses& out) {
+  const bool is_constant = std::ranges::any_of(scope_, [&](const Variable& variable) {
+    return variable.is_fixed && value->kind == ExprKind::Column &&
+           std::ranges::contains(slots_read(*variable.value), value->index);
+  });
+  if (!is_constant) return materialize(name, value, span, out);
+  ExprPtr column = new_column_for(name, *value, span);
+  out.emplace_back(logical::Let{column->index, value});
+  return column;
+}
+
 TableSet QueryBinder::tables_of(const Expr& element) const {
   if (element.kind == ExprKind::Call && element.name == existing_call) return tables_of(*element.arguments[0]);
   return element.kind == ExprKind::Column ? tables_[element.index] : all_tables_of(element.type, schema_);
@@ -115,39 +90,35 @@ const Variable* QueryBinder::find_variable(std::string_view name) const {
   return found == scope_.rend() ? nullptr : &*found;
 }
 
+void QueryBinder::require_new(const ast::Name& name) const {
+  if (find_variable(name.text) == nullptr) return;
+  throw Error(status::semantic_error, fmt::format("variable '{}' is already defined", name.text), name.span,
+              "choose another name")
+      .about("variable", name.text);
+}
+
 void QueryBinder::declare(const ast::Name& name, ExprPtr value) {
-  if (find_variable(name.text) != nullptr) {
-    throw Error(status::semantic_error, fmt::format("variable '{}' is already defined", name.text), name.span,
-                "choose another name");
-  }
+  require_new(name);
   scope_.push_back({name.text, std::move(value)});
 }
 
 void QueryBinder::bind_clause(const ast::Clause& clause, logical::Clauses& out) {
-  std::visit(
-      Overloaded{
-          [&](const ast::Match& match) { bind_match(match, out); },
-          [&](const ast::Optional& optional) { bind_optional(optional, clause.span, out); },
-          [&](const ast::Filter& filter) { out.emplace_back(logical::Filter{bind_condition(*filter.predicate)}); },
-          [&](const ast::Let& let) {
-            declare(let.variable, materialize(let.variable.text, bind_value(*let.value), clause.span, out));
-          },
-          [&](const ast::For& loop) { bind_for(loop, out); },
-          [&](const ast::OrderAndPage& order) { add_order_and_page(bind_sort_keys(order), order, out); },
-          [&](const ast::Return& result) {
-            scope_ = bind_return(result, clause.span, out);
-            for (auto& [name, value, is_group, is_fixed] : scope_) value = materialize(name, value, clause.span, out);
-          },
-          [&](const ast::Finish&) {
-            // Reading has no effects, so nothing before FINISH matters to what comes after.
-            scope_.clear();
-            out.clear();
-            query_.input.reset();
-          },
-          [&](const ast::Write&) { refuse_write(clause, "EXISTS"); },
-          [&](const auto&) { throw_unsupported("this clause", clause.span); },
-      },
-      clause);
+  if (const auto* match = std::get_if<ast::Match>(&clause)) {
+    bind_match(*match, out);
+  } else if (const auto* optional = std::get_if<ast::Optional>(&clause)) {
+    bind_optional(*optional, clause.span, out);
+  } else if (const auto* filter = std::get_if<ast::Filter>(&clause)) {
+    out.emplace_back(logical::Filter{bind_condition(*filter->predicate)});
+  } else if (const auto* let = std::get_if<ast::Let>(&clause)) {
+    ExprPtr value = bind_value(*let->value);
+    if (let->type) value = make_assignment(std::move(value), *let->type, let->value->span);
+    declare(let->variable, row_column(let->variable.text, value, clause.span, out));
+  } else if (const auto* loop = std::get_if<ast::For>(&clause)) {
+    bind_for(*loop, out);
+  } else {
+    const auto& order = std::get<ast::OrderAndPage>(clause);
+    add_order_and_page(bind_sort_keys(order), order, out);
+  }
 }
 
 void QueryBinder::bind_optional(const ast::Optional& optional, Span span, logical::Clauses& out) {
@@ -156,10 +127,10 @@ void QueryBinder::bind_optional(const ast::Optional& optional, Span span, logica
   logical::Optional bound;
   for (const ast::Clause& clause : optional.body) bind_clause(clause, bound.body);
   // A new name for an outer node, as in `(a)(b)`, needs a slot of its own to be null in.
-  for (auto& [name, value, is_group, is_fixed] : scope_ | std::views::drop(outer_variables)) {
-    if (value->index >= outer_tables.size()) continue;
-    const ExprPtr column = new_column_for(name, *value, span);
-    bound.body.emplace_back(logical::Let{column->index, std::exchange(value, column)});
+  for (Variable& variable : scope_ | std::views::drop(outer_variables)) {
+    if (variable.value->index >= outer_tables.size()) continue;
+    const ExprPtr column = new_column_for(variable.name, *variable.value, span);
+    bound.body.emplace_back(logical::Let{column->index, std::exchange(variable.value, column)});
   }
   std::ranges::copy(outer_tables, tables_.begin());
   out.emplace_back(std::move(bound));
@@ -172,8 +143,9 @@ void QueryBinder::bind_for(const ast::For& loop, logical::Clauses& out) {
   if (type.id() != TypeId::List && type.id() != TypeId::Any && type.id() != TypeId::Null) {
     throw Error(status::invalid_value_type, fmt::format("FOR needs a list, not {}", type.to_string()), loop.list->span);
   }
-  declare(loop.variable,
-          new_column(loop.variable.text, type.id() == TypeId::List ? type.element() : type, loop.variable.span));
+  const Type& element = type.id() == TypeId::List ? type.element() : type;
+  declare(loop.variable, new_column(loop.variable.text, element, loop.variable.span,
+                                    element.is_element() ? std::optional(tables_of(*bound.list)) : std::nullopt));
   bound.element = scope_.back().value->index;
   if (loop.position) {
     declare(*loop.position, new_column(loop.position->text, TypeId::Int64, loop.position->span));
@@ -215,51 +187,11 @@ ExprPtr QueryBinder::bind_row_count(const ast::ExprPtr& count, std::string_view 
   return value;
 }
 
+ExprPtr QueryBinder::bind_exists(const ast::Expr& exists) { return bind_subquery(exists); }
+
 ExprPtr QueryBinder::bind_subquery(const ast::Expr& subquery) {
-  if (subquery.kind != ast::ExprKind::Exists) throw_unsupported("this subquery", subquery.span);
-  return bind_exists(subquery);
-}
-
-ExprPtr QueryBinder::bind_exists(const ast::Expr& exists) {
-  const std::vector<TableSet> outer_tables = tables_;
-  Scope outer_scope = scope_;
-  Grouping* const outer_grouping = std::exchange(grouping_, nullptr);
-
-  logical::Clauses body;
-  for (const ast::Clause& clause : exists.body) {
-    if (std::holds_alternative<ast::Finish>(clause)) refuse_in_exists(clause.span);
-    const auto* result = std::get_if<ast::Return>(&clause);
-    if (result == nullptr || &clause != &exists.body.back()) {
-      bind_clause(clause, body);
-      // NEXT drops only the subquery's own variables.
-      if (result != nullptr) scope_.insert(scope_.begin(), outer_scope.begin(), outer_scope.end());
-      continue;
-    }
-    logical::Clauses dropped;
-    bind_return(*result, clause.span, dropped);
-    if (std::ranges::any_of(dropped, decides_existence)) refuse_in_exists(clause.span);
-  }
-
-  grouping_ = outer_grouping;
-  scope_ = std::move(outer_scope);
-  std::ranges::copy(outer_tables, tables_.begin());
-
-  std::vector<Slot> slots;
-  add_reads(body, exists.span, slots);
-  std::ranges::sort(slots);
-  slots.erase(std::ranges::unique(slots).begin(), slots.end());
-
-  auto expr = std::make_shared<Expr>();
-  expr->kind = ExprKind::Exists;
-  expr->type = TypeId::Bool;
-  expr->index = static_cast<std::uint32_t>(query_.subqueries.size());
-  expr->span = exists.span;
-  for (const Slot slot : slots) {
-    if (slot >= outer_tables.size()) break;
-    expr->arguments.push_back(make_column(slot, query_.slots[slot].type, query_.slots[slot].name));
-  }
-  query_.subqueries.push_back({std::move(body)});
-  return expr;
+  if (composer_ == nullptr) throw_unsupported("a subquery in this place", subquery.span);
+  return composer_->bind_subquery(subquery);
 }
 
 }  // namespace sheaf::gql

@@ -33,7 +33,7 @@ class Grouping;
 
 bool is_aggregate(const ast::Expr& expr);
 bool holds_element(const Type& type);
-/// Throws if the clause is a write.
+/// Throws if the clause writes.
 void refuse_write(const ast::Clause& clause, std::string_view place);
 
 /// What passes from one QueryBinder to another where a query turns to another graph.
@@ -57,11 +57,7 @@ class QueryBinder : private BinderState {
   /// Whether a later stage may use the variable.
   using IsNeeded = std::function<bool(std::string_view)>;
 
-  /// Makes the stage start from the rows of the one before it.
-  void declare_inputs(std::span<const Carried> inputs);
-  /// May be called once. The last clause is a Return, a Finish or a Write.
-  Stage bind_stage(std::span<const ast::Clause> clauses, const IsNeeded& is_needed);
-  /// An expression that sees parameters but no variables.
+  /// An expression that sees parameters, and definitions that are as constant, but no other variables.
   ExprPtr bind_standalone(const ast::Expr& expr);
   [[nodiscard]] std::uint32_t parameter_index(const ast::Name& name) const;
 
@@ -82,10 +78,14 @@ class QueryBinder : private BinderState {
   ExprPtr new_column_for(std::string name, const Expr& value, Span span);
   /// `value` as a column, by way of a Let unless it is one already.
   ExprPtr materialize(const std::string& name, const ExprPtr& value, Span span, logical::Clauses& out);
+  /// The same for a variable of the working table, whose column must not be that of a fixed one.
+  ExprPtr row_column(const std::string& name, const ExprPtr& value, Span span, logical::Clauses& out);
   /// The tables that a node or an edge, or each one in a list of them, can be in.
   [[nodiscard]] TableSet tables_of(const Expr& element) const;
   [[nodiscard]] const Variable* find_variable(std::string_view name) const;
+  void require_new(const ast::Name& name) const;
   void declare(const ast::Name& name, ExprPtr value);
+  /// One that leaves the graph and the other variables as they are. The Composer binds the rest.
   void bind_clause(const ast::Clause& clause, logical::Clauses& out);
   void bind_optional(const ast::Optional& optional, Span span, logical::Clauses& out);
   void bind_for(const ast::For& loop, logical::Clauses& out);
@@ -112,6 +112,7 @@ class QueryBinder : private BinderState {
 
   // bind_write.cpp
   Stage bind_write(const ast::Write& write, Span span, const IsNeeded& is_needed);
+  [[nodiscard]] Carried carried(const Variable& variable) const;
   [[nodiscard]] bool may_be_deleted(const Expr& value) const;
   /// `value`, for reading the elements in it: it fails for one that the statement has deleted.
   [[nodiscard]] ExprPtr readable(ExprPtr value, Span span) const;

@@ -6,6 +6,13 @@
 #include <deque>
 
 namespace sheaf::planner {
+namespace {
+
+bool can_fail(AggregateKind kind) {
+  return kind != AggregateKind::CountRows && kind != AggregateKind::Count && kind != AggregateKind::CollectList;
+}
+
+}  // namespace
 
 Effects& Effects::operator|=(const Effects& other) {
   fallible |= other.fallible;
@@ -105,7 +112,14 @@ Effects Context::effects(const Expr& expr) {
 
 Effects Context::effects(const logical::Clause& clause) {
   Effects found;
-  for_each_expression(clause, [&](const ExprPtr& expr) { found |= effects(*expr); });
+  for_each_own_expression(clause, [&](const ExprPtr& expr) { found |= effects(*expr); });
+  for_each_body(clause, [&](const logical::Clauses& body) {
+    for (const logical::Clause& inner : body) found |= effects(inner);
+  });
+  if (const auto* aggregate = std::get_if<logical::Aggregate>(&clause)) {
+    found.fallible |= std::ranges::any_of(aggregate->calls, can_fail, &logical::AggregateCall::kind);
+  }
+  found.fallible |= std::holds_alternative<logical::Invoke>(clause);
   return found;
 }
 
@@ -114,30 +128,35 @@ void add_reads(const Expr& expr, SlotSet& slots) {
 }
 
 void add_reads(const logical::Clause& clause, SlotSet& slots) {
-  if (const auto* optional = std::get_if<logical::Optional>(&clause)) {
-    for (const logical::Clause& inner : optional->body) add_reads(inner, slots);
-    return;
-  }
-  for_each_expression(clause, [&](const ExprPtr& expr) { add_reads(*expr, slots); });
+  for_each_body(clause, [&](const logical::Clauses& body) {
+    for (const logical::Clause& inner : body) add_reads(inner, slots);
+  });
+  for_each_own_expression(clause, [&](const ExprPtr& expr) { add_reads(*expr, slots); });
   if (const auto* match = std::get_if<logical::Match>(&clause)) {
     for (const logical::PatternNode& node : match->nodes) slots.insert(node.slot);
   }
 }
 
 void add_bound(const logical::Clause& clause, SlotSet& slots) {
-  std::visit(Overloaded{[&](const logical::Match& match) {
-                          for (const Slot slot : logical::bound_slots(match)) slots.insert(slot);
-                        },
-                        [&](const logical::Optional& optional) {
-                          for (const logical::Clause& inner : optional.body) add_bound(inner, slots);
-                        },
-                        [&](const logical::Let& let) { slots.insert(let.slot); },
-                        [&](const logical::For& loop) {
-                          slots.insert(loop.element);
-                          if (loop.position) slots.insert(*loop.position);
-                        },
-                        [](const auto&) {}},
-             clause);
+  for_each_body(clause, [&](const logical::Clauses& body) {
+    for (const logical::Clause& inner : body) add_bound(inner, slots);
+  });
+  const auto add_all = [&](const std::vector<Slot>& bound) { slots.insert(bound.begin(), bound.end()); };
+  std::visit(
+      Overloaded{[&](const logical::Match& match) { add_all(logical::bound_slots(match)); },
+                 [&](const logical::Let& let) { slots.insert(let.slot); },
+                 [&](const logical::Define& define) { slots.insert(define.slot); },
+                 [&](const logical::For& loop) {
+                   slots.insert(loop.element);
+                   if (loop.position) slots.insert(*loop.position);
+                 },
+                 [&](const logical::Aggregate& aggregate) {
+                   for (const logical::Let& key : aggregate.keys) slots.insert(key.slot);
+                   for (const logical::AggregateCall& call : aggregate.calls) slots.insert(call.slot);
+                 },
+                 [&](const logical::Invoke& invoke) { add_all(invoke.results); },
+                 [&](const logical::SetOperation& operation) { add_all(operation.columns); }, [](const auto&) {}},
+      clause);
 }
 
 std::optional<Slot> property_owner(const Expr& expr) {

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "plan/estimate.h"
+#include "plan/frame.h"
 #include "plan/lower_expression.h"
+#include "plan/lower_nested.h"
 #include "plan/pattern_search.h"
 
 namespace sheaf::planner {
@@ -24,6 +26,7 @@ Demand demand_of(const logical::Aggregate& aggregate) {
   demand.ties.push_back(keys);
   for (const logical::AggregateCall& call : aggregate.calls) {
     demand.counts_matter |= !call.distinct && call.kind != AggregateKind::Min && call.kind != AggregateKind::Max;
+    demand.order_matters |= call.kind == AggregateKind::CollectList;
     if (call.argument) add_reads(*call.argument, demand.ties.emplace_back(needs_key_path(call) ? keys : SlotSet()));
   }
   for (const SlotSet& tie : demand.ties) demand.needed.insert(tie.begin(), tie.end());
@@ -36,16 +39,19 @@ bool is_unread(const Clause& clause, const Demand& after) {
 }
 
 Demand demand_before(Context& context, const Clause& clause, const Demand& after) {
-  if (is_unread(clause, after)) return after;
+  if (is_unread(clause, after) || std::holds_alternative<logical::Define>(clause)) return after;
   Demand demand = after;
   if (const auto* aggregate = std::get_if<logical::Aggregate>(&clause)) {
     demand = demand_of(*aggregate);
   } else {
+    if (std::holds_alternative<logical::SetOperation>(clause)) demand = {.order_matters = true};
     add_reads(clause, demand.needed);
     if (const auto* let = std::get_if<logical::Let>(&clause)) demand.needed.erase(let->slot);
     demand.ties = {demand.needed};
   }
-  demand.counts_matter |= std::holds_alternative<logical::Page>(clause) || context.effects(clause).random;
+  if (std::holds_alternative<logical::Sort>(clause)) demand.order_matters = false;
+  if (std::holds_alternative<logical::Page>(clause)) demand.counts_matter = demand.order_matters = true;
+  demand.counts_matter |= context.effects(clause).random;
   return demand;
 }
 
@@ -65,81 +71,84 @@ std::string describe(const logical::Page& page) {
   return text;
 }
 
-std::vector<Slot> without_repeats(std::vector<Slot> slots) {
-  std::ranges::sort(slots);
-  slots.erase(std::ranges::unique(slots).begin(), slots.end());
-  return slots;
-}
-
-std::vector<TypedSlot> typed(const Context& context, std::span<const Slot> slots) {
-  std::vector<TypedSlot> columns;
-  for (const Slot slot : slots) columns.push_back(context.typed(slot));
-  return columns;
-}
-
-/// Ends the stream, which is flat, in a RowsBridge.
-BridgeId collect(Stream& stream, std::span<const Slot> slots, bool parallel) {
-  Context& context = stream.context();
-  const BridgeId bridge = context.add_bridge();
-  const double rows = stream.rows(root_level);
-  stream.finish(bridge, make_collect(typed(context, slots)),
-                {.name = "Collect", .detail = context.names_of(slots), .estimated_rows = rows},
-                rows * 3 * static_cast<double>(slots.size()), parallel);
-  return bridge;
-}
-
 class ClauseLowering {
  public:
   ClauseLowering(Stream& stream, const logical::Clauses& clauses, Demand afterwards)
-      : stream_(stream), context_(stream.context()), clauses_(clauses), demands_(clauses.size() + 1) {
+      : stream_(stream), clauses_(clauses), demands_(clauses.size() + 1) {
     demands_.back() = std::move(afterwards);
-    for (std::size_t i = clauses.size(); i-- > 0;) demands_[i] = demand_before(context_, clauses[i], demands_[i + 1]);
+    for (std::size_t i = clauses.size(); i-- > 0;) demands_[i] = demand_before(context(), clauses[i], demands_[i + 1]);
   }
 
   void run() {
-    look_for_top_k();
+    look_ahead();
     while (next_ < clauses_.size()) {
       stream_.keep_only(demands_[next_].needed);
+      restore_constants(stream_, demands_[next_].needed);
       offer_threshold(stream_);
       const Clause& clause = clauses_[next_++];
       if (!is_unread(clause, after())) std::visit([&](const auto& held) { lower(held); }, clause);
-      if (!context_.allows(Switch::Factorize)) stream_.flatten(true);
+      if (!context().allows(Switch::Factorize)) stream_.flatten(true);
     }
+    restore_constants(stream_, after().needed);
   }
 
  private:
+  [[nodiscard]] Context& context() const { return stream_.context(); }
   [[nodiscard]] const Demand& after() const { return demands_[next_]; }
+  [[nodiscard]] const std::optional<Partitions>& partitions() const { return stream_.frame->partitions; }
 
   template <class Kind>
   [[nodiscard]] const Kind* clause_at(std::size_t index) const {
     return index < clauses_.size() ? std::get_if<Kind>(&clauses_[index]) : nullptr;
   }
 
-  /// At the start of a pipeline, finds out whether it ends in a top-k.
-  void look_for_top_k() {
+  /// At the start of a pipeline, finds out whether it ends in a LIMIT that can spare work early on.
+  void look_ahead() {
     threshold_.reset();
-    if (!context_.allows(Switch::Threshold)) return;
-    for (std::size_t i = next_; i < clauses_.size(); ++i) {
-      if (clause_at<logical::Aggregate>(i) != nullptr || clause_at<logical::Page>(i) != nullptr) return;
-      const auto* sort = clause_at<logical::Sort>(i);
-      if (sort == nullptr) continue;
-      const auto* page = clause_at<logical::Page>(i + 1);
-      if (page == nullptr || !page->limit) return;
-      const Effects effects = context_.effects(*sort->keys[0].value);
-      if (effects.random || effects.subquery || (effects.fallible && context_.mode.cautious)) {
-        return context_.decline("top_k_threshold: the first key cannot be computed early");
-      }
-      context_.plan.speculative |= effects.fallible;
-      threshold_ = {.sort = context_.add_bridge(), .key = sort->keys[0], .limit = expected_limit(*page)};
-      stream_.threshold = &*threshold_;
-      return;
+    full_pages_.reset();
+    if (!context().allows(Switch::Threshold)) return;
+    std::size_t end = next_;
+    while (end < clauses_.size() && (is_streaming(clauses_[end]) || clause_at<logical::Define>(end) != nullptr ||
+                                     clause_at<logical::Invoke>(end) != nullptr)) {
+      ++end;
     }
+    const auto* sort = clause_at<logical::Sort>(end);
+    const auto* page = clause_at<logical::Page>(sort != nullptr ? end + 1 : end);
+    if (page == nullptr || !page->limit) return;
+    if (sort != nullptr && !partitions()) expect_top_k(sort->keys[0], *page);
+    if (sort == nullptr && partitions() && end != next_) watch_pages();
+  }
+
+  void expect_top_k(const logical::SortKey& key, const logical::Page& page) {
+    const Effects effects = context().effects(*key.value);
+    if (effects.random || effects.subquery || (effects.fallible && context().mode.cautious)) {
+      return context().decline("top_k_threshold: the first key cannot be computed early");
+    }
+    context().plan.speculative |= effects.fallible;
+    threshold_ = {.sort = context().add_bridge(), .key = key, .limit = expected_limit(page)};
+    stream_.threshold = &*threshold_;
+  }
+
+  void watch_pages() {
+    full_pages_ = context().add_bridge();
+    stream_.found = context().add_slot("found", TypeId::Int64);
+    stream_.bind({.slot = *stream_.found});
+    stream_.emit(root_level, stream_.rows(root_level), [&] {
+      return Stage{.name = "WatchPage",
+                   .plan = make_operator(
+                       WatchPageSpec{.partitions = *partitions(), .full = *full_pages_, .found = *stream_.found})};
+    });
   }
 
   void continue_from(BridgeId bridge, std::span<const Slot> slots, double rows, bool ordered) {
-    stream_ = Stream::reading(context_, bridge, slots, rows);
+    stream_ = Stream::reading(context(), *stream_.frame, bridge, slots, rows);
     stream_.ordered = ordered;
-    look_for_top_k();
+    look_ahead();
+  }
+
+  /// The slots that later clauses read, and the row number.
+  [[nodiscard]] std::vector<Slot> kept_slots() const {
+    return with_row_number(stream_, view(stream_.bound_among(after().needed)));
   }
 
   void lower(const logical::Match& match) {
@@ -152,9 +161,24 @@ class ClauseLowering {
     stream_.ordered = false;
   }
 
-  void lower(const auto& /*clause*/) { fail_internally("a clause has no lowering"); }
   void lower(const logical::Filter& filter) { lower_filter(stream_, filter.predicate); }
-  void lower(const logical::Let& let) { lower_value(stream_, let.value, let.slot); }
+  void lower(const logical::Call& call) { lower_call(stream_, call, after()); }
+  void lower(const logical::Define& define) { lower_define(stream_, define); }
+  void lower(const logical::Invoke& invoke) { lower_invoke(stream_, invoke); }
+
+  void lower(const logical::Let& let) {
+    if (!stream_.is_bound(let.slot)) lower_value(stream_, let.value, let.slot);
+  }
+
+  void lower(const logical::SetOperation& operation) {
+    lower_set_operation(stream_, operation, after());
+    look_ahead();
+  }
+
+  void lower(const logical::Use& use) {
+    if (use.graph != context().graph) stream_ = Junction(stream_).resume(context().on_graph(use.graph));
+    look_ahead();
+  }
 
   void lower(const logical::For& loop) {
     stream_.ordered = true;
@@ -170,19 +194,24 @@ class ClauseLowering {
     std::vector<AggregateSpec> calls;
     std::vector<Slot> key_inputs;
     std::vector<Slot> outputs;
-    double groups = 1;
+    double groups = stream_.frame->outer_rows;
+    if (const auto row_number = stream_.row_number()) {
+      keys.push_back({.input = context().typed(*row_number), .output = *row_number});
+      key_inputs.push_back(*row_number);
+      outputs.push_back(*row_number);
+    }
     for (const logical::Let& key : aggregate.keys) {
       const Slot input = key_inputs.emplace_back(lower_value(stream_, key.value));
-      keys.push_back({.input = context_.typed(input), .output = key.slot, .tables = context_.facts[input].tables});
+      keys.push_back({.input = context().typed(input), .output = key.slot, .tables = context().facts[input].tables});
       outputs.push_back(key.slot);
-      groups *= distinct_values(context_, *key.value);
+      groups *= distinct_values(context(), *key.value);
     }
     for (const logical::AggregateCall& call : aggregate.calls) {
       AggregateSpec& spec = calls.emplace_back(call.kind, call.distinct, TypedSlot{}, call.slot);
       outputs.push_back(call.slot);
       if (!call.argument) continue;
-      spec.input = context_.typed(lower_value(stream_, call.argument));
-      spec.tables = context_.facts[spec.input.slot].tables;
+      spec.input = context().typed(lower_value(stream_, call.argument));
+      spec.tables = context().facts[spec.input.slot].tables;
     }
 
     // Lists that the query has put in order take their elements row by row.
@@ -194,16 +223,20 @@ class ClauseLowering {
       stream_.unite(together);
     }
     const double rows = stream_.rows(stream_.unite(key_inputs));
-    groups = std::min(groups, std::max(rows, 1.0));
+    if (!aggregate.keys.empty()) groups = std::min(groups, std::max(rows, 1.0));
 
-    std::string detail = context_.names_of(std::span(outputs).subspan(keys.size()));
-    if (!keys.empty()) detail += fmt::format("{}by {}", detail.empty() ? "" : " ", context_.names_of(key_inputs));
-    const BridgeId bridge = context_.add_bridge();
+    std::string detail = context().names_of(std::span(outputs).subspan(keys.size()));
+    if (!keys.empty()) detail += fmt::format("{}by {}", detail.empty() ? "" : " ", context().names_of(key_inputs));
+    const BridgeId bridge = context().add_bridge();
     const double cost = rows * static_cast<double>((3 * keys.size()) + calls.size());
-    stream_.finish(bridge, make_aggregate(std::move(keys), std::move(calls)),
+    const bool totals = partitions() && aggregate.keys.empty();
+    stream_.finish(bridge,
+                   totals ? make_partition_totals(*partitions(), std::move(calls))
+                          : make_aggregate(std::move(keys), std::move(calls)),
                    {.name = "Aggregate", .detail = std::move(detail), .estimated_rows = groups}, cost,
                    !(lists && stream_.ordered));
     continue_from(bridge, outputs, groups, false);
+    if (totals) drop_answered(stream_);
   }
 
   void lower(const logical::Sort& sort) {
@@ -217,16 +250,20 @@ class ClauseLowering {
     std::string detail;
     for (const logical::SortKey& key : sort.keys) {
       const Slot slot = slots.emplace_back(lower_value(stream_, key.value));
-      keys.push_back({.input = context_.typed(slot), .descending = key.descending, .nulls_first = key.nulls_first});
+      keys.push_back({.input = context().typed(slot), .descending = key.descending, .nulls_first = key.nulls_first});
       detail +=
-          fmt::format("{}{}{}", detail.empty() ? "" : ", ", context_.name_of(slot), key.descending ? " DESC" : "");
+          fmt::format("{}{}{}", detail.empty() ? "" : ", ", context().name_of(slot), key.descending ? " DESC" : "");
     }
-    stream_.flatten(without_repeats(std::move(slots)), false);
+    stream_.flatten(with_row_number(stream_, slots), false);
 
-    const BridgeId bridge = threshold_ ? threshold_->sort : context_.add_bridge();
+    const BridgeId bridge = threshold_ ? threshold_->sort : context().add_bridge();
     const double input = stream_.rows(root_level);
-    const double rows = std::min(input, expected_limit(page));
-    stream_.finish(bridge, make_sort(std::move(keys), typed(context_, view(kept)), {page.offset, page.limit}),
+    const double rows = std::min(input, expected_limit(page) * stream_.frame->outer_rows);
+    std::vector<TypedSlot> payload = typed(context(), view(kept));
+    const PageBounds bounds{page.offset, page.limit};
+    stream_.finish(bridge,
+                   partitions() ? make_partition_sort(*partitions(), keys, payload, bounds)
+                                : make_sort(std::move(keys), std::move(payload), bounds),
                    {.name = page.limit ? "TopK" : "Sort", .detail = detail + describe(page), .estimated_rows = rows},
                    input * (page.limit ? 2 : 10));
     continue_from(bridge, view(kept), rows, true);
@@ -234,37 +271,43 @@ class ClauseLowering {
 
   void lower(const logical::Page& page) {
     constexpr double worth_threads = 200'000;
-    const Slots kept = stream_.bound_among(after().needed);
+    const std::vector<Slot> kept = kept_slots();
     const bool ordered = stream_.ordered;
-    stream_.flatten(view(kept), false);
+    stream_.flatten(kept, false);
     // If few rows qualify, each lane looks for them up to the limit, and the first in morsel order are the answer.
-    const double share = std::min(expected_limit(page) / stream_.rows(root_level), 1.0);
-    if (!page.offset && (stream_.cost() * share > worth_threads || context_.settings.eager_parallelism)) {
+    if (!page.offset && !partitions() &&
+        (stream_.cost() * share_within(page) > worth_threads || context().settings.eager_parallelism)) {
       add_page(page);
       const double rows = stream_.rows(root_level);
-      stream_ = Stream::reading(context_, collect(stream_, view(kept), true), view(kept), rows);
+      stream_ = Stream::reading(context(), collect(stream_, kept, true), kept, rows);
     }
     add_page(page);
     const double rows = stream_.rows(root_level);
-    continue_from(collect(stream_, view(kept), false), view(kept), rows, ordered);
+    continue_from(collect(stream_, kept, false), kept, rows, ordered);
+  }
+
+  [[nodiscard]] double share_within(const logical::Page& page) const {
+    return std::min(expected_limit(page) * stream_.frame->outer_rows / stream_.rows(root_level), 1.0);
   }
 
   void add_page(const logical::Page& page) {
-    stream_.narrow(root_level, std::min(expected_limit(page) / stream_.rows(root_level), 1.0));
+    stream_.narrow(root_level, share_within(page));
     stream_.emit(root_level, 0, [&] {
+      const PageBounds bounds{page.offset, page.limit};
       return Stage{.name = "Page",
                    .detail = describe(page).substr(1),
-                   .plan = make_page({page.offset, page.limit}),
+                   .plan = partitions() ? make_operator(PartitionPageSpec{*partitions(), bounds, full_pages_})
+                                        : make_page(bounds),
                    .unrepeatable = true};
     });
   }
 
   Stream& stream_;
-  Context& context_;
   const logical::Clauses& clauses_;
   std::vector<Demand> demands_;  // Before each clause, and after the last.
   std::size_t next_ = 0;
   std::optional<Threshold> threshold_;
+  std::optional<BridgeId> full_pages_;
 };
 
 }  // namespace
@@ -275,7 +318,14 @@ void lower_clauses(Stream& stream, const logical::Clauses& clauses, Demand after
 
 void lower_query(Context& context) {
   Plan& plan = context.plan;
-  Demand demand;
+  Frame frame;
+  context.run_once = &frame;
+  if (!context.query.constants.empty()) plan.constants = context.add_bridge();
+  for (const logical::InputColumn& column : context.query.constants) {
+    plan.constant_slots.push_back(column.slot);
+    frame.constants[column.slot] = *plan.constants;
+  }
+  Demand demand{.order_matters = true};
   for (const logical::Output& output : context.query.outputs) add_reads(*output.value, demand.needed);
   demand.ties = {demand.needed};
   Stream stream(context);
@@ -292,13 +342,12 @@ void lower_query(Context& context) {
     plan.fields.push_back({.name = output.name, .type = output.value->type});
     plan.result_slots.push_back(lower_value(stream, output.value));
   }
-  if (stream.untouched) {
-    plan.result = *stream.untouched;
-    return;
-  }
-  const std::vector<Slot> slots = without_repeats(plan.result_slots);
+  const std::vector<Slot> slots = with_row_number(stream, plan.result_slots);
   stream.flatten(slots, false);
-  plan.result = collect(stream, slots, true);
+  plan.result = stream.untouched ? *stream.untouched : collect(stream, slots, true);
+  plan.pipelines = std::move(frame.pipelines);
+  plan.lines = std::move(frame.lines);
+  context.run_once = nullptr;
 }
 
 }  // namespace sheaf::planner

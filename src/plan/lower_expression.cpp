@@ -3,24 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 
 #include "plan/estimate.h"
-#include "plan/lower_clauses.h"
+#include "plan/frame.h"
+#include "plan/lower_nested.h"
 
 namespace sheaf::planner {
 namespace {
 
-/// Makes sure that the rows on which something is evaluated are those that reach it as written.
-void protect(Stream& stream, const Effects& effects) {
-  Context& context = stream.context();
-  if (effects.random) stream.flatten(false);
-  if (!effects.fallible || stream.level_count() == 1) return;
-  if (!context.mode.cautious) {
-    context.plan.speculative = true;
-    return;
-  }
-  stream.emit(root_level, 0, [] { return Stage{.name = "Prune", .plan = make_operator(PruneSpec{})}; });
-}
+using SubqueryKind = logical::Subquery::Kind;
 
 /// A subplan's own stream, and where it hangs in the outer one.
 struct Nested {
@@ -30,15 +23,10 @@ struct Nested {
 
   Nested(Stream& outer, const logical::Clauses& body) : inner(outer.context()) {
     Context& context = outer.context();
-    SlotSet read;
-    Effects effects;
-    for (const logical::Clause& clause : body) {
-      add_reads(clause, read);
-      effects |= context.effects(clause);
-    }
-    protect(outer, effects);
-    random = effects.random;
-    const Slots imports = outer.bound_among(read);
+    const BodyFacts facts(context, body);
+    protect(outer, facts.effects);
+    random = facts.effects.random;
+    const Slots imports = outer.bound_among(facts.read);
     subplan = {.level = outer.unite(view(imports)),
                .imports = {imports.begin(), imports.end()},
                .row_number = context.add_slot("row", TypeId::Int64)};
@@ -50,7 +38,8 @@ struct Nested {
   }
 };
 
-void lower_count(Stream& stream, const logical::Clauses& body, const CountUse& use) {
+void lower_count(Stream& stream, const logical::Clauses& body, const CountUse& use,
+                 std::optional<Slot> total = std::nullopt) {
   Nested nested(stream, body);
   if (!use.needs_exact_count() && stream.context().allows(Switch::FoldCounts)) {
     nested.inner.found = nested.subplan.found = stream.context().add_slot("found", TypeId::Int64);
@@ -59,21 +48,78 @@ void lower_count(Stream& stream, const logical::Clauses& body, const CountUse& u
   lower_clauses(nested.inner, body, {.counts_matter = use.needs_exact_count()});
   const LevelId level = nested.subplan.level;
   const double cost = nested.inner.cost() + stream.rows(level);
-  expect_count(stream, level, use, nested.matches_per_row(stream));
+  if (total) {
+    stream.bind({.slot = *total, .level = level});
+  } else {
+    expect_count(stream, level, use, nested.matches_per_row(stream));
+  }
   stream.emit(level, cost, [&] {
     // A subplan of one count needs no chain of its own. A count that was planned for Semi tells 0 from 1 only, which
     // is enough here: either the use is not exact, or no count can be more than 1.
     if (const auto stages = nested.inner.stages();
-        stages.size() == 1 && stages[0].count &&
+        !total && stages.size() == 1 && stages[0].count &&
         (stages[0].use.kind == CountUse::Kind::Weight || stages[0].use.kind == CountUse::Kind::Semi)) {
       stages[0].use = use;
       return std::move(stages[0]);
     }
-    Stage stage{.name = "Subplan", .detail = describe(use, stream.context()), .unrepeatable = nested.random};
+    Stage stage{.name = "Subplan",
+                .detail = total ? "as " + stream.context().name_of(*total) : describe(use, stream.context()),
+                .unrepeatable = nested.random};
     nested.subplan.operators = nested.inner.finish_subplan(stage.subplan);
-    stage.plan = make_operator(CountSubplanSpec{.subplan = std::move(nested.subplan), .use = use});
+    stage.plan = make_operator(CountSubplanSpec{.subplan = std::move(nested.subplan), .use = use, .total = total});
     return stage;
   });
+}
+
+/// Whether its rows can be counted by operators within the stream's own pipeline.
+bool is_countable(const Stream& stream, const logical::Subquery& subquery) {
+  return (subquery.kind == SubqueryKind::Exists || subquery.kind == SubqueryKind::Count) && is_streaming(subquery) &&
+         !BodyFacts(stream.context(), subquery).is_independent_of(stream);
+}
+
+/// Runs the subquery for the rows in which `guard`, unless it is null, is true. Returns what reads its value.
+ExprPtr lower_subquery(Stream& stream, const Expr& expr, const ExprPtr& guard) {
+  constexpr std::array names{"exists", "count", "value", "collect"};
+  Context& context = stream.context();
+  logical::Subquery body = context.query.subqueries[expr.index];
+  const auto is_let = [](const logical::Clause& clause) { return std::holds_alternative<logical::Let>(clause); };
+  if (body.kind == SubqueryKind::First && !guard && std::ranges::all_of(body, is_let) &&
+      !context.effects(expr).random) {
+    for (const logical::Clause& clause : body) {
+      const auto& let = std::get<logical::Let>(clause);
+      if (!stream.is_bound(let.slot)) lower_value(stream, let.value, let.slot);
+    }
+    return context.column(body.result);
+  }
+
+  const Slot slot =
+      context.add_slot(fmt::format("{}{}", names[static_cast<std::size_t>(body.kind)], expr.index + 1), expr.type);
+  const bool exists = body.kind == SubqueryKind::Exists;
+  if (is_countable(stream, body)) {
+    if (guard) body.insert(body.begin(), logical::Filter{guard});
+    if (exists) {
+      lower_count(stream, body, {.kind = CountUse::Kind::Flag, .flag = slot});
+    } else {
+      lower_count(stream, body, {.kind = CountUse::Kind::Weight}, slot);
+    }
+    return context.column(slot);
+  }
+
+  if (exists || body.kind == SubqueryKind::Count) body.result = context.add_slot(context.name_of(slot), expr.type);
+  if (body.kind == SubqueryKind::Count) {
+    body.emplace_back(logical::Aggregate{.calls = {{.slot = body.result}}});
+  } else if (body.kind != SubqueryKind::List && rows_of(body) == RowCount::Any) {
+    // Straight after a sort, this makes it a top-k.
+    const auto last = std::ranges::find_if_not(body | std::views::reverse, is_let).base();
+    body.insert(last, logical::Page{.limit = make_literal(std::int64_t{1})});
+  }
+  if (exists) body.emplace_back(logical::Let{body.result, make_literal(true)});
+  lower_apply(stream, body,
+              {.output = body.kind == SubqueryKind::List ? ApplySpec::Output::List : ApplySpec::Output::First,
+               .exports = {body.result},
+               .targets = {slot},
+               .guard = guard});
+  return exists ? make_call("is_true", {context.column(slot)}) : context.column(slot);
 }
 
 /// The condition under which argument `index` of a form is evaluated, added to `reached`.
@@ -108,14 +154,9 @@ ExprPtr without_subqueries(Stream& stream, const ExprPtr& expr, std::vector<Expr
     }
     return copy;
   }
-  logical::Clauses body = context.query.subqueries[expr->index];
-  if (!reached.empty() && context.effects(*expr).fallible) {
-    const ExprPtr guard = make_form(ExprKind::And, std::move(reached));
-    if (is_deterministic(*guard)) body.insert(body.begin(), logical::Filter{guard});
-  }
-  const Slot flag = context.add_slot(fmt::format("exists{}", expr->index + 1), TypeId::Bool);
-  lower_count(stream, body, {.kind = CountUse::Kind::Flag, .flag = flag});
-  return context.column(flag);
+  ExprPtr guard;
+  if (!reached.empty() && context.effects(*expr).fallible) guard = make_form(ExprKind::And, std::move(reached));
+  return lower_subquery(stream, *expr, guard && is_deterministic(*guard) ? guard : nullptr);
 }
 
 double cost_at(const Stream& stream, const Expr& expr, LevelId level) {
@@ -205,7 +246,8 @@ void lower_filter(Stream& stream, const ExprPtr& predicate) {
   Context& context = stream.context();
   const bool negated = is_call(*predicate, "not");
   if (const Expr& tested = negated ? *predicate->arguments[0] : *predicate;
-      tested.kind == ExprKind::Exists && !stream.is_sketch()) {
+      tested.kind == ExprKind::Exists && !stream.is_sketch() &&
+      is_countable(stream, context.query.subqueries[tested.index])) {
     return lower_count(stream, context.query.subqueries[tested.index],
                        {.kind = negated ? CountUse::Kind::Anti : CountUse::Kind::Semi});
   }

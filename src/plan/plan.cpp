@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "exec/apply.h"
 #include "plan/lower_clauses.h"
 #include "plan/rewrite.h"
 
@@ -24,24 +25,30 @@ ZonedDateTime current_time() {
 }
 
 std::vector<Chunk> run_plan(const Plan& plan, const GraphSnapshot& graph, std::span<const Value> parameters,
-                            const WorkContext& work, ZonedDateTime now, const Chunk& input, const Chunk& /*constants*/,
-                            std::span<const GraphSnapshot* const> /*other_graphs*/) {
+                            const WorkContext& work, ZonedDateTime now, const Chunk& input, const Chunk& constants,
+                            std::span<const GraphSnapshot* const> other_graphs) {
+  std::vector<const GraphSnapshot*> graphs(other_graphs.begin(), other_graphs.end());
+  if (!graphs.empty()) graphs.insert(graphs.begin(), &graph);
   Execution execution{.work = work,
                       .graph = graph,
                       .parameters = parameters,
                       .now = now,
                       .batch_size = plan.batch_size,
                       .slot_count = plan.slot_count,
-                      .bridges = std::vector<std::shared_ptr<Bridge>>(plan.bridge_count)};
-  if (plan.input) {
-    auto rows = std::make_shared<RowsBridge>();
-    rows->slots = plan.input_slots;
-    if (input.size != 0) rows->chunks.push_back(input);
-    execution.bridges[*plan.input] = std::move(rows);
-  }
-  for (const Pipeline& pipeline : plan.pipelines) {
-    run_pipeline(pipeline, execution, std::min(plan.threads, work.threads()));
-  }
+                      .bridges = std::vector<std::shared_ptr<Bridge>>(plan.bridge_count),
+                      .graphs = graphs,
+                      .threads = std::min(plan.threads, work.threads())};
+  const auto offer = [&](std::optional<BridgeId> bridge, const std::vector<Slot>& slots, const Chunk& chunk) {
+    if (!bridge) return;
+    auto given = std::make_shared<RowsBridge>();
+    given->slots = slots;
+    if (chunk.size != 0) given->chunks.push_back(chunk);
+    execution.bridges[*bridge] = std::move(given);
+  };
+  offer(plan.input, plan.input_slots, input);
+  offer(plan.constants, plan.constant_slots, constants);
+  for (const BridgeId bridge : plan.deferred) execution.bridges[bridge] = make_deferred();
+  run_pipelines(plan.pipelines, execution);
   auto& rows = execution.bridge<RowsBridge>(plan.result);
   if (rows.slots == plan.result_slots) return std::move(rows.chunks);
   for (Chunk& chunk : rows.chunks) {

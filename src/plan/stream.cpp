@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "plan/estimate.h"
+#include "plan/frame.h"
 
 namespace sheaf::planner {
 namespace {
@@ -23,9 +24,18 @@ std::string describe(const CountUse& use, const Context& context) {
 }
 
 Stream Stream::reading(Context& context, BridgeId bridge, std::span<const Slot> slots, double rows) {
+  return reading(context, *context.run_once, bridge, slots, rows);
+}
+
+Stream Stream::reading(Context& context, Frame& frame, BridgeId bridge, std::span<const Slot> slots, double rows) {
   Stream stream(context);
+  stream.frame = &frame;
   stream.levels_[root_level].rows = bounded(rows);
   for (const Slot slot : slots) stream.bind({.slot = slot});
+  if (frame.partitions) {
+    stream.row_number_ = frame.partitions->row_number;
+    if (!stream.is_bound(*stream.row_number_)) stream.bind({.slot = *stream.row_number_});
+  }
   stream.emit(root_level, 0, [&] {
     return Stage{.name = "Read", .detail = context.names_of(slots), .source = [bridge](Row morsel_rows) {
                    return make_operator(ReadRowsSpec{.rows = bridge, .morsel_rows = morsel_rows});
@@ -37,6 +47,7 @@ Stream Stream::reading(Context& context, BridgeId bridge, std::span<const Slot> 
 
 Stream Stream::subplan(LevelId level, const Slots& imports, Slot row_number) const {
   Stream inner(*context_);
+  inner.frame = nullptr;
   inner.levels_[root_level].rows = rows(level);
   inner.row_number_ = row_number;
   inner.bind({.slot = row_number});
@@ -266,10 +277,16 @@ OperatorPlanPtr Stream::build(Stage& stage, Row morsel_rows, std::vector<PlanLin
 
 void Stream::finish(BridgeId bridge, SinkPlanPtr sink, PlanLine line, double sink_cost, bool parallel) {
   constexpr double surely_long = 1e6;
-  Plan& plan = context_->plan;
+  check(frame != nullptr, "a subplan cannot end a pipeline");
   const Settings& settings = context_->settings;
   charge(sink_cost);
-  Pipeline pipeline{.sink = std::move(sink), .output = bridge};
+  frame->cost += cost_;
+  // The lanes of the outer pipeline share out its rows, unless there are too few.
+  if (frame->partitions) {
+    parallel =
+        parallel && frame->outer_rows < 2.0 * settings.threads && (settings.eager_parallelism || cost_ > surely_long);
+  }
+  Pipeline pipeline{.sink = std::move(sink), .output = bridge, .graph = context_->graph};
   Row morsel_rows = 0;
   std::size_t source = 0;
   if (parallel && settings.threads > 1 && share_out(morsel_rows, source)) {
@@ -277,17 +294,17 @@ void Stream::finish(BridgeId bridge, SinkPlanPtr sink, PlanLine line, double sin
         settings.eager_parallelism || cost_ > surely_long ? Parallelism::AtOnce : Parallelism::OnDemand;
   }
 
-  const std::size_t first_line = plan.lines.size();
+  const std::size_t first_line = frame->lines.size();
   for (std::size_t i = 0; i < stages_->size(); ++i) {
-    pipeline.operators.push_back(build((*stages_)[i], i == source ? morsel_rows : 0, plan.lines));
+    pipeline.operators.push_back(build((*stages_)[i], i == source ? morsel_rows : 0, frame->lines));
   }
   if (context_->mode.profile) {
     line.counters = std::make_shared<Counters>();
     pipeline.sink = profiled(std::move(pipeline.sink), *line.counters);
   }
-  plan.lines.push_back(std::move(line));
-  plan.pipelines.push_back(std::move(pipeline));
-  for (PlanLine& added : std::span(plan.lines).subspan(first_line)) added.pipeline = plan.pipelines.size();
+  frame->lines.push_back(std::move(line));
+  frame->pipelines.push_back(std::move(pipeline));
+  for (PlanLine& added : std::span(frame->lines).subspan(first_line)) added.pipeline = frame->pipelines.size();
 }
 
 std::vector<OperatorPlanPtr> Stream::finish_subplan(std::vector<PlanLine>& lines) {

@@ -14,13 +14,15 @@ namespace sheaf {
 
 /// The plan of one stage, and what it was made for.
 struct PreparedStage {
-  std::uint64_t shape = 0;
+  std::shared_ptr<const gql::Handover> input;
+  std::uint64_t shape = 0;  ///< Of the graph that it starts on.
+  std::vector<std::pair<std::string, std::uint64_t>> other_shapes;
   Row input_rows = 0;
   bool cautious = false;
   /// Absent if the stage's rows are one row without columns.
   std::optional<Plan> plan;
   std::optional<Write> write;
-  std::vector<gql::Carried> carried;
+  std::shared_ptr<const gql::Handover> next;
 };
 
 /// A query, with the plans that its stages last ran on.
@@ -28,8 +30,9 @@ struct PreparedQuery {
   gql::StagedQuery query;
   std::string graph_name;
   std::vector<gql::ParameterInfo> parameters;
-  /// Each relies on those before it.
-  std::vector<std::shared_ptr<const PreparedStage>> stages;
+  std::shared_ptr<const gql::Handover> start;
+  std::vector<std::shared_ptr<const PreparedStage>> stages;  ///< Null until first needed.
+  bool is_fixed = true;                                      ///< Its text alone tells which graphs it uses.
 };
 
 std::vector<gql::ParameterInfo> describe_parameters(const Parameters& parameters);

@@ -4,19 +4,18 @@
 
 #include <algorithm>
 #include <chrono>
-#include <limits>
+#include <map>
 
+#include "session/references.h"
 #include "session/reports.h"
 #include "session/table_input.h"
+#include "vector/builder.h"
 
 namespace sheaf {
 namespace {
 
-/// A plan for far fewer input rows than there are is made again.
-bool suits(const PreparedStage& stage, const GraphSnapshot& graph, Row input_rows) {
-  constexpr Row most_growth = 64;
-  return stage.shape == graph.shape_id() && input_rows / most_growth <= stage.input_rows;
-}
+using Snapshot = std::shared_ptr<const GraphSnapshot>;
+using StepKind = gql::Step::Kind;
 
 Chunk join(std::vector<Chunk> chunks, std::span<const Field> fields) {
   if (chunks.size() == 1) return std::move(chunks.front());
@@ -34,46 +33,116 @@ Chunk join(std::vector<Chunk> chunks, std::span<const Field> fields) {
   return joined;
 }
 
+/// The graphs that one stage is bound to.
+class StageGraphs final : public gql::GraphSource {
+ public:
+  StageGraphs(StatementContext& context, PreparedQuery& query) : context_(context), query_(query) {}
+
+  std::string resolve(const gql::ast::GraphExpr& graph) override {
+    query_.is_fixed &= is_fixed(graph);
+    std::string name = sheaf::resolve(context_, graph);
+    about(graph, [&] { return snapshot_of(name); });
+    return name;
+  }
+
+  const GraphSchema& schema_of(const std::string& graph) override { return snapshot_of(graph)->schema(); }
+
+  const Snapshot& snapshot_of(const std::string& graph) {
+    const auto known = snapshots_.find(graph);
+    return known != snapshots_.end() ? known->second : snapshots_.emplace(graph, context_.graph(graph)).first->second;
+  }
+
+ private:
+  StatementContext& context_;
+  PreparedQuery& query_;
+  std::map<std::string, Snapshot> snapshots_;
+};
+
+/// What the steps so far have left.
+struct WorkingTable {
+  std::shared_ptr<const gql::Handover> variables;
+  Chunk rows;
+  Chunk constants{.size = 1};
+};
+
+/// The rows that the body of a Call gives, run after run. Their types can change as the writes shape the schema.
+class CallResults {
+ public:
+  /// `body` has no columns after FINISH.
+  void add(const WorkingTable& body, Row outer_row, bool optional) {
+    const std::vector<gql::Carried> none;
+    const std::vector<gql::Carried>& given = body.variables->columns ? *body.variables->columns : none;
+    make_room_for(given);
+    const Row found = given.empty() ? 0 : body.rows.size;
+    const Row rows = std::max<Row>(found, given.empty() || optional ? 1 : 0);
+    if (outer_rows_.size() + rows >= no_row) {
+      throw Error(status::limit_exceeded, fmt::format("a CALL that writes can give at most {} rows", no_row - 1));
+    }
+    outer_rows_.insert(outer_rows_.end(), rows, outer_row);
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      if (found != 0) values_[i].append(body.rows.columns[i], Selection::all(found));
+      values_[i].append_nulls(rows - found);
+    }
+  }
+
+  void make_room_for(std::span<const gql::Carried> given) {
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      if (i == columns.size()) {
+        columns.push_back(given[i]);
+        values_.emplace_back(given[i].type);
+      } else if (given[i].type != columns[i].type) {
+        columns[i].type = common_type(columns[i].type, given[i].type);
+        const VectorPtr earlier = std::exchange(values_[i], VectorBuilder(columns[i].type)).finish();
+        values_[i].append(earlier, Selection::all(earlier->size));
+      }
+    }
+  }
+
+  Chunk joined_with(const Chunk& outer) {
+    Chunk rows{.size = static_cast<Row>(outer_rows_.size())};
+    if (rows.size == 0) return rows;
+    for (const VectorPtr& column : outer.columns) rows.columns.push_back(gather(column, outer_rows_));
+    for (VectorBuilder& column : values_) rows.columns.push_back(column.finish());
+    return rows;
+  }
+
+  std::vector<gql::Carried> columns;
+
+ private:
+  Array<Row> outer_rows_;
+  std::vector<VectorBuilder> values_;
+};
+
 /// One run of a query. Each stage reads the graph as the writes before it left it, and all its rows are there before
 /// its own write begins, so no write sees its own effects.
 class QueryRun {
  public:
   QueryRun(StatementContext& context, PreparedQuery& query, bool profile)
-      : context_(context), query_(query), profile_(profile) {}
+      : context_(context), query_(query), profile_(profile) {
+    for (std::size_t i = 0; profile && i < query.stages.size(); ++i) {
+      write_counters_.push_back(std::make_shared<Counters>());
+    }
+  }
 
   std::shared_ptr<const ResultData> run() {
     if (query_.query.writes()) context_.transaction();
-    for (std::size_t index = 0; index < query_.query.size(); ++index) {
-      std::shared_ptr<const GraphSnapshot> graph = context_.graph();
-      if (index >= query_.stages.size() || !suits(*query_.stages[index], *graph, rows_.size)) {
-        prepare(index, *graph, false);
-      }
-      std::vector<Chunk> chunks = read(index, *graph);
-      const std::shared_ptr<const PreparedStage>& stage = query_.stages[index];
-      if (!stage->write) return result(stage, std::move(chunks), std::move(graph));
-      write(*stage, stage->plan ? join(std::move(chunks), stage->plan->fields) : Chunk{.size = 1, .columns = {}});
-      if (!stage->write->kept.empty()) lenders_.push_back(std::move(graph));
-    }
+    WorkingTable table{.variables = query_.start, .rows = {.size = 1}};
+    run_block(query_.query.block(), table);
     static const auto none = std::make_shared<const ResultData>();
-    return none;
+    return result_ ? std::move(result_) : none;
   }
 
   /// Plans every stage on the graph as it is.
   void explain() {
-    const std::shared_ptr<const GraphSnapshot> graph = context_.graph();
-    rows_.size = 1;
-    for (std::size_t index = 0; index < query_.query.size(); ++index) {
-      prepare(index, *graph, false);
-      if (const auto& plan = query_.stages[index]->plan; plan && !plan->lines.empty()) {
-        rows_.size = static_cast<Row>(std::min<double>(plan->lines.back().estimated_rows, no_row));
-      }
-    }
+    WorkingTable table{.variables = query_.start, .rows = {.size = 1}};
+    plan_block(query_.query.block(), table);
   }
 
   [[nodiscard]] Result report() const {
     std::vector<PlanLine> lines;
     std::vector<std::string> declined;
     for (std::size_t index = 0; index < query_.stages.size(); ++index) {
+      if (!query_.stages[index]) continue;
       const PreparedStage& stage = *query_.stages[index];
       const std::size_t before = lines.empty() ? 0 : lines.back().pipeline;
       if (stage.plan) {
@@ -84,89 +153,206 @@ class QueryRun {
       lines.push_back({.pipeline = (lines.empty() ? 0 : lines.back().pipeline) + 1,
                        .name = stage.write->name,
                        .detail = stage.write->detail,
-                       .estimated_rows = stage.plan ? lines.back().estimated_rows : 1,
+                       .estimated_rows = stage.plan && !lines.empty() ? lines.back().estimated_rows : 1,
                        .counters = profile_ ? write_counters_[index] : nullptr});
     }
     return report_plan(lines, declined);
   }
 
  private:
-  void prepare(std::size_t index, const GraphSnapshot& graph, bool cautious) {
-    const GraphSchema& schema = graph.schema();
-    query_.stages.resize(index);
-    gql::Stage bound = query_.query.bind(
-        index, index == 0 ? std::span<const gql::Carried>() : query_.stages.back()->carried, schema, query_.parameters);
-    auto stage = std::make_shared<PreparedStage>(graph.shape_id(), rows_.size, cautious, std::nullopt,
-                                                 std::move(bound.write), std::move(bound.carried));
-    logical::Query& reads = bound.query;
-    if (reads.input) reads.input->estimated_rows = std::max<Row>(rows_.size, 1);
-    if (!stage->write || reads.input || !reads.clauses.empty() || !reads.outputs.empty()) {
-      stage->plan =
-          plan_query(std::move(reads), schema, context_.session.settings, {.cautious = cautious, .profile = profile_});
-    }
-    query_.stages.push_back(std::move(stage));
+  /// A block that ends in a write leaves no columns.
+  static void forget_columns(const gql::Block& block, WorkingTable& table) {
+    static const auto nothing = std::make_shared<const gql::Handover>();
+    if (block.steps.back().kind != StepKind::Result) table.variables = nothing;
   }
 
-  std::vector<Chunk> read(std::size_t index, const GraphSnapshot& graph) {
-    const std::optional<Plan>& plan = query_.stages[index]->plan;
-    if (!plan) return {};
+  void plan_block(const gql::Block& block, WorkingTable& table) {
+    for (const gql::Step& step : block.steps) {
+      if (step.kind == StepKind::Call) {
+        plan_call(block, step, table);
+        continue;
+      }
+      prepare(block, step, table, false);
+      const PreparedStage& stage = *query_.stages[step.stage];
+      table.variables = stage.next;
+      if (step.kind != StepKind::Define && stage.plan && !stage.plan->lines.empty()) {
+        table.rows.size = static_cast<Row>(std::min<double>(stage.plan->lines.back().estimated_rows, no_row));
+      }
+    }
+    forget_columns(block, table);
+  }
+
+  void plan_call(const gql::Block& block, const gql::Step& call, WorkingTable& table) {
+    WorkingTable inner{
+        .variables = std::make_shared<gql::Handover>(gql::enter_call(block, call, *table.variables).handover),
+        .rows = {.size = call.at_once ? table.rows.size : 1}};
+    plan_block(*call.body, inner);
+    table.variables = std::make_shared<gql::Handover>(
+        gql::leave_call(block, call, *table.variables, inner.variables->columns.value_or(std::vector<gql::Carried>())));
+  }
+
+  void run_block(const gql::Block& block, WorkingTable& table) {
+    for (const gql::Step& step : block.steps) {
+      if (step.kind != StepKind::Call) {
+        run_stage(block, step, table);
+      } else if (table.rows.size == 0) {
+        plan_call(block, step, table);
+      } else {
+        run_call(block, step, table);
+      }
+    }
+    if (block.is_body) forget_columns(block, table);
+  }
+
+  /// The body runs for one row after another, and sees what it wrote for those before, unless that cannot matter.
+  void run_call(const gql::Block& block, const gql::Step& call, WorkingTable& table) {
+    gql::CallInputs inputs = gql::enter_call(block, call, *table.variables);
+    WorkingTable start{.variables = std::make_shared<gql::Handover>(std::move(inputs.handover)), .rows = {.size = 1}};
+    for (const std::size_t constant : inputs.constants)
+      start.constants.columns.push_back(table.constants.columns[constant]);
+    CallResults results;
+    if (call.at_once) {
+      start.rows.size = table.rows.size;
+      for (const std::size_t column : inputs.columns) start.rows.columns.push_back(table.rows.columns[column]);
+      run_block(*call.body, start);
+    } else {
+      const std::size_t lenders = lenders_.size();
+      for (Row row = 0; row < table.rows.size; ++row) {
+        context_.work.cancellation.check();
+        WorkingTable inner = start;
+        for (const std::size_t column : inputs.columns) {
+          inner.constants.columns.push_back(gather(table.rows.columns[column], {&row, 1}));
+        }
+        run_block(*call.body, inner);
+        results.add(inner, row, std::get<gql::ast::Call>(block.clauses[call.begin]).optional);
+        lenders_.resize(lenders);
+      }
+      table.rows = results.joined_with(table.rows);
+    }
+    table.variables = std::make_shared<gql::Handover>(gql::leave_call(block, call, *table.variables, results.columns));
+  }
+
+  void run_stage(const gql::Block& block, const gql::Step& step, WorkingTable& table) {
+    Snapshot graph = context_.graph(table.variables->element_graph);
+    const std::shared_ptr<const PreparedStage>& stage = query_.stages[step.stage];
+    if (!stage || !suits(*stage, *graph, table)) prepare(block, step, table, false);
+    std::vector<Chunk> chunks = read(block, step, *graph, table);
+    if (step.kind == StepKind::Result && !block.is_body) return keep_result(stage, std::move(chunks), std::move(graph));
+
+    Chunk rows = stage->plan ? join(std::move(chunks), stage->plan->fields) : Chunk{.size = 1};
+    if (step.kind == StepKind::Define) {
+      table.constants.columns.push_back(rows.columns[0]);
+    } else {
+      table.rows = stage->write ? write(*stage, step, std::move(rows)) : std::move(rows);
+      table.constants.columns.resize(stage->next->constants.size());
+    }
+    table.variables = stage->next;
+    if (!stage->write || !stage->write->kept.empty()) lenders_.push_back(std::move(graph));
+  }
+
+  /// A plan for far fewer input rows than there are is made again.
+  bool suits(const PreparedStage& stage, const GraphSnapshot& graph, const WorkingTable& table) {
+    constexpr Row most_growth = 64;
+    return stage.shape == graph.shape_id() && table.rows.size / most_growth <= stage.input_rows &&
+           (stage.input == table.variables || *stage.input == *table.variables) &&
+           std::ranges::all_of(stage.other_shapes, [&](const auto& other) {
+             return context_.graph(other.first)->shape_id() == other.second;
+           });
+  }
+
+  void prepare(const gql::Block& block, const gql::Step& step, const WorkingTable& table, bool cautious) {
+    StageGraphs graphs(context_, query_);
+    gql::Stage bound = gql::bind_stage(block, step, *table.variables, graphs, query_.parameters);
+    const GraphSnapshot& graph = *graphs.snapshot_of(table.variables->element_graph);
+    auto stage =
+        std::make_shared<PreparedStage>(PreparedStage{.input = table.variables,
+                                                      .shape = graph.shape_id(),
+                                                      .input_rows = table.rows.size,
+                                                      .cautious = cautious,
+                                                      .write = std::move(bound.write),
+                                                      .next = std::make_shared<gql::Handover>(std::move(bound.next))});
+    for (const std::string& name : bound.other_graphs) {
+      stage->other_shapes.emplace_back(name, graphs.snapshot_of(name)->shape_id());
+    }
+    logical::Query& reads = bound.query;
+    if (reads.input) reads.input->estimated_rows = std::max<Row>(table.rows.size, 1);
+    if (!stage->write || reads.input || !reads.clauses.empty() || !reads.outputs.empty()) {
+      stage->plan = plan_query(std::move(reads), graph.schema(), context_.session.settings,
+                               {.cautious = cautious, .profile = profile_});
+    }
+    query_.stages[step.stage] = std::move(stage);
+  }
+
+  std::vector<Chunk> read(const gql::Block& block, const gql::Step& step, const GraphSnapshot& graph,
+                          const WorkingTable& table) {
+    const std::shared_ptr<const PreparedStage> stage = query_.stages[step.stage];
+    if (!stage->plan) return {};
+    std::vector<const GraphSnapshot*> others;
+    for (const auto& [name, shape] : stage->other_shapes) {
+      Snapshot other = context_.graph(name);
+      others.push_back(other.get());
+      lenders_.push_back(std::move(other));
+    }
     try {
-      return run_plan(*plan, graph, context_.values(), context_.work, context_.now(), rows_);
+      return run_plan(*stage->plan, graph, context_.values(), context_.work, context_.now(), table.rows,
+                      table.constants, others);
     } catch (const Error& error) {
-      if (!plan->speculative || query_.stages[index]->cautious || !error.gqlstatus().starts_with("22")) throw;
+      if (!stage->plan->speculative || stage->cautious || !error.gqlstatus().starts_with("22")) throw;
     }
     // The cautious plan decides. It is kept only if it shows that the error came of speculation.
-    const std::shared_ptr<const PreparedStage> speculative = query_.stages[index];
-    prepare(index, graph, true);
+    prepare(block, step, table, true);
     try {
-      return read(index, graph);
+      return read(block, step, graph, table);
     } catch (...) {
-      query_.stages[index] = speculative;
+      query_.stages[step.stage] = stage;
       throw;
     }
   }
 
-  void write(const PreparedStage& stage, Chunk rows) {
+  Chunk write(const PreparedStage& stage, const gql::Step& step, Chunk rows) {
     using Clock = std::chrono::steady_clock;
+    if (rows.size == 0) return {};
     const Clock::time_point start = profile_ ? Clock::now() : Clock::time_point();
-    if (rows.size == 0) {
-      rows_ = {};
-    } else {
-      rows_ = apply_write(*stage.write, std::move(rows), context_.values(), context_.writer(), context_.work);
+    rows = apply_write(*stage.write, std::move(rows), context_.values(), context_.writer(stage.next->working_graph),
+                       context_.work);
+    if (profile_) {
+      write_counters_[step.stage]->rows += rows.size;
+      write_counters_[step.stage]->nanoseconds += std::chrono::nanoseconds(Clock::now() - start).count();
     }
-    if (!profile_) return;
-    const auto& counters = write_counters_.emplace_back(std::make_shared<Counters>());
-    counters->rows = rows_.size;
-    counters->nanoseconds = std::chrono::nanoseconds(Clock::now() - start).count();
+    return rows;
   }
 
-  std::shared_ptr<const ResultData> result(const std::shared_ptr<const PreparedStage>& stage, std::vector<Chunk> chunks,
-                                           std::shared_ptr<const void> lender) {
+  void keep_result(const std::shared_ptr<const PreparedStage>& stage, std::vector<Chunk> chunks,
+                   std::shared_ptr<const void> lender) {
     const std::vector<Field>& fields = stage->plan->fields;
     if (fields.empty()) chunks.clear();
     if (!lenders_.empty()) {
       lenders_.push_back(std::move(lender));
       lender = std::make_shared<decltype(lenders_)>(std::move(lenders_));
     }
-    return std::make_shared<ResultData>(std::move(lender), context_.resources,
-                                        std::shared_ptr<const std::vector<Field>>(stage, &fields), std::move(chunks));
+    result_ =
+        std::make_shared<ResultData>(std::move(lender), context_.resources,
+                                     std::shared_ptr<const std::vector<Field>>(stage, &fields), std::move(chunks));
   }
 
   StatementContext& context_;
   PreparedQuery& query_;
   bool profile_;
-  std::vector<std::shared_ptr<const void>> lenders_;  // The snapshots that `rows_` may borrow from.
-  Chunk rows_;                                        // What the last write passed on.
-  std::vector<std::shared_ptr<Counters>> write_counters_;
+  std::vector<std::shared_ptr<const void>> lenders_;       // The snapshots that the working table may borrow from.
+  std::vector<std::shared_ptr<Counters>> write_counters_;  // By stage.
+  std::shared_ptr<const ResultData> result_;
 };
 
 }  // namespace
 
 PreparedQuery prepare_query(const StatementContext& context, gql::ast::Clauses clauses) {
-  return {.query = gql::StagedQuery(std::move(clauses)),
-          .graph_name = context.graph_name,
-          .parameters = describe_parameters(context.parameters),
-          .stages = {}};
+  PreparedQuery query{.query = gql::StagedQuery(std::move(clauses)),
+                      .graph_name = context.graph_name,
+                      .parameters = describe_parameters(context.parameters),
+                      .start = std::make_shared<gql::Handover>(
+                          gql::Handover{.working_graph = context.graph_name, .element_graph = context.graph_name})};
+  query.stages.resize(query.query.stage_count());
+  return query;
 }
 
 std::shared_ptr<const ResultData> run_query(StatementContext& context, PreparedQuery& query) {
@@ -178,7 +364,7 @@ Result perform(StatementContext& context, gql::Query query, std::string_view cac
   PreparedQuery prepared = prepare_query(context, std::move(query.clauses));
   if (query.mode == gql::QueryMode::Run) {
     Result result(run_query(context, prepared));
-    if (!cache_key.empty()) context.session.plans.add(cache_key, std::move(prepared));
+    if (!cache_key.empty() && prepared.is_fixed) context.session.plans.add(cache_key, std::move(prepared));
     return result;
   }
   const bool profile = query.mode == gql::QueryMode::Profile;

@@ -9,7 +9,7 @@
 #include "expr/call_names.h"
 #include "expr/evaluator.h"
 #include "gql/binder.h"
-#include "gql/stages.h"
+#include "gql/mentions.h"
 #include "lake/source.h"
 
 namespace sheaf {
@@ -82,10 +82,9 @@ ExprPtr read_table(const StatementContext& context, const gql::ast::Expr& call, 
 std::vector<std::string> patterns_of(const StatementContext& context, const gql::TableInput& input) {
   if (input.stream) return {};
   const Value location = evaluate_constant(*input.location, context.values());
+  if (location.type_id() != TypeId::List) return {path_of(location)};
   std::vector<std::string> patterns;
-  for (const Value& path : location.type_id() == TypeId::List ? location.as<List>() : List{location}) {
-    patterns.push_back(path_of(path));
-  }
+  for (const Value& path : location.as<List>()) patterns.push_back(path_of(path));
   return patterns;
 }
 
@@ -117,6 +116,10 @@ std::vector<Chunk> read_all(TableScan& scan, const WorkContext& work) {
 bool read_tables(const StatementContext& context, gql::ast::Clauses& clauses) {
   bool found = false;
   for (auto clause = clauses.begin(); clause != clauses.end(); ++clause) {
+    if (auto* call = std::get_if<gql::ast::Call>(&*clause)) found |= read_tables(context, call->body);
+    if (auto* composite = std::get_if<gql::ast::Composite>(&*clause)) {
+      for (gql::ast::Clauses& arm : composite->arms) found |= read_tables(context, arm);
+    }
     auto* loop = std::get_if<gql::ast::For>(&*clause);
     if (loop == nullptr || loop->list->kind != gql::ast::ExprKind::Call || loop->list->name.text != call_names::read) {
       continue;

@@ -19,6 +19,13 @@
 namespace sheaf::testing {
 namespace {
 
+struct OneGraph final : gql::GraphSource {
+  explicit OneGraph(const GraphSchema& graph_schema) : schema(graph_schema) {}
+  std::string resolve(const gql::ast::GraphExpr& /*graph*/) override { return {}; }
+  const GraphSchema& schema_of(const std::string& /*graph*/) override { return schema; }
+  const GraphSchema& schema;
+};
+
 class HesitantGraph final : public GraphSnapshot {
  public:
   explicit HesitantGraph(const GraphSnapshot& graph) : graph_(graph) {}
@@ -113,8 +120,9 @@ TEST(Suspension, NotReadyChangesNoAnswer) {
       Lines expected;
       try {
         const gql::StagedQuery staged(std::get<gql::Query>(gql::parse(query.text).at(0).body).clauses);
-        plan = plan_query(staged.bind(0, {}, graph->schema(), parameters).query, graph->schema(), settings,
-                          {.cautious = true});
+        OneGraph source(graph->schema());
+        gql::Stage stage = gql::bind_stage(staged.block(), staged.block().steps.at(0), {}, source, parameters);
+        plan = plan_query(std::move(stage.query), graph->schema(), settings, {.cautious = true});
         expected = answer(plan, *graph, values, scheduler);
       } catch (const Error& error) {
         ASSERT_TRUE(error.gqlstatus().starts_with("22")) << error.what();

@@ -1,0 +1,71 @@
+#include "exec/procedure.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace sheaf {
+namespace {
+
+class Invoke final : public Operator {
+ public:
+  Invoke(const InvokeSpec& spec, const Lane& lane)
+      : spec_(spec), run_(spec.procedure->open(*spec.procedure, lane.execution)) {}
+
+  void consume(Batch&& input) override {
+    input_ = std::move(input);
+    const Selection& rows = input_.levels[spec_.level].active;
+    std::vector<VectorPtr> arguments;
+    for (const Slot slot : spec_.arguments) arguments.push_back(input_.column_at(slot, spec_.level, rows));
+    run_->start(std::move(arguments), rows);
+  }
+
+  Step produce(Batch& output) override {
+    std::optional<ProcedureRows> rows = run_->next();
+    if (!rows) return Step::NeedsInput;
+    output = input_;
+    const LevelId level = output.add_level(spec_.level, rows->size, std::move(rows->parents));
+    for (std::size_t i = 0; i < spec_.results.size(); ++i) {
+      output.columns[spec_.results[i]] = {.vector = std::move(rows->columns[i]), .level = level};
+    }
+    return Step::Output;
+  }
+
+ private:
+  const InvokeSpec& spec_;
+  std::unique_ptr<ProcedureRun> run_;
+  Batch input_;
+};
+
+}  // namespace
+
+std::string Procedure::signature() const {
+  std::vector<std::string> taken;
+  for (const Parameter& parameter : parameters) {
+    taken.push_back(fmt::format("{} {}{}", parameter.name, parameter.type.to_string(),
+                                parameter.otherwise ? " = " + parameter.otherwise->to_string() : ""));
+  }
+  std::vector<std::string> given;
+  for (const Field& result : results) given.push_back(result.name + " " + result.type.to_string());
+  return fmt::format("{}({}) YIELD {}", name, fmt::join(taken, ", "), fmt::join(given, ", "));
+}
+
+std::span<const Procedure> all_procedures() {
+  static const std::vector<Procedure> procedures = [] {
+    std::vector<Procedure> all;
+    add_schema_procedures(all);
+    std::ranges::sort(all, {}, &Procedure::name);
+    return all;
+  }();
+  return procedures;
+}
+
+const Procedure* find_procedure(std::string_view name) {
+  const std::span<const Procedure> procedures = all_procedures();
+  const auto found = std::ranges::find(procedures, name, &Procedure::name);
+  return found == procedures.end() ? nullptr : &*found;
+}
+
+OperatorPlanPtr make_operator(InvokeSpec spec) { return plan_of<Invoke>(std::move(spec)); }
+
+}  // namespace sheaf
