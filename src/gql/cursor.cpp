@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "gql/confusables.h"
@@ -135,7 +136,12 @@ ast::Name Cursor::name(std::string_view what) {
 
 ast::Name Cursor::variable(std::string_view what) {
   if (is_reserved(peek())) fail(what, fmt::format("this word is reserved; as a name, write `{}`", peek().text));
-  return name(what);
+  ast::Name variable = name(what);
+  if (std::ranges::contains(catalog.scope.graph_variables | std::views::keys, variable.text)) {
+    throw Error(status::semantic_error, fmt::format("'{}' is already defined, as a graph", variable.text),
+                variable.span, "choose another name");
+  }
+  return variable;
 }
 
 ast::Name Cursor::parameter() {

@@ -167,7 +167,7 @@ ast::ExprPtr accept_reference_value(Cursor& in) {
   const auto value = make_node(in, ast::ExprKind::Parameter, begin);
   reference.schema.span = value->span;
   limits::items.check(in.catalog.values.size() + 1, value->span);
-  reference.parameter = fmt::format("(reference {})", in.catalog.values.size() + 1);
+  reference.parameter = fmt::format("(reference at {})", begin);
   value->name = {.text = reference.parameter, .span = value->span};
   in.catalog.values.push_back(std::move(reference));
   return value;

@@ -22,6 +22,8 @@ class ProgramParser {
     } else {
       if (in_.at("START")) add([&] { return parse_start_transaction(in_); });
       if (!in_.at_end() && !in_.at_any({"COMMIT", "ROLLBACK", "SESSION"})) parse_procedure();
+      in_.catalog.values.clear();
+      references_of_variables_ = 0;
       if (in_.at_any({"COMMIT", "ROLLBACK"})) {
         add([&] { return ast::EndTransaction{.commit = in_.accept("COMMIT") || !in_.accept("ROLLBACK")}; });
       }
@@ -43,13 +45,16 @@ class ProgramParser {
                            .joint = std::exchange(joint_, Joint::Command),
                            .use = std::exchange(use_, {}),
                            .schemas = std::exchange(in_.catalog.schemas, {}),
-                           .references = std::exchange(in_.catalog.values, {}),
+                           .references = in_.catalog.values,
                            .span = in_.since(begin)});
+    // A graph variable may hold references, and serves later statements too.
+    in_.catalog.values.resize(references_of_variables_);
   }
 
   void parse_procedure() {
     const CatalogScope scope(in_);
     while (accept_graph_variable(in_)) in_.count_clause();
+    references_of_variables_ = in_.catalog.values.size();
     while (true) {
       if (!lift_catalog_statements()) return;
       if (at_catalog_statement(in_)) {
@@ -133,6 +138,7 @@ class ProgramParser {
 
   Cursor& in_;
   std::vector<ast::Statement>& statements_;
+  std::size_t references_of_variables_ = 0;
   // Of the next statement.
   Joint joint_ = Joint::Semicolon;
   std::optional<ast::GraphExpr> use_;

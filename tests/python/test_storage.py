@@ -14,6 +14,8 @@ FIXTURE = Path(__file__).resolve().parents[1] / "fixtures" / "format-2"
 HISTORY = """
 CREATE GRAPH TYPE shop { (:Item {sku INT64 PRIMARY KEY, price FLOAT64 NOT NULL DEFAULT 1.5}) };
 CREATE GRAPH north TYPED shop;
+CREATE SCHEMA /far/away;
+CREATE GRAPH TYPE /far/away/t { (:A => :B)~[:E]~(:A) };
 USE north INSERT (:Item {sku: 7});
 ALTER GRAPH home ADD (:P {name STRING PRIMARY KEY, unused INT64});
 CREATE INDEX ON P(age);
@@ -24,12 +26,14 @@ INSERT (a:P {name: 'Ada', age: 36, kind: 'x', tags: ['p', 'q'], place: {city: 'L
        (c)-[:K {w: 0.5}]->(a), (a)-[:K]->(g), (a)-[:K {w: 1.5}]->(b), (a)-[:K]->(d);
 MATCH (p:P {name: 'Gone'}) DETACH DELETE p;
 MATCH (p:P {name: 'Ada'}) SET p:Admin;
+CREATE GRAPH /far/away/g ANY NEXT USE /far/away/g INSERT (a)~[:Stored]~(a);
 CHECKPOINT;
 MATCH (c:P {name: 'Cy'}) INSERT (c)-[:K {w: 2.5}]->(:P {name: 'Eve', age: 20, tags: ['r']});
 MATCH (p:P {name: 'Cy'}) SET p.age = 41, p:Admin;
 MATCH (p:P {name: 'Di'}) DETACH DELETE p;
 ALTER NODE P RENAME PROPERTY kind TO sort;
 USE north INSERT (:Item {sku: 8, price: 3.0});
+USE /far/away/g MATCH (a) INSERT (a)~[:Logged]~(a);
 """
 BOB = "Bob, whose name is not short"
 ANSWERS = {
@@ -47,6 +51,7 @@ ANSWERS = {
     "MATCH (p:Admin) RETURN p.name ORDER BY p.name": [["Ada"], ["Cy"]],
     "MATCH (p:P {age: 36}) RETURN p.name": [["Ada"]],
     "USE north MATCH (i:Item) RETURN i.sku, i.price ORDER BY i.sku": [[7, 1.5], [8, 3.0]],
+    "USE /far/away/g MATCH ()~[e]~() RETURN labels(e) AS l ORDER BY l": [[["Logged"]], [["Stored"]]],
 }
 
 
