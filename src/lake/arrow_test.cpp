@@ -169,23 +169,29 @@ TEST_F(ArrowTest, ImportsEveryScalarLayoutFromAnOffset) {
   };
   for (const auto& type : {arrow::int8(), arrow::uint8(), arrow::int16(), arrow::uint16(), arrow::int32(),
                            arrow::uint32(), arrow::int64(), arrow::uint64()}) {
-    EXPECT_EQ(sliced(type, "0, 127"), "INT64 0 127 null") << *type;
+    const bool is_unsigned = type->name().starts_with('u');
+    EXPECT_EQ(sliced(type, "0, 127"), fmt::format("{}INT{} 0 127 null", is_unsigned ? "U" : "", type->bit_width()));
   }
   for (const auto& type : {arrow::float16(), arrow::float32(), arrow::float64()}) {
-    EXPECT_EQ(sliced(type, "-1.5, 2"), "FLOAT64 -1.5 2.0 null") << *type;
+    EXPECT_EQ(sliced(type, "-1.5, 2"), fmt::format("FLOAT{} -1.5 2.0 null", type->bit_width()));
   }
   for (const auto& type : {arrow::utf8(), arrow::large_utf8(), arrow::utf8_view()}) {
     EXPECT_EQ(sliced(type, R"("", "é", "longer than a view")"), R"(STRING "" "é" "longer than a view" null)") << *type;
   }
   for (const auto& type :
        {arrow::decimal32(5, 2), arrow::decimal64(12, 2), arrow::decimal128(30, 2), arrow::decimal256(50, 2)}) {
-    EXPECT_EQ(sliced(type, R"("-0.05", "123.40")"), "FLOAT64 -0.05 123.4 null") << *type;
+    EXPECT_THAT(sliced(type, R"("-0.05", "123.40")"),
+                AllOf(StartsWith("DECIMAL("), HasSubstr(", 2) -0.05 123.40 null")));
   }
   for (const auto unit : arrow::TimeUnit::values()) {
     EXPECT_EQ(sliced(arrow::timestamp(unit), R"("1969-12-31 23:59:59")"),
               R"(LOCAL DATETIME "1969-12-31T23:59:59" null)");
-    EXPECT_EQ(sliced(arrow::timestamp(unit, "+01:00"), "0"), R"(ZONED DATETIME "1970-01-01T00:00:00Z" null)");
+    EXPECT_EQ(sliced(arrow::timestamp(unit, "+01:00"), "0"), R"(ZONED DATETIME "1970-01-01T01:00:00+01:00" null)");
+    EXPECT_EQ(sliced(arrow::duration(unit), "0"), R"(DURATION(DAY TO SECOND) "PT0S" null)");
   }
+  EXPECT_EQ(sliced(arrow::time32(arrow::TimeUnit::SECOND), "61"), R"(LOCAL TIME "00:01:01" null)");
+  EXPECT_EQ(sliced(arrow::month_interval(), "14"), R"(DURATION(YEAR TO MONTH) "P1Y2M" null)");
+  EXPECT_EQ(sliced(arrow::day_time_interval(), "[1, 500]"), R"(DURATION(DAY TO SECOND) "P1DT0.5S" null)");
   EXPECT_EQ(sliced(arrow::boolean(), "true, false"), "BOOL true false null");
   EXPECT_EQ(sliced(arrow::null(), "null"), "NULL null null");
   EXPECT_EQ(sliced(arrow::date32(), "-1"), R"(DATE "1969-12-31" null)");
@@ -199,7 +205,7 @@ TEST_F(ArrowTest, ImportsEveryNestedLayoutFromAnOffset) {
   const auto& int8 = arrow::int8();
   for (const auto& type : {arrow::list(int8), arrow::large_list(int8), arrow::list_view(int8),
                            arrow::large_list_view(int8), arrow::fixed_size_list(int8, 2)}) {
-    EXPECT_EQ(import(array(type, "[[9, 9], [1, null], null, [3, 4]]")->Slice(1)), "LIST<INT64> [1,null] null [3,4]");
+    EXPECT_EQ(import(array(type, "[[9, 9], [1, null], null, [3, 4]]")->Slice(1)), "LIST<INT8> [1,null] null [3,4]");
   }
   const arrow::FieldVector members{arrow::field("i", int8), arrow::field("s", arrow::utf8())};
   for (const auto& type : {arrow::dense_union(members, {5, 2}), arrow::sparse_union(members, {5, 2})}) {
@@ -234,21 +240,20 @@ TEST_F(ArrowTest, ConvertsOnlyWhatStaysTheSame) {
             "22003 $t row 2, column 'c': the INT64 9007199254740993 cannot be read unchanged as FLOAT64");
   EXPECT_THAT(import(array(arrow::float64(), "[1.5]"), TypeId::Int64), AllOf(StartsWith("22003"), HasSubstr("1.5")));
   EXPECT_THAT(import(utf8(R"(["x"])"), TypeId::Int64), AllOf(StartsWith("22018"), HasSubstr("'x'")));
+  EXPECT_THAT(import(int64("[1, 128]"), Type::integer(8)), StartsWith("22003 $t row 2"));
+  EXPECT_THAT(import(array(arrow::float64(), "[0.1, 0.123456789]"), Type::floating(32)), StartsWith("22003 $t row 2"));
   EXPECT_THAT(import(int64("[1]"), TypeId::Bool), StartsWith("22G03"));
   EXPECT_THAT(import(array(arrow::timestamp(arrow::TimeUnit::SECOND), "[0, 1]"), TypeId::Date), HasSubstr("row 2"));
 }
 
 TEST_F(ArrowTest, WhatHasNoCounterpartIsAnErrorOrText) {
-  const std::vector<std::pair<ArrayPtr, std::string>> cases{
-      {array(arrow::uint64(), "[18446744073709551615]"), "18446744073709551615"},
-      {array(arrow::decimal128(30, 2), R"(["-1234567890123456789.01"])"), "-1234567890123456789.01"},
-      {array(arrow::timestamp(arrow::TimeUnit::NANO), "[-1]"), "1969-12-31T23:59:59.999999999"}};
-  for (const auto& [values, text] : cases) {
-    EXPECT_THAT(import(values), AllOf(StartsWith("220"), HasSubstr("$t row 1, column 'c': " + text)));
-    EXPECT_EQ(import(values, TypeId::String), fmt::format("STRING \"{}\"", text));
-  }
+  const ArrayPtr nanoseconds = array(arrow::timestamp(arrow::TimeUnit::NANO), "[-1]");
+  EXPECT_THAT(import(nanoseconds), StartsWith("22008 $t row 1, column 'c': 1969-12-31T23:59:59.999999999"));
+  EXPECT_EQ(import(nanoseconds, TypeId::String), R"(STRING "1969-12-31T23:59:59.999999999")");
+  EXPECT_THAT(import(array(arrow::month_day_nano_interval(), "[[1, 1, 0]]")), StartsWith("22015"));
+  EXPECT_THAT(import(array(arrow::map(arrow::int8(), arrow::int8()), "[[[1, 2], [1, 3]]]")), HasSubstr("key twice"));
   for (const auto& type : {arrow::binary(), arrow::fixed_size_binary(2)}) {
-    EXPECT_THAT(import(array(type, R"(["ok"])")), StartsWith("51000 $t, column 'c'"));
+    EXPECT_EQ(import(array(type, R"(["ok"])")), R"(BYTES "6F6B")");
     EXPECT_THAT(import(array(type, "[\"ok\", \"\xFF\xFF\"]"), TypeId::String), HasSubstr("row 2, column 'c'"));
   }
 }

@@ -55,7 +55,7 @@ VectorPtr integers_to_text(const VectorPtr& vector) {
 
 }  // namespace
 
-VectorPtr convert_exactly(const VectorPtr& vector, const Type& type) {
+VectorPtr convert_exactly(const VectorPtr& vector, const Type& type, Conversion how) {
   if (vector->type == type) return vector;
   if (vector->type.id() == TypeId::Null || always_conforms(vector->type, type)) {
     return flatten(widen(vector, Selection::all(vector->size), type));
@@ -81,7 +81,7 @@ VectorPtr convert_exactly(const VectorPtr& vector, const Type& type) {
   }
   VectorBuilder builder(type);
   for (Row row = 0; row < vector->size; ++row) {
-    const std::optional<Value> value = convert_value(value_at(*vector, row), type);
+    const auto value = convert(value_at(*vector, row), type, how);
     if (!value) reject(*vector, row, type);
     builder.append(*value);
   }

@@ -305,7 +305,8 @@ VectorPtr read_values(const Cells& cells, const Type& type, bool declared, const
 /// Reads the widest type of the family, and then checks the limits.
 VectorPtr read_limited(const Cells& cells, const Type& type, bool declared, const ReadOptions& options) {
   try {
-    return convert_exactly(read_column(cells, type.unconstrained(), declared, options), type);
+    return convert_exactly(read_column(cells, type.unconstrained(), declared, options), type,
+                           declared ? Conversion::Assign : Conversion::Load);
   } catch (const BadValue& bad) {
     reject(cells, bad.row, type, declared);
   }

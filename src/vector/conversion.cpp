@@ -32,6 +32,11 @@ bool is_spelled_as_number(std::string_view text) {
   return parse_float(zeros).has_value();
 }
 
+/// Whether a float still prints as it did before it became a narrower one, as 0.1 does.
+bool keeps_digits(double rounded, double real) {
+  return Value(rounded) == Value(real) || parse_float(fmt::to_string(static_cast<float>(rounded))) == real;
+}
+
 bool has_distinct_keys(const Map& entries) {
   const Map sorted = sorted_by_key(entries);
   return std::ranges::adjacent_find(sorted, {}, &Map::value_type::first) == sorted.end();
@@ -93,6 +98,7 @@ class Converter {
       for (const Type& member : type_.members()) {
         if (Outcome converted = convert(value_, member, how, zone_offset_)) return converted;
       }
+      if (how_ == Conversion::Assign) break;
     }
     const bool wants_duration = std::ranges::contains(type_.members(), TypeId::Duration, &Type::id);
     const bool reads_text = from_ == TypeId::String && how_ != Conversion::Assign;
@@ -252,6 +258,7 @@ class Converter {
     const double rounded = round_to_float(real, type_.limits().bits);
     const bool overflows = std::isinf(rounded) && !std::isinf(real);
     if (overflows || (how_ != Conversion::Cast && Value(real) != number)) return fail(status::numeric_out_of_range);
+    if (how_ == Conversion::Load && !keeps_digits(rounded, real)) return fail(status::numeric_out_of_range);
     return Value(rounded);
   }
 

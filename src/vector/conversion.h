@@ -8,10 +8,10 @@
 
 namespace sheaf {
 
-/// How much a conversion may change a value. All round floats to a narrower float type, and pad short strings.
+/// How much a conversion may change a value. All pad short strings.
 enum class Conversion : std::uint8_t {
   Cast,    ///< As CAST does.
-  Assign,  ///< As a write does: it neither reads nor prints text, and rounds only to the scale of a DECIMAL.
+  Assign,  ///< As a write does: it neither reads nor prints text, and rounds only to a DECIMAL or a narrower float.
   Load,    ///< As reading a file does: it reads and prints text, and loses no digit.
 };
 

@@ -4,9 +4,15 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/multiprecision/cpp_int.hpp>
 #include <charconv>
 #include <cmath>
+
+// GCC cannot see that a number's inline limbs are copied only while it is small.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#include <boost/multiprecision/cpp_int.hpp>
+#pragma GCC diagnostic pop
 
 #include "vector/packed_number.h"
 #include "vector/scalar_text.h"

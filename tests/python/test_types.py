@@ -96,7 +96,7 @@ def column(db, query, parameters=None):
 
 
 def declare(db, case, key=""):
-    db.execute(f"CREATE GRAPH g {{ (:T {{i INT, v {case.type}}}){key} }}")
+    db.execute(f"CREATE GRAPH g {{ (:T {{i INT, v {case.type}{key}}}) }}")
     db.execute("SESSION SET GRAPH g")
 
 
@@ -194,7 +194,7 @@ def test_survives_csv(case, tmp_path):
 @over(SCALARS)
 def test_can_be_a_key(case, tmp_path):
     db = sheafdb.connect(tmp_path / "db")
-    declare(db, case, " PRIMARY KEY (v)")
+    declare(db, case, " PRIMARY KEY")
     for i, value in enumerate(case.values):
         db.execute("INSERT (:T {i: $i, v: $v})", {"i": i, "v": value})
     for _ in range(2):
@@ -263,6 +263,11 @@ def test_months_and_fixed_offsets_in_arrow():
     )
     rows = db.execute("FOR r IN read($t) RETURN r.d, r.at", {"t": table}).fetchall()
     same(rows, [(Duration(14), at), (dt.timedelta(1, 0, 1), None)])
+
+
+def test_a_decimal_of_negative_scale_is_whole():
+    table = pa.table({"d": pa.array(decimals("1.2E+3"), pa.decimal128(3, -2))})
+    same(column(sheafdb.connect(), "FOR r IN read($t) RETURN r.d", {"t": table}), decimals("1200"))
 
 
 def test_paths_reach_python_arrow_and_networkx():
