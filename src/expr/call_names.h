@@ -8,6 +8,8 @@
 namespace sheaf::call_names {
 
 inline constexpr std::string_view cast = "cast";
+inline constexpr std::string_view cast_not_null = "cast_not_null";
+inline constexpr std::string_view try_cast = "try_cast";
 inline constexpr std::string_view condition = "condition";
 inline constexpr std::string_view record = "record";
 /// The rows of a file, as a list. Its `value` is their number, and its `index` tells it from others.

@@ -127,7 +127,7 @@ class Pass {
   static void raise(const Node& node, const RowErrors& errors) {
     if (errors.empty()) return;
     const Error& error = errors.errors().front();
-    throw Error(error.gqlstatus(), error.message(), node.expr->span, error.hint());
+    throw Error(error.gqlstatus(), error.message(), error.span() ? error.span() : node.expr->span, error.hint());
   }
 
   Vectors arguments_of(Node& node, const Selection& rows) const {

@@ -58,6 +58,8 @@ bool same_expr(const Expr& left, const Expr& right) {
       return left.index == right.index;
     default:
       return left.name == right.name && left.index == right.index &&
+             (left.body && right.body ? same_expr(*left.body, *right.body) : left.body == right.body) &&
+             (!left.body || left.value.as<List>().size() == right.value.as<List>().size()) &&
              (!left.kernel || left.kernel->traits().deterministic) &&
              std::ranges::equal(left.arguments, right.arguments,
                                 [](const ExprPtr& first, const ExprPtr& second) { return same_expr(*first, *second); });

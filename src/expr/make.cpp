@@ -4,6 +4,7 @@
 #include "expr/call_names.h"
 #include "expr/evaluator.h"
 #include "expr/expr.h"
+#include "expr/try_cast.h"
 #include "function/cast.h"
 #include "function/records.h"
 #include "function/registry.h"
@@ -23,6 +24,10 @@ bool is_constant(const ExprPtr& expr) { return expr->kind == ExprKind::Constant;
 std::size_t weight_of(const Value& value) {
   std::size_t weight = 1;
   if (value.type_id() == TypeId::String) weight += value.as<std::string>().size() / sizeof(Value);
+  if (value.type_id() == TypeId::Bytes) weight += value.as<Bytes>().data.size() / sizeof(Value);
+  if (value.type_id() == TypeId::Map) {
+    for (const auto& [key, item] : value.as<Map>()) weight += weight_of(key) + weight_of(item);
+  }
   if (value.type_id() == TypeId::List) {
     for (const Value& item : value.as<List>()) weight += weight_of(item);
   }
@@ -42,8 +47,9 @@ bool is_foldable(const Expr& expr) {
   for (const ExprPtr& argument : expr.arguments) {
     if ((weight += weight_of(argument->value)) > heaviest_constant) return false;
   }
-  // Its result is not bounded by its arguments.
-  return expr.name != "range";
+  // Their results are not bounded by their arguments.
+  static constexpr std::string_view unbounded[] = {"range", "repeat", "lpad", "rpad", "regexp_replace", "list_join"};
+  return !std::ranges::contains(unbounded, expr.name);
 }
 
 ExprPtr folded(Expr expr) {
@@ -64,7 +70,7 @@ auto bind_at(std::optional<Span> span, Bind bind) {
   try {
     return bind();
   } catch (const Error& error) {
-    throw Error(error.gqlstatus(), error.message(), span, error.hint());
+    throw Error(error.gqlstatus(), error.message(), span, error.hint()).about(error.subject_kind(), error.subject());
   }
 }
 
@@ -105,7 +111,8 @@ Type unify_results(std::span<ExprPtr* const> results) {
     all = common_type(all, (*result)->type);
     if (!is_exact(*result)) others = common_type(others, (*result)->type);
   }
-  if (others != TypeId::Float64) return all;
+  if (others != TypeId::Float64) return all.with_not_null(false);
+  others = TypeId::Float64;
   for (ExprPtr* result : results) {
     if (is_exact(*result)) *result = make_cast(*result, others);
   }
@@ -151,7 +158,18 @@ ExprPtr make_kernel_call(ExprKind kind, std::string name, Type type, KernelPtr k
 ExprPtr make_cast(ExprPtr value, const Type& type, std::optional<Span> span) {
   if (value->type == type) return value;
   KernelPtr kernel = bind_at(span, [&] { return bind_cast(value->type, type); });
-  return make_bound_call(call_names::cast, {std::move(kernel), type}, {std::move(value)}, span);
+  const std::string_view name = type.limits().not_null ? call_names::cast_not_null : call_names::cast;
+  return make_bound_call(name, {std::move(kernel), type.with_not_null(false)}, {std::move(value)}, span);
+}
+
+ExprPtr make_try_cast(ExprPtr value, const Type& type, std::optional<Span> span) {
+  const Type result = type.with_not_null(false);
+  if (value->type == result) return value;
+  const auto attempt = [cast = bind_at(span, [&] { return bind_cast(value->type, result); })](const KernelCall& call) {
+    RowErrors ignored(0);
+    return cast->apply({call.arguments, call.rows, call.size, ignored, call.graph, call.now});
+  };
+  return make_bound_call(call_names::try_cast, {make_kernel({}, attempt), result}, {std::move(value)}, span);
 }
 
 ExprPtr make_is_typed(ExprPtr value, const Type& type, std::optional<Span> span) {

@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -81,8 +81,19 @@ std::string print_case(const Expr& expr) {
   return fmt::format("CASE {} END", joined(expr, " ", print));
 }
 
+/// `index` counts the arguments that were written, and `value` has the names of the variables.
+std::string print_lambda_call(const Expr& call) {
+  std::vector<std::string> variables;
+  for (const Value& name : call.value.as<List>()) variables.push_back(name.to_string());
+  const std::string first = to_string(*call.arguments[0]);
+  if (call.name == "let") return fmt::format("LET {} = {} IN {} END", variables[0], first, to_string(*call.body));
+  return fmt::format("{}({}, lambda {}: {}{})", call.name, first, fmt::join(variables, ", "), to_string(*call.body),
+                     call.index > 1 ? ", " + to_string(*call.arguments[1]) : "");
+}
+
 std::string print_call(const Expr& expr) {
   const std::string& name = expr.name;
+  if (expr.body) return print_lambda_call(expr);
   if (name == call_names::condition) return operand(*expr.arguments[0]);
   if (name == call_names::cast) return fmt::format("CAST({} AS {})", listed(expr), expr.type.to_string());
   if (name.starts_with(call_names::field)) return operand(*expr.arguments[0]) + name;
@@ -120,7 +131,7 @@ std::string to_string(const Expr& expr) {
     case ExprKind::Coalesce:
       return fmt::format("coalesce({})", listed(expr));
     case ExprKind::Exists:
-      return fmt::format("EXISTS {{subquery {}}}", expr.index + 1);
+      return fmt::format("{} {{subquery {}}}", expr.type == TypeId::Bool ? "EXISTS" : "VALUE", expr.index + 1);
     default:
       return print_call(expr);
   }

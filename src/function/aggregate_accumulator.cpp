@@ -3,6 +3,7 @@
 #include <array>
 
 #include "function/aggregate_states.h"
+#include "function/row_order.h"
 #include "vector/builder.h"
 #include "vector/dense.h"
 
@@ -13,11 +14,13 @@ using aggregate_states::Nothing;
 
 Row group_of(const Assignment& to, std::size_t row) { return to.groups != nullptr ? to.groups[row] : 0; }
 
+Weight weight_of(const Assignment& to, std::size_t row) { return to.weights != nullptr ? to.weights[row] : 1; }
+
 /// An array of states, with the loops that feed them.
 template <class State>
 class StateArray final : public Accumulator {
  public:
-  explicit StateArray(Type result) : result_(std::move(result)) {}
+  explicit StateArray(Type result, AggregateKind kind = {}) : result_(std::move(result)), kind_(kind) {}
 
   void resize(Row groups) override { states_.resize(groups); }
 
@@ -30,11 +33,11 @@ class StateArray final : public Accumulator {
     } else if constexpr (std::is_same_v<Input, Value>) {
       const Decoded decoded = decode(values, to.rows);
       to.rows.for_each([&](std::size_t row) {
-        feed(states_[group_of(to, row)], value_at(*decoded.base, decoded.index(row)),
-             to.weights != nullptr ? to.weights[row] : 1);
+        feed(states_[group_of(to, row)], value_at(*decoded.base, decoded.index(row)), weight_of(to, row));
       });
     } else {
-      const Dense<Input> dense(decode(values, to.rows), to.rows);
+      const VectorPtr inputs = std::is_same_v<Input, double> ? aggregate_states::as_floats(values, to.rows) : values;
+      const Dense<Input> dense(decode(inputs, to.rows), to.rows);
       fold(to, [data = dense.data()](std::size_t i) -> const Input& { return data[i]; });
       own_strings(to);
     }
@@ -43,20 +46,23 @@ class StateArray final : public Accumulator {
   void merge(const Accumulator& other, const Row* sources, const Assignment& to) override {
     const State* from = static_cast<const StateArray&>(other).states_.data();
     to.rows.for_each([&](std::size_t row) {
-      states_[group_of(to, row)].merge(from[sources != nullptr ? sources[row] : row],
-                                       to.weights != nullptr ? to.weights[row] : 1);
+      states_[group_of(to, row)].merge(from[sources != nullptr ? sources[row] : row], weight_of(to, row));
     });
     own_strings(to);
   }
 
   VectorPtr finish(const Selection& groups) override {
-    using Result = decltype(State().result());
-    if constexpr (std::is_same_v<Result, Value>) {
+    if constexpr (requires(State state) { state.result(kind_, result_.id()); }) {
+      VectorBuilder builder(result_);
+      groups.for_each([&](std::size_t group) { builder.append(states_[group].result(kind_, result_.id())); });
+      return builder.finish();
+    } else if constexpr (std::is_same_v<decltype(State().result()), Value>) {
       VectorBuilder builder(result_);
       groups.for_each(
           [&](std::size_t group) { builder.append(states_[group].empty() ? Value() : states_[group].result()); });
       return builder.finish();
     } else {
+      using Result = decltype(State().result());
       MutableVectorPtr result = make_flat(result_, groups.size());
       auto* out = result->data<Result>();
       Row row = 0;
@@ -143,6 +149,7 @@ class StateArray final : public Accumulator {
   }
 
   Type result_;
+  AggregateKind kind_;  // For states that serve several aggregates.
   Array<State> states_;
   StringHeap heap_;
 };
@@ -156,7 +163,7 @@ class ListCollector final : public Accumulator {
 
   void add(const VectorPtr& values, Assignment to) override {
     to.rows = not_null(values, to.rows);
-    const auto weight = [&](std::size_t row) { return to.weights != nullptr ? to.weights[row] : 1; };
+    const auto weight = [&](std::size_t row) { return weight_of(to, row); };
     Weight total = 0;
     to.rows.for_each([&](std::size_t row) { total = add_weights(total, weight(row)); });
     check_room(total);
@@ -217,8 +224,135 @@ class ListCollector final : public Accumulator {
   Row groups_ = 0;
 };
 
-template <template <class> class State>
-std::unique_ptr<Accumulator> make_total(TypeId argument, const Type& result) {
+class DecimalTotals final : public Accumulator {
+ public:
+  DecimalTotals(const Type& argument, Type result, bool averages)
+      : scale_(argument.limits().scale), result_(std::move(result)), averages_(averages) {}
+
+  void resize(Row groups) override { states_.resize(groups); }
+
+  void add(const VectorPtr& values, Assignment to) override {
+    const Decoded decoded = decode(values, to.rows);
+    not_null(values, to.rows).for_each([&](std::size_t row) {
+      states_[group_of(to, row)].add(decoded.at<StringView>(row).view(), scale_, weight_of(to, row));
+    });
+  }
+
+  void merge(const Accumulator& other, const Row* sources, const Assignment& to) override {
+    const auto& from = static_cast<const DecimalTotals&>(other).states_;
+    to.rows.for_each([&](std::size_t row) {
+      states_[group_of(to, row)].merge(from[sources != nullptr ? sources[row] : row], weight_of(to, row));
+    });
+  }
+
+  VectorPtr finish(const Selection& groups) override {
+    VectorBuilder builder(result_);
+    groups.for_each([&](std::size_t group) {
+      builder.append(states_[group].rows == 0 ? Value() : states_[group].result(result_, averages_));
+    });
+    return builder.finish();
+  }
+
+ private:
+  unsigned scale_;
+  Type result_;
+  bool averages_;
+  Array<aggregate_states::ExactTotal> states_;
+};
+
+/// Keeps, for each group, the value that goes with the best key so far. A tie goes to the least value.
+class BestValues final : public Accumulator {
+ public:
+  /// With `is_pair`, the argument is a record of the value and the key. Otherwise it is both.
+  BestValues(const Type& argument, bool is_pair, bool largest)
+      : is_pair_(is_pair),
+        direction_(largest ? -1 : 1),
+        values_(is_pair ? argument.fields()[0].type : argument),
+        keys_(is_pair ? argument.fields()[1].type : argument) {
+    values_.append_nulls(1);
+    keys_.append_nulls(1);
+  }
+
+  void resize(Row groups) override { states_.resize(groups, State{}); }
+
+  void add(const VectorPtr& values, Assignment to) override {
+    const VectorPtr flat = flatten(values, to.rows);
+    const VectorPtr& keys = is_pair_ ? flat->children[1] : flat;
+    to.rows = not_null(keys, not_null(flat, to.rows));
+    offer(is_pair_ ? flat->children[0] : flat, keys, to, [](std::size_t row) { return static_cast<Row>(row); });
+  }
+
+  void merge(const Accumulator& other, const Row* sources, const Assignment& to) override {
+    const auto& from = static_cast<const BestValues&>(other);
+    const auto place = [&](std::size_t row) { return from.states_[sources != nullptr ? sources[row] : row].kept; };
+    Assignment present = to;
+    present.rows = to.rows.filter([&](std::size_t row) { return place(row) != 0; });
+    offer(from.values_.peek(), from.keys_.peek(), present, place);
+  }
+
+  VectorPtr finish(const Selection& groups) override {
+    Array<Row> rows;
+    groups.for_each([&](std::size_t group) { rows.push_back(states_[group].kept); });
+    return gather(values_.finish(), rows);
+  }
+
+ private:
+  static constexpr Row none = std::numeric_limits<Row>::max();
+  struct State {
+    Row kept = 0;        ///< In the builders, whose row 0 is null.
+    Row offered = none;  ///< The best row of the call in hand.
+  };
+
+  template <class Place>
+  void offer(const VectorPtr& values, const VectorPtr& keys, const Assignment& to, Place place) {
+    const auto beats = [&](const Vector& other_values, const Vector& other_keys) {
+      return
+          [this, by_key = RowOrder(*keys, other_keys), by_value = RowOrder(*values, other_values)](Row row, Row other) {
+            const int order = direction_ * by_key(row, other);
+            return order < 0 || (order == 0 && by_value(row, other) < 0);
+          };
+    };
+    Array<Row> touched;
+    to.rows.for_each([&, beats_offered = beats(*values, *keys)](std::size_t row) {
+      Row& offered = states_[group_of(to, row)].offered;
+      if (offered == none) touched.push_back(group_of(to, row));
+      if (offered == none || beats_offered(place(row), offered)) offered = place(row);
+    });
+    const VectorPtr kept_values = values_.peek();
+    const VectorPtr kept_keys = keys_.peek();
+    const auto beats_kept = beats(*kept_values, *kept_keys);
+    Array<Row> winners;
+    for (const Row group : touched) {
+      State& state = states_[group];
+      const Row offered = std::exchange(state.offered, none);
+      if (state.kept != 0 && !beats_kept(offered, state.kept)) continue;
+      state.kept = values_.size() + static_cast<Row>(winners.size());
+      winners.push_back(offered);
+    }
+    if (winners.empty()) return;
+    values_.append(values, winners);
+    keys_.append(keys, winners);
+  }
+
+  bool is_pair_;
+  int direction_;
+  VectorBuilder values_;
+  VectorBuilder keys_;
+  Array<State> states_;
+};
+
+template <class State>
+std::unique_ptr<Accumulator> make_states(const Type& result, AggregateKind kind) {
+  return std::make_unique<StateArray<State>>(result, kind);
+}
+
+template <template <class> class State, bool Averages>
+std::unique_ptr<Accumulator> make_total(const Type& type, const Type& result) {
+  const TypeId argument = type.id();
+  if (argument == TypeId::Decimal) return std::make_unique<DecimalTotals>(type, result, Averages);
+  if (argument == TypeId::Duration || argument == TypeId::MonthDuration) {
+    return make_states<aggregate_states::DurationTotal>(result, Averages ? AggregateKind::Avg : AggregateKind::Sum);
+  }
   if (argument == TypeId::Any) return std::make_unique<StateArray<State<Value>>>(result);
   if (argument == TypeId::Float64) return std::make_unique<StateArray<State<double>>>(result);
   return std::make_unique<StateArray<State<std::int64_t>>>(result);
@@ -226,6 +360,8 @@ std::unique_ptr<Accumulator> make_total(TypeId argument, const Type& result) {
 
 template <bool Largest>
 std::unique_ptr<Accumulator> make_extreme(const Type& type) {
+  // The winner's offset goes with it.
+  if (is_zoned(type.id())) return std::make_unique<BestValues>(type, false, Largest);
   const auto make = [&]<class T>(const T&) -> std::unique_ptr<Accumulator> {
     return std::make_unique<StateArray<aggregate_states::Extreme<T, Largest>>>(type);
   };
@@ -241,18 +377,27 @@ std::unique_ptr<Accumulator> make_accumulator(AggregateKind kind, const Type& ar
     case AggregateKind::Count:
       return std::make_unique<StateArray<aggregate_states::Count>>(result);
     case AggregateKind::Sum:
-      return make_total<aggregate_states::Sum>(argument.id(), result);
+      return make_total<aggregate_states::Sum, false>(argument, result);
     case AggregateKind::Avg:
-      return make_total<aggregate_states::Average>(argument.id(), result);
+      return make_total<aggregate_states::Average, true>(argument, result);
     case AggregateKind::Min:
-      return make_extreme<false>(argument);
+      return make_extreme<false>(result);
     case AggregateKind::Max:
-      return make_extreme<true>(argument);
+      return make_extreme<true>(result);
     case AggregateKind::CollectList:
       return std::make_unique<ListCollector>(argument);
-    default:
-      fail_internally("unknown aggregate");
+    case AggregateKind::StddevSamp:
+    case AggregateKind::StddevPop:
+    case AggregateKind::VarSamp:
+    case AggregateKind::VarPop:
+      return make_states<aggregate_states::Spread>(result, kind);
+    case AggregateKind::Product:
+      return make_states<aggregate_states::Product>(result, kind);
+    case AggregateKind::ArgMin:
+    case AggregateKind::ArgMax:
+      return std::make_unique<BestValues>(argument, true, kind == AggregateKind::ArgMax);
   }
+  fail_internally("unknown aggregate");
 }
 
 }  // namespace sheaf

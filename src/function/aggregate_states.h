@@ -6,6 +6,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "function/aggregate.h"
+#include "vector/decimal.h"
 #include "vector/typed_order.h"
 #include "vector/weight.h"
 
@@ -18,6 +20,11 @@ namespace sheaf::aggregate_states {
   throw Error(status::numeric_out_of_range, fmt::format("{} is out of range", what));
 }
 [[noreturn]] inline void throw_too_many_rows() { throw_overflow("the number of rows to aggregate"); }
+
+/// Numbers of any type, or an ANY that holds them, as FLOAT64. None of `rows` is null.
+VectorPtr as_floats(const VectorPtr& numbers, const Selection& rows);
+/// Throws if the value is no number.
+double as_float(const Value& number);
 
 /// The input of a state that reads no value.
 struct Nothing {};
@@ -102,31 +109,52 @@ struct Total {
   [[nodiscard]] double average() const { return mean(static_cast<long double>(total), rows); }
 };
 
-/// Integers and floats are kept apart, so that the integers stay exact.
+/// Durations, in the unit of their type.
+struct DurationTotal : Total<std::int64_t> {
+  [[nodiscard]] Value result(AggregateKind kind, TypeId id) const;
+};
+
+/// Numbers of the Decimal family.
+struct ExactTotal {
+  DecimalSum total;
+  Weight rows = 0;
+
+  void add(std::string_view packed, unsigned scale, Weight weight) {
+    if (weight == saturated_weight) throw_too_many_rows();
+    total.add(packed, scale, weight);
+    rows = add_weights(rows, weight);
+  }
+  void merge(const ExactTotal& other, Weight weight) {
+    if (other.rows == 0) return;
+    if (weight == saturated_weight) throw_too_many_rows();
+    total.merge(other.total, weight);
+    rows = add_weights(rows, multiply_weights(other.rows, weight));
+  }
+  /// As a value of `type`.
+  [[nodiscard]] Decimal result(const Type& type, bool averages) const;
+};
+
+/// Values of an ANY. Each family is added up apart, so that exact numbers stay exact.
 template <>
 struct Total<Value> {
   using Input = Value;
   Total<std::int64_t> integers;
   Total<double> floats;
+  ExactTotal decimals;
+  DurationTotal durations;
+  TypeId duration_type = TypeId::Null;
 
-  void add(const Value& value, Weight weight = 1) {
-    if (value.type_id() == TypeId::Int64) {
-      integers.add(value.as<std::int64_t>(), weight);
-    } else if (value.type_id() == TypeId::Float64) {
-      floats.add(value.as<double>(), weight);
-    } else {
-      throw Error(status::invalid_value_type,
-                  fmt::format("sum and avg take numbers, not {}", value.type().to_string()));
-    }
+  void add(const Value& value, Weight weight = 1);
+  void merge(const Total& other, Weight weight);
+  [[nodiscard]] bool empty() const {
+    return integers.empty() && floats.empty() && decimals.rows == 0 && durations.empty();
   }
-  void merge(const Total& other, Weight weight) {
-    integers.merge(other.integers, weight);
-    floats.merge(other.floats, weight);
-  }
-  [[nodiscard]] bool empty() const { return integers.empty() && floats.empty(); }
-  [[nodiscard]] long double both() const { return static_cast<long double>(integers.total) + floats.total; }
-  [[nodiscard]] Value sum() const { return floats.empty() ? Value(integers.sum()) : static_cast<double>(both()); }
-  [[nodiscard]] double average() const { return mean(both(), add_weights(integers.rows, floats.rows)); }
+  [[nodiscard]] Value sum() const { return outcome(false); }
+  [[nodiscard]] Value average() const { return outcome(true); }
+
+ private:
+  void note_durations(TypeId id);
+  [[nodiscard]] Value outcome(bool averages) const;
 };
 
 template <class T>
@@ -135,7 +163,52 @@ struct Sum : Total<T> {
 };
 template <class T>
 struct Average : Total<T> {
-  [[nodiscard]] double result() const { return this->average(); }
+  [[nodiscard]] auto result() const { return this->average(); }
+};
+
+/// The mean, and the sum of squared distances from it, which unlike a plain sum of squares loses no digits.
+struct Spread {
+  using Input = double;
+  double rows = 0;
+  double mean = 0;
+  double squares = 0;
+
+  void add(double value, Weight weight = 1) { merge({.rows = 1, .mean = value}, weight); }
+  void merge(const Spread& other, Weight weight) {
+    if (other.rows == 0 || weight == 0) return;
+    if (weight == saturated_weight) throw_too_many_rows();
+    const double added = other.rows * static_cast<double>(weight);
+    const double distance = other.mean - mean;
+    const double step = distance * (added / (rows + added));
+    squares += (other.squares * static_cast<double>(weight)) + (rows * distance * step);
+    mean += step;
+    rows += added;
+  }
+  [[nodiscard]] Value result(AggregateKind kind, TypeId /*id*/) const;
+};
+
+struct Product {
+  using Input = double;
+  long double product = 1;
+  bool seen = false;
+  bool has_infinity = false;
+
+  void add(double value, Weight weight = 1) { merge({value, true, std::isinf(value)}, weight); }
+  void merge(const Product& other, Weight weight) {
+    if (!other.seen || weight == 0) return;
+    if (weight == saturated_weight) throw_too_many_rows();
+    const long double factor = weight == 1 ? other.product : std::pow(other.product, static_cast<long double>(weight));
+    has_infinity |= other.has_infinity;
+    seen = true;
+    // Zero times what has merely overflowed is still zero.
+    const bool is_zero = !has_infinity && (product == 0 || factor == 0) && !std::isnan(product + factor);
+    product = is_zero ? 0 : product * factor;
+  }
+  [[nodiscard]] bool empty() const { return !seen; }
+  [[nodiscard]] double result() const {
+    if (!has_infinity && std::abs(product) > std::numeric_limits<double>::max()) throw_overflow("the product");
+    return static_cast<double>(product);
+  }
 };
 
 template <class T, bool Largest>

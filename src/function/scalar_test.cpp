@@ -188,6 +188,16 @@ TEST(Scalar, SearchesAgreeWithTheStandardLibrary) {
   }
 }
 
+TEST(Scalar, CaseMappingTakesEveryLength) {
+  for (std::size_t size = 0; size < 40; ++size) {
+    const std::string upper = std::string("@AZ[`{QWERTYUIOP0123456789ASDFGHJKLZXCVB").substr(0, size);
+    std::string lower = upper;
+    for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c;
+    EXPECT_EQ(call("lower", {upper}), call("||", {lower, ""}));
+    EXPECT_EQ(call("upper", {lower + "é"}), call("||", {upper, "É"}));
+  }
+}
+
 TEST(Scalar, Dates) {
   const Value time = *parse_local_datetime("1969-12-28T23:58:59.5");
   expect_examples({{"year", {time}, "1969"},

@@ -32,19 +32,54 @@ struct OctetLength {
   static Integer call(const StringView& text) { return text.size(); }
 };
 
+using Block = signed char __attribute__((vector_size(16)));
+using Words = std::uint64_t __attribute__((vector_size(16)));
+
+bool is_ascii_block(Block bytes) {
+  const auto words = std::bit_cast<Words>(bytes);
+  return ((words[0] | words[1]) & 0x8080808080808080ULL) == 0;
+}
+
 /// Maps each character to one character.
 template <bool Upper>
 struct MapCase {
-  static StringView call_ascii(StringHeap& heap, Text text) {
-    return make_text(heap, text.size(), [text](char* out) {
-      std::ranges::transform(text, out, [](char c) {
-        return static_cast<unsigned char>(c - (Upper ? 'a' : 'A')) < 26 ? static_cast<char>(c ^ 0x20) : c;
-      });
-    });
+  static Block map_ascii(Block bytes) {
+    return bytes ^ ((bytes >= (Upper ? 'a' : 'A')) & (bytes <= (Upper ? 'z' : 'Z')) & 0x20);
   }
 
-  static StringView call(StringHeap& heap, Text text) {
-    if (text::count_characters(text) == text.size()) return call_ascii(heap, text);
+  /// Maps 16 bytes at a time as if they were ASCII, and starts again if they were not.
+  SHEAF_INLINE static StringView call(StringHeap& heap, const StringView& text) {
+    if (text.is_inline()) {
+      // Neither the size nor the padding looks like a letter.
+      const auto bytes = std::bit_cast<Block>(text);
+      return is_ascii_block(bytes) ? std::bit_cast<StringView>(map_ascii(bytes)) : map_unicode(heap, text.view());
+    }
+    const std::size_t size = text.size();
+    const char* in = text.data();
+    char* out = heap.allocate(size);
+    Block seen{};
+    if (size < sizeof(Block)) {
+      std::array<std::uint64_t, 2> halves{};
+      std::memcpy(halves.data(), in, 8);
+      std::memcpy(&halves[1], in + size - 8, 8);
+      seen = std::bit_cast<Block>(Words{halves[0], halves[1]});
+      halves = std::bit_cast<decltype(halves)>(map_ascii(seen));
+      std::memcpy(out + size - 8, &halves[1], 8);
+      std::memcpy(out, halves.data(), 8);
+    } else {
+      for (std::size_t next = 0; next < size; next += sizeof(Block)) {
+        const std::size_t at = std::min(next, size - sizeof(Block));
+        Block bytes;
+        std::memcpy(&bytes, in + at, sizeof bytes);
+        seen |= bytes;
+        bytes = map_ascii(bytes);
+        std::memcpy(out + at, &bytes, sizeof bytes);
+      }
+    }
+    return is_ascii_block(seen) ? StringView({out, size}) : map_unicode(heap, text.view());
+  }
+
+  [[gnu::noinline]] static StringView map_unicode(StringHeap& heap, Text text) {
     std::size_t size = 0;
     for_each_mapped(text, [&](Text character) { size += character.size(); });
     return make_text(heap, size, [text](char* out) {
@@ -54,6 +89,12 @@ struct MapCase {
 
   static void for_each_mapped(Text text, auto visit) {
     while (!text.empty()) {
+      if (const char c = text.front(); static_cast<unsigned char>(c) < 0x80) {
+        const char mapped = static_cast<unsigned char>(c - (Upper ? 'a' : 'A')) < 26 ? static_cast<char>(c ^ 0x20) : c;
+        visit(Text(&mapped, 1));
+        text.remove_prefix(1);
+        continue;
+      }
       utf8proc_int32_t code_point = 0;
       const auto length =
           utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code_point);
@@ -147,7 +188,18 @@ struct TrimSpaces {
 };
 
 struct Contains {
-  static bool call(Text text, Text part) { return text::contains(text, part); }
+  /// An inline string is tested in a register for the first and the last byte of `part`, which rules most rows out.
+  SHEAF_INLINE static bool call(const StringView& text, const StringView& part) {
+    const Text wanted = part.view();
+    if (text.is_inline() && wanted.size() - 1 < StringView::inline_capacity) {
+      using Bits = unsigned __int128;
+      const auto bytes = std::bit_cast<Block>(text);
+      const auto firsts = std::bit_cast<Bits>(bytes == static_cast<signed char>(wanted.front()));
+      const auto lasts = std::bit_cast<Bits>(bytes == static_cast<signed char>(wanted.back()));
+      if ((firsts & (lasts >> (8 * (wanted.size() - 1)))) == 0) return false;
+    }
+    return text::contains(text.view(), wanted);
+  }
 };
 
 struct StartsWith {
@@ -206,19 +258,27 @@ void add_string_functions(Library& library) {
   library.add<Concatenate>("||");
   library.add<CharLength>("char_length", "The number of characters.");
   library.add_alias("character_length", "char_length");
-  library.add<OctetLength>("octet_length", "The number of bytes in UTF-8.");
+  library.add<OctetLength>("octet_length", "The number of bytes; for a string, in UTF-8.");
   library.add_alias("byte_length", "octet_length");
   library.add<MapCase<true>>("upper", "In upper case.");
   library.add<MapCase<false>>("lower", "In lower case.");
-  library.add<Left>("left", "The first n characters.");
-  library.add<Right>("right", "The last n characters.");
+  library.add_alias("toupper", "upper");
+  library.add_alias("ucase", "upper");
+  library.add_alias("tolower", "lower");
+  library.add_alias("lcase", "lower");
+  library.add<Left>("left", "The first n characters or bytes.");
+  library.add<Right>("right", "The last n characters or bytes.");
   library.add<SubstringToEnd, Substring>("substring", "The characters from a place, counted from 1, up to a length.");
   library.add<TrimSpaces<true, true>, TrimCharacters<true, true>>(
-      "btrim", "Without spaces, or the given characters, at either end.");
+      "btrim", "Without spaces or zero bytes, or else any of those given, at either end.");
   library.add<TrimSpaces<true, false>, TrimCharacters<true, false>>(
-      "ltrim", "Without spaces, or the given characters, at the start.");
+      "ltrim", "Without spaces or zero bytes, or else any of those given, at the start.");
   library.add<TrimSpaces<false, true>, TrimCharacters<false, true>>(
-      "rtrim", "Without spaces, or the given characters, at the end.");
+      "rtrim", "Without spaces or zero bytes, or else any of those given, at the end.");
+  library.add_alias("substr", "substring");
+  library.add<TrimCharacters<true, true>>("trim");
+  library.add<CharLength>("size");
+  library.add<CharLength>("length");
   library.add<Contains>("contains", "Whether the second string occurs in the first.");
   library.add<StartsWith>("starts_with", "Whether the first string starts with the second.");
   library.add<EndsWith>("ends_with", "Whether the first string ends with the second.");

@@ -1,8 +1,7 @@
 #include <chrono>
 
-#include "function/cast.h"
 #include "function/library.h"
-#include "vector/calendar.h"
+#include "function/moment.h"
 
 namespace sheaf {
 namespace {
@@ -37,40 +36,55 @@ struct PartOfTime {
   static std::int64_t call(LocalDateTime time) { return time_of_day(time.micros) / Unit % Count; }
 };
 
-/// A zoned datetime is read in UTC, so the kernel for local ones serves it too.
-template <class Function>
-void add_for_datetimes(Library& library, std::string_view name, std::string_view description) {
-  const Overload local = overload_of<Function>();
-  Overload zoned = local;
-  zoned.parameters = {TypeId::ZonedDateTime};
-  library.add(name, description, {local, zoned});
+/// What clocks show at the offsets of zoned datetimes.
+VectorPtr local_datetimes(const VectorPtr& zoned, const Selection& rows) {
+  const VectorPtr flat = flatten(zoned, rows);
+  const MutableVectorPtr local = make_flat(TypeId::LocalDateTime, flat->size, flat->values);
+  local->validity = flat->validity;
+  if (flat->zone_offsets() == nullptr) return local;
+  local->values = Buffer::of<std::int64_t>(flat->size);
+  rows.for_each([out = local->data<std::int64_t>(), in = flat->data<std::int64_t>(),
+                 offsets = flat->zone_offsets()](std::size_t row) {
+    out[row] = ZonedDateTime{in[row], static_cast<std::int32_t>(offsets[row])}.local().micros;
+  });
+  return local;
+}
+
+void add_for_datetimes(Library& library, std::string_view name, std::string_view description, const Overload& local) {
+  const auto read_zoned = [inner = local.kernel](const KernelCall& call) {
+    const VectorPtr times = local_datetimes(call.arguments[0], call.rows);
+    return inner->apply(call.with({&times, 1}, call.rows));
+  };
+  library.add(
+      name, description,
+      {local, {.parameters = {TypeId::ZonedDateTime}, .result = local.result, .kernel = make_kernel({}, read_zoned)}});
 }
 
 template <auto Part>
 void add_date_part(Library& library, std::string_view name, std::string_view description) {
   library.add<PartOfDate<Part>>(name);
-  add_for_datetimes<PartOfDay<Part>>(library, name, description);
+  add_for_datetimes(library, name, description, overload_of<PartOfDay<Part>>());
 }
 
-void add_clock(Library& library, std::string_view name, std::string_view description, TypeId id) {
+/// `constructor` gives the same when it has no argument.
+void add_clock(Library& library, std::string_view name, std::string_view constructor, TypeId id) {
   // Not deterministic: a cached plan must not keep the time at which it was made.
   const KernelPtr kernel = make_kernel({.deterministic = false}, [id](const KernelCall& call) {
-    const std::int64_t micros = call.now
-                                    ? call.now->micros
-                                    : std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now())
-                                          .time_since_epoch()
-                                          .count();
-    if (id == TypeId::Date) return make_constant(id, Date{day_of(micros)}, call.size);
-    return make_constant(id, id == TypeId::LocalDateTime ? Value(LocalDateTime{micros}) : ZonedDateTime{micros},
-                         call.size);
+    const ZonedDateTime now = call.now.value_or(ZonedDateTime{
+        std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()).time_since_epoch().count()});
+    const LocalDateTime local = now.local();
+    const LocalTime time{time_of_day(local.micros)};
+    Value value = now;
+    if (id == TypeId::Date) value = Date{day_of(local.micros)};
+    if (id == TypeId::LocalDateTime) value = local;
+    if (id == TypeId::LocalTime) value = time;
+    if (id == TypeId::ZonedTime) value = ZonedTime::at(time, now.offset);
+    return make_constant(id, value, call.size);
   });
-  library.add(name, description, {{.result = id, .kernel = kernel}});
-}
-
-void add_conversion(Library& library, std::string_view name, std::string_view description, TypeId to) {
-  for (const TypeId from : {TypeId::String, TypeId::Date, TypeId::LocalDateTime, TypeId::ZonedDateTime}) {
-    library.add(name, description, {{.parameters = {from}, .result = to, .kernel = bind_cast(from, to)}});
-  }
+  library.add(constructor, {}, {{.result = id, .kernel = kernel}});
+  if (name.empty()) return;
+  library.add(name, "When the statement began, in the session's time zone. The brackets may be left out.",
+              {{.result = id, .kernel = kernel}});
 }
 
 }  // namespace
@@ -80,15 +94,17 @@ void add_temporal_functions(Library& library) {
   add_date_part<month_of>(library, "month", "The month, from 1 to 12.");
   add_date_part<day_in_month>(library, "day", "The day of the month.");
   add_date_part<day_in_week>(library, "day_of_week", "From 1 for Monday to 7 for Sunday.");
-  add_for_datetimes<PartOfTime<micros_per_hour, 24>>(library, "hour", "The hour, from 0 to 23.");
-  add_for_datetimes<PartOfTime<micros_per_minute, 60>>(library, "minute", "The minute of the hour.");
-  add_for_datetimes<PartOfTime<micros_per_second, 60>>(library, "second", "The whole second of the minute.");
-  add_conversion(library, "date", "The same as CAST to DATE.", TypeId::Date);
-  add_conversion(library, "local_datetime", "The same as CAST to LOCAL DATETIME.", TypeId::LocalDateTime);
-  add_conversion(library, "zoned_datetime", "The same as CAST to ZONED DATETIME.", TypeId::ZonedDateTime);
-  add_clock(library, "current_date", "The day on which the statement began, in UTC.", TypeId::Date);
-  add_clock(library, "current_timestamp", "When the statement began.", TypeId::ZonedDateTime);
-  add_clock(library, "local_timestamp", "When the statement began, in UTC.", TypeId::LocalDateTime);
+  add_for_datetimes(library, "hour", "The hour, from 0 to 23.", overload_of<PartOfTime<micros_per_hour, 24>>());
+  add_for_datetimes(library, "minute", "The minute of the hour.", overload_of<PartOfTime<micros_per_minute, 60>>());
+  add_for_datetimes(library, "second", "The whole second of the minute.",
+                    overload_of<PartOfTime<micros_per_second, 60>>());
+  add_clock(library, "current_date", "date", TypeId::Date);
+  add_clock(library, "current_time", "zoned_time", TypeId::ZonedTime);
+  add_clock(library, "current_timestamp", "zoned_datetime", TypeId::ZonedDateTime);
+  add_clock(library, "local_timestamp", "local_datetime", TypeId::LocalDateTime);
+  add_clock(library, {}, "local_time", TypeId::LocalTime);
+  library.add_alias("now", "current_timestamp");
+  library.add_alias("today", "current_date");
 }
 
 }  // namespace sheaf

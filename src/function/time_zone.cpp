@@ -6,9 +6,8 @@
 #include <chrono>
 #include <optional>
 #include <stdexcept>
-#include <string>
 
-#include "sheaf/error.h"
+#include "vector/temporal_text.h"
 
 namespace sheaf {
 namespace {
@@ -22,17 +21,8 @@ constexpr std::string_view invalid_time_zone = "22009";
 
 /// Nothing if the zone is a name.
 std::optional<std::int32_t> fixed_offset(std::string_view zone) {
-  if (zone == "Z" || zone == "z" || zone == "UTC") return 0;
-  if (!zone.starts_with('+') && !zone.starts_with('-')) return std::nullopt;
-  std::string digits(zone.substr(1));
-  if (digits.size() == 5 && digits[2] == ':') digits.erase(2, 1);
-  if (digits.size() == 2) digits += "00";
-  if (digits.size() != 4 || !std::ranges::all_of(digits, [](char c) { return c >= '0' && c <= '9'; })) {
-    refuse_zone(zone);
-  }
-  const int written = std::stoi(digits);
-  if (written % 100 > 59 || written > 1800) refuse_zone(zone);
-  return (zone[0] == '-' ? -60 : 60) * ((written / 100 * 60) + (written % 100));
+  if (zone == "UTC") return 0;
+  return parse_offset(zone);
 }
 
 const std::chrono::time_zone& named_zone(std::string_view zone) {
@@ -49,19 +39,18 @@ std::chrono::seconds whole_seconds(std::int64_t micros) {
   return std::clamp(std::chrono::floor<std::chrono::seconds>(std::chrono::microseconds(micros)), -farthest, farthest);
 }
 
-/// Local mean times have odd seconds, which an offset cannot hold.
-std::int32_t whole_minutes(std::chrono::seconds offset) { return static_cast<std::int32_t>(offset.count() / 60 * 60); }
+std::int32_t seconds_of(const std::chrono::sys_info& info) { return static_cast<std::int32_t>(info.offset.count()); }
 
 }  // namespace
 
 std::int32_t zone_offset(std::string_view zone, std::int64_t utc_micros) {
   if (const auto offset = fixed_offset(zone)) return *offset;
-  return whole_minutes(named_zone(zone).get_info(std::chrono::sys_seconds(whole_seconds(utc_micros))).offset);
+  return seconds_of(named_zone(zone).get_info(std::chrono::sys_seconds(whole_seconds(utc_micros))));
 }
 
 std::int32_t zone_offset_at_local(std::string_view zone, std::int64_t local_micros) {
   if (const auto offset = fixed_offset(zone)) return *offset;
-  return whole_minutes(named_zone(zone).get_info(std::chrono::local_seconds(whole_seconds(local_micros))).first.offset);
+  return seconds_of(named_zone(zone).get_info(std::chrono::local_seconds(whole_seconds(local_micros))).first);
 }
 
 }  // namespace sheaf

@@ -1,5 +1,7 @@
 #include "gql/aggregate_scope.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <ranges>
 #include <set>
@@ -34,7 +36,25 @@ class Search {
     return found;
   }
 
+  void refuse_aggregate_of_local(const ast::Expr& expr) {
+    if (calls_aggregate(expr) && group_variables(expr).empty()) {
+      Search inner(scope_);
+      return inner.refuse_reads(expr, hidden_);
+    }
+    for_each_argument(expr, [&](const ast::Expr& argument, std::size_t) { refuse_aggregate_of_local(argument); });
+  }
+
  private:
+  void refuse_reads(const ast::Expr& expr, const std::vector<std::string_view>& locals) {
+    const std::string& name = expr.name.text;
+    if (expr.kind == Kind::Variable && std::ranges::contains(locals, name) && !std::ranges::contains(hidden_, name)) {
+      throw Error(status::semantic_error,
+                  fmt::format("an aggregate cannot read '{}', which is local to an expression", name), expr.span,
+                  "aggregate a list with a function such as list_sum");
+    }
+    for_each_argument(expr, [&](const ast::Expr& argument, std::size_t) { refuse_reads(argument, locals); });
+  }
+
   template <class Visit>
   void for_each_argument(const ast::Expr& expr, Visit visit) {
     // Nested simple CASEs would multiply the visits to their operands.
@@ -75,6 +95,10 @@ class Search {
 
 std::vector<Variable> group_variables_of(const ast::Expr& call, const Scope& scope) {
   return Search(scope).group_variables(call);
+}
+
+void refuse_aggregate_of_local(const ast::Expr& expr, const Scope& scope) {
+  Search(scope).refuse_aggregate_of_local(expr);
 }
 
 bool has_vertical_aggregate(const ast::Expr& expr, const Scope& scope) { return Search(scope).has_vertical(expr); }

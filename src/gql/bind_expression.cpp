@@ -6,37 +6,14 @@
 
 #include "base/check.h"
 #include "gql/cursor.h"
+#include "gql/expression_binders.h"
 #include "gql/limits.h"
-#include "gql/query_binder.h"
 #include "graph/element_functions.h"
 
 namespace sheaf::gql {
 namespace {
 
 using Kind = ast::ExprKind;
-
-/// Fails on every row that reaches it. After a COALESCE, those are the nulls that a NOT NULL type refuses.
-class RefuseNull final : public Kernel {
- public:
-  explicit RefuseNull(Type type) : type_(std::move(type)) {}
-  [[nodiscard]] KernelTraits traits() const override { return {.fallible = true}; }
-  [[nodiscard]] VectorPtr apply(const KernelCall& call) const override {
-    const Error error(status::null_not_allowed, fmt::format("cannot cast null to {} NOT NULL", type_.to_string()));
-    call.rows.for_each([&](std::size_t row) { call.errors.add(row, error); });
-    return make_constant(type_, Value(), call.size);
-  }
-
- private:
-  Type type_;
-};
-
-ExprPtr make_not_null_cast(ExprPtr value, const Type& type, Span span) {
-  return make_form(
-      ExprKind::Coalesce,
-      {make_cast(std::move(value), type, span),
-       make_kernel_call(ExprKind::Call, "refuse_null", type, std::make_shared<RefuseNull>(type), {}, span)},
-      span);
-}
 
 ExprPtr make_is_not_null(ExprPtr value) { return make_call("not", {make_call("is_null", {std::move(value)})}); }
 
@@ -46,8 +23,9 @@ void require_deterministic(const Expr& value, Span span) {
   throw_unsupported("a random value in this place", span, "bind it with LET first");
 }
 
-void require_arguments(const ast::Expr& call, bool holds, std::string_view wanted) {
-  if (!holds) throw Error(status::semantic_error, fmt::format("{}() takes {}", call.name.text, wanted), call.span);
+/// Whether `x.name` on a list of these gives a list.
+bool has_properties(const Type& type) {
+  return type.is_element() || type.id() == TypeId::Record || type.id() == TypeId::Map || type.id() == TypeId::Any;
 }
 
 template <class Named>
@@ -57,15 +35,31 @@ template <class Named>
   for (const auto& entry : known) names.push_back(entry.name);
   const std::string nearest = suggest_nearest(name.text, names);
   throw Error(status::invalid_reference, fmt::format("unknown {} '{}'", what, name.text), name.span,
-              nearest.empty() ? std::string(fallback) : nearest);
+              nearest.empty() ? std::string(fallback) : nearest)
+      .about(what, name.text);
 }
 
 }  // namespace
 
+void require_arguments(const ast::Expr& call, bool holds, std::string_view wanted) {
+  if (!holds) throw Error(status::semantic_error, fmt::format("{}() takes {}", call.name.text, wanted), call.span);
+}
+
+std::shared_ptr<ast::Expr> derive_node(const ast::Expr& original, Kind kind, std::string_view name,
+                                       std::vector<ast::ExprPtr> arguments) {
+  auto node = std::make_shared<ast::Expr>();
+  node->kind = kind;
+  node->span = original.span;
+  node->name = {std::string(name), original.span};
+  node->arguments = std::move(arguments);
+  node->height = original.height;
+  return node;
+}
+
 bool holds_element(const Type& type) {
-  if (type.id() == TypeId::List) return holds_element(type.element());
+  if (has_list_layout(type.id())) return holds_element(type.element());
   if (type.id() == TypeId::Record) return std::ranges::any_of(type.fields(), holds_element, &Field::type);
-  return type.is_element();
+  return type.is_element() || type.id() == TypeId::Path;
 }
 
 ExprPtr QueryBinder::bind_value(const ast::Expr& expr) {
@@ -85,8 +79,12 @@ ExprPtr QueryBinder::bind_by_kind(const ast::Expr& expr) {
       return bind_parameter(expr.name);
     case Kind::Variable:
       return bind_variable(expr.name);
-    case Kind::Property:
-      return bind_property(bind_value(*expr.arguments[0]), expr.name, expr.span);
+    case Kind::Property: {
+      const ExprPtr owner = bind_value(*expr.arguments[0]);
+      const auto read = [&](const ExprPtr& each) { return bind_property(each, expr.name, expr.span); };
+      if (owner->type.id() != TypeId::List || !has_properties(owner->type.element())) return read(owner);
+      return LambdaBinder(*this).over_elements(ListForm::Transform, owner, expr.span, read);
+    }
     case Kind::Call:
       return bind_call(expr);
     case Kind::And:
@@ -96,8 +94,7 @@ ExprPtr QueryBinder::bind_by_kind(const ast::Expr& expr) {
     case Kind::Record:
       return make_record(expr.fields, bind_arguments(expr), expr.span);
     case Kind::Cast:
-      if (expr.not_null) return make_not_null_cast(bind_value(*expr.arguments[0]), expr.type, expr.span);
-      return make_cast(bind_value(*expr.arguments[0]), expr.type, expr.span);
+      return CallBinder(*this).bind_cast(expr);
     case Kind::IsTyped:
       return bind_type_test(expr);
     case Kind::IsLabeled:
@@ -107,11 +104,13 @@ ExprPtr QueryBinder::bind_by_kind(const ast::Expr& expr) {
     case Kind::PropertyExists:
       return bind_element_test(expr);
     case Kind::Exists:
-      return bind_exists(expr);
     case Kind::Subquery:
-    case Kind::Lambda:
+      return bind_subquery(expr);
     case Kind::Let:
-      break;
+      return LambdaBinder(*this).bind_let(expr);
+    case Kind::Lambda:
+      throw Error(status::semantic_error, "a lambda cannot stand here", expr.span,
+                  "it is the second argument of list_transform, list_filter or list_reduce");
   }
   std::unreachable();
 }
@@ -166,7 +165,9 @@ ExprPtr QueryBinder::bind_parameter(const ast::Name& name) const {
 ExprPtr QueryBinder::bind_property(ExprPtr owner, const ast::Name& name, Span span) const {
   const TypeId id = owner->type.id();
   if (id == TypeId::Null) return owner;
-  if (id == TypeId::Record) return make_field(std::move(owner), name.text, span);
+  if (id == TypeId::Record || id == TypeId::Map || owner->type.is_temporal()) {
+    return make_field(std::move(owner), name.text, span);
+  }
   if (id != TypeId::Any && !owner->type.is_element()) {
     throw Error(status::invalid_value_type, fmt::format("{} has no properties", owner->type.to_string()), span);
   }
@@ -190,7 +191,8 @@ void QueryBinder::check_property_is_declared(const Expr& element, const ast::Nam
   throw Error(status::invalid_reference,
               owner.empty() ? fmt::format("no type that this can have has a property '{}'", name.text)
                             : fmt::format("{} has no property '{}'", owner, name.text),
-              name.span, suggest_nearest(name.text, declared));
+              name.span, suggest_nearest(name.text, declared))
+      .about("property", name.text);
 }
 
 ExprPtr QueryBinder::bind_form(const ast::Expr& expr) {
@@ -205,7 +207,7 @@ ExprPtr QueryBinder::bind_form(const ast::Expr& expr) {
 
 ExprPtr QueryBinder::bind_call(const ast::Expr& call) {
   const std::string& name = call.name.text;
-  if (is_aggregate(call)) return bind_aggregate(call);
+  if (find_aggregate(name)) return AggregateBinder(*this).bind(call);
   if (call.distinct) {
     throw Error(status::semantic_error, fmt::format("{}() is not an aggregate, so it takes no DISTINCT", name),
                 call.span);
@@ -216,11 +218,18 @@ ExprPtr QueryBinder::bind_call(const ast::Expr& call) {
   }
   if (name == "nullif") return bind_nullif(call);
   if (name == "same" || name == "all_different") return bind_identity_test(call);
-  if (name == "coalesce") {
-    require_arguments(call, !call.arguments.empty(), "at least one argument");
-    return make_form(ExprKind::Coalesce, bind_arguments(call), call.span);
+  if (name == "is_unknown" || name == "unary_plus") return bind_unary(call);
+  if (name == "list" && call.arguments.size() == 1) {
+    // `[x IN list]` is a comprehension that keeps everything, unless `x` is defined.
+    const ast::Expr& test = *call.arguments[0];
+    if (test.kind == Kind::Call && test.name.text == "in" && test.arguments[0]->kind == Kind::Variable &&
+        find_variable(test.arguments[0]->name.text) == nullptr) {
+      return LambdaBinder(*this).over_elements(ListForm::Transform, bind_value(*test.arguments[1]), call.span,
+                                               std::identity());
+    }
   }
-  if (name == "labels" || name == "is_unknown" || name == "unary_plus") return bind_unary(call);
+  if (ExprPtr bound = LambdaBinder(*this).bind_call(call)) return bound;
+  if (ExprPtr bound = CallBinder(*this).bind(call)) return bound;
   return make_call(name, bind_arguments(call), call.span);
 }
 
@@ -228,18 +237,16 @@ ExprPtr QueryBinder::bind_unary(const ast::Expr& call) {
   require_arguments(call, call.arguments.size() == 1, "one argument");
   const ast::Expr& argument = *call.arguments.front();
   if (call.name.text == "is_unknown") return make_call("is_null", {bind_condition(argument)}, call.span);
-  if (call.name.text == "unary_plus") return make_call("*", {make_literal(1), bind_value(argument)}, call.span);
-  ExprPtr element = bind_element(argument);
-  if (!element->type.is_element()) return make_null(Type::list(TypeId::String));
-  return make_labels(readable(std::move(element), call.span), schema_);
+  return make_call("*", {make_literal(1), bind_value(argument)}, call.span);
 }
 
 ExprPtr QueryBinder::bind_nullif(const ast::Expr& call) {
   require_arguments(call, call.arguments.size() == 2, "two arguments");
-  const ExprPtr equal = make_call("=", bind_arguments(call), call.span);
-  const ExprPtr value = bind_value(*call.arguments.front());
-  require_deterministic(*value, call.arguments.front()->span);
-  return make_form(ExprKind::Case, {equal, make_null(value->type), value}, call.span);
+  const std::vector<ExprPtr> pair = bind_arguments(call);
+  return LambdaBinder(*this).share(pair[0], call.span, [&](const ExprPtr& value) {
+    return make_form(ExprKind::Case, {make_call("=", {value, pair[1]}, call.span), make_null(value->type), value},
+                     call.span);
+  });
 }
 
 ExprPtr QueryBinder::bind_identity_test(const ast::Expr& call) {
@@ -261,36 +268,50 @@ ExprPtr QueryBinder::bind_identity_test(const ast::Expr& call) {
 
 ExprPtr QueryBinder::bind_element_test(const ast::Expr& test) {
   const ast::Expr& subject = *test.arguments.front();
-  if (test.kind == Kind::IsSource || test.kind == Kind::IsDestination) {
-    const Direction from = test.kind == Kind::IsSource ? Direction::Forward : Direction::Backward;
-    return make_call("=",
-                     {bind_element(subject, TypeId::Node),
-                      make_end_point(readable(bind_element(*test.arguments[1], TypeId::Edge), test.span), from)},
-                     test.span);
-  }
-  if (test.kind == Kind::IsDirected) {
-    return make_in_tables(bind_element(subject, TypeId::Edge), schema_.all_tables(TypeId::Edge), schema_);
-  }
-  const ExprPtr element = readable(bind_element(subject), test.span);
-  if (!element->type.is_element()) return make_null(TypeId::Bool);
+  LambdaBinder lambdas(*this);
+  CallBinder calls(*this);
   if (test.kind == Kind::IsLabeled) {
-    const TableSet tables = tables_with(*test.labels, element->type.id());
-    const ExprPtr by_row = label_test_by_row(element, *test.labels);
-    if (by_row) require_deterministic(*element, subject.span);
-    return by_row ? by_row : make_in_tables(element, tables, schema_);
+    return calls.for_element(bind_value(subject), subject.span, [&](const ExprPtr& element) {
+      return calls.has_labels(element, *test.labels, test.span);
+    });
   }
-  const ExprPtr present = make_is_not_null(make_property(element, test.name.text, tables_of(*element), schema_));
-  return make_form(ExprKind::Case, {make_is_not_null(bind_element(subject)), present, make_null(TypeId::Bool)},
-                   test.span);
+  if (test.kind == Kind::PropertyExists) {
+    return calls.for_element(bind_value(subject), subject.span, [&](const ExprPtr& element) {
+      const ExprPtr value = make_property(readable(element, test.span), test.name.text, tables_of(*element), schema_);
+      return make_form(ExprKind::Case, {make_is_not_null(element), make_is_not_null(value), make_null(TypeId::Bool)},
+                       test.span);
+    });
+  }
+  TableSet directed = schema_.all_tables(TypeId::Edge);
+  const bool some_are_not = std::erase_if(directed, [&](TableId id) { return schema_.edges[id].undirected; }) > 0;
+  if (test.kind == Kind::IsDirected) return make_in_tables(bind_element(subject, TypeId::Edge), directed, schema_);
+
+  const Direction from = test.kind == Kind::IsSource ? Direction::Forward : Direction::Backward;
+  return lambdas.share(bind_element(subject, TypeId::Node), test.span, [&](const ExprPtr& node) {
+    return lambdas.share(bind_element(*test.arguments[1], TypeId::Edge), test.span, [&](const ExprPtr& edge) {
+      ExprPtr is_end = make_call("=", {node, make_end_point(readable(edge, test.span), from)}, test.span);
+      if (!some_are_not) return is_end;
+      // An undirected edge has neither a source nor a destination.
+      const ExprPtr has_ends =
+          make_form(ExprKind::Or, {make_in_tables(edge, directed, schema_), make_call("is_null", {node})});
+      return make_form(ExprKind::And, {is_end, has_ends}, test.span);
+    });
+  });
 }
 
 ExprPtr QueryBinder::bind_type_test(const ast::Expr& test) {
-  const ast::Expr& subject = *test.arguments.front();
-  const ExprPtr value = bind_value(subject);
-  ExprPtr typed = make_is_typed(value, test.type, test.span);
-  if (!test.not_null) return typed;
-  require_deterministic(*value, subject.span);
-  return make_form(ExprKind::And, {std::move(typed), make_is_not_null(bind_value(subject))}, test.span);
+  const Type& type = test.type;
+  const ExprPtr value = bind_value(*test.arguments.front());
+  const bool may_be_element = value->type.id() == type.id() || value->type.id() == TypeId::Any;
+  if (!type.is_element() || !may_be_element || (type.labels().empty() && type.members().empty())) {
+    return make_is_typed(value, type.with_not_null(test.not_null), test.span);
+  }
+  return LambdaBinder(*this).share(value, test.span, [&](const ExprPtr& shared) {
+    return make_form(ExprKind::And,
+                     {make_is_typed(shared, Type(type.id()).with_not_null(test.not_null), test.span),
+                      CallBinder(*this).fits_reference_type(make_cast(shared, type.id(), test.span), type, test.span)},
+                     test.span);
+  });
 }
 
 }  // namespace sheaf::gql

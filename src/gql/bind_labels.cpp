@@ -50,7 +50,8 @@ void check_labels_are_declared(const ast::LabelExpr& labels, TypeId kind, const 
   if (labels.kind != LabelKind::Label || std::ranges::contains(declared, label.text)) return;
   throw Error(status::invalid_reference,
               fmt::format("this graph has no {} label '{}'", kind == TypeId::Node ? "node" : "edge", label.text),
-              label.span, suggest_nearest(label.text, declared));
+              label.span, suggest_nearest(label.text, declared))
+      .about("label", label.text);
 }
 
 ExprPtr make_row_test(const ExprPtr& element, const ast::LabelExpr& labels, const GraphSchema& schema) {

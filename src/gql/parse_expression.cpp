@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "gql/grammar.h"
 #include "gql/literal.h"
+#include "gql/parse_call.h"
 
 namespace sheaf::gql {
 namespace {
@@ -12,13 +14,24 @@ using ast::ExprPtr;
 
 constexpr Refusal foreign_operators[] = {
     {"==", "compare with ="},
-    {"=~", "use STARTS WITH, ENDS WITH or CONTAINS"},
-    {"LIKE", "use STARTS WITH, ENDS WITH or CONTAINS"},
     {"^", "write POWER(base, exponent)"},
     {"& &", "write AND"},
     {"BETWEEN", "write low <= x AND x <= high"},
     {"::", "write CAST(value AS type)"},
 };
+
+/// What follows `[`: a place or a key, or `from..to` with either end left out.
+ExprPtr parse_subscript(Cursor& in, const ExprPtr& value, std::size_t begin) {
+  const ExprPtr first = in.at("..") ? make_literal_node(in, 0, begin) : parse_expression(in);
+  if (!in.accept("..")) {
+    if (!in.accept("]")) in.fail("']'", in.at(":") ? "a slice is written list[1..3]" : "");
+    return make_call_node(in, "element", begin, {value, first});
+  }
+  const ExprPtr end =
+      in.at("]") ? make_literal_node(in, std::numeric_limits<std::int64_t>::max(), begin) : parse_expression(in);
+  in.expect("]");
+  return make_call_node(in, "slice", begin, {value, first, end});
+}
 
 ExprPtr parse_postfix(Cursor& in) {
   const std::size_t begin = in.offset();
@@ -30,9 +43,7 @@ ExprPtr parse_postfix(Cursor& in) {
       property->name = std::move(name);
       value = property;
     } else if (in.accept("[")) {
-      const ExprPtr index = parse_expression(in);
-      in.expect("]");
-      value = make_call_node(in, "element", begin, {value, index});
+      value = parse_subscript(in, value, begin);
     } else {
       return value;
     }
@@ -75,15 +86,35 @@ ExprPtr parse_comparison(Cursor& in, const ExprPtr& left) {
   return result;
 }
 
-ExprPtr parse_labeled(Cursor& in, const ExprPtr& element) {
-  ast::LabelExpr labels = parse_label_expression(in);
+/// In the condition of a comprehension, a bar outside brackets starts the result.
+ast::LabelExpr parse_labels_before_bar(Cursor& in) {
+  using Kind = ast::LabelExpr::Kind;
+  const Cursor::Nested nested(in);
+  ast::LabelExpr all{.kind = Kind::And};
+  do {
+    bool negated = false;
+    while (in.accept("!")) negated = !negated;
+    ast::LabelExpr factor;
+    if (in.accept("(")) {
+      factor = parse_label_expression(in);
+      in.expect(")");
+    } else if (!in.accept("%")) {
+      factor = {.kind = Kind::Label, .label = in.name("a label")};
+    }
+    all.operands.push_back(negated ? ast::LabelExpr{.kind = Kind::Not, .operands = {factor}} : factor);
+  } while (in.accept("&"));
+  return all;
+}
+
+ExprPtr parse_labeled(Cursor& in, const ExprPtr& element, EndsAt end) {
+  ast::LabelExpr labels = end == EndsAt::Bar ? parse_labels_before_bar(in) : parse_label_expression(in);
   auto test = make_node(in, ExprKind::IsLabeled, element->span.begin, {element});
   test->labels = std::move(labels);
   return test;
 }
 
 /// What follows IS or IS NOT.
-ExprPtr parse_test(Cursor& in, const ExprPtr& value) {
+ExprPtr parse_test(Cursor& in, const ExprPtr& value, EndsAt end) {
   const std::size_t begin = value->span.begin;
   if (in.at_any({"NULL", "TRUE", "FALSE", "UNKNOWN"})) {
     return make_call_node(in, "is_" + lower_case(in.next().text), begin, {value});
@@ -95,23 +126,42 @@ ExprPtr parse_test(Cursor& in, const ExprPtr& value) {
     test->not_null = type.not_null;
     return test;
   }
-  if (in.accept("LABELED")) return parse_labeled(in, value);
+  if (in.accept("LABELED")) return parse_labeled(in, value, end);
   if (in.accept("DIRECTED")) return make_node(in, ExprKind::IsDirected, begin, {value});
   if (in.accept("SOURCE OF")) return make_node(in, ExprKind::IsSource, begin, {value, parse_postfix(in)});
   if (in.accept("DESTINATION OF")) return make_node(in, ExprKind::IsDestination, begin, {value, parse_postfix(in)});
-  if (in.at_any({"NORMALIZED", "NFC", "NFD", "NFKC", "NFKD"})) throw_unsupported("IS NORMALIZED", in.peek().span());
+  if (in.accept("DISTINCT FROM")) return make_call_node(in, "is_distinct", begin, {value, parse_arithmetic(in)});
+  for (const std::string_view form : {"NFC", "NFD", "NFKC", "NFKD"}) {
+    if (!in.accept(form) && !in.at("NORMALIZED")) continue;
+    in.expect("NORMALIZED");
+    return make_call_node(in, "is_normalized", begin, {value, make_literal_node(in, form, begin)});
+  }
   in.fail("NULL, TRUE, FALSE, UNKNOWN, TYPED, LABELED, DIRECTED, SOURCE OF or DESTINATION OF");
 }
 
+ExprPtr parse_like(Cursor& in, const ExprPtr& text) {
+  const std::string name = lower_case(in.next().text);
+  std::vector<ExprPtr> arguments{text, parse_arithmetic(in)};
+  if (in.accept("ESCAPE")) arguments.push_back(parse_arithmetic(in));
+  return make_call_node(in, name, text->span.begin, std::move(arguments));
+}
+
 /// The predicate that continues `left`, or null if none does.
-ExprPtr parse_predicate_tail(Cursor& in, const ExprPtr& left) {
-  static constexpr std::pair<std::string_view, std::string_view> infixes[] = {
-      {"IN", "in"}, {"STARTS WITH", "starts_with"}, {"ENDS WITH", "ends_with"}, {"CONTAINS", "contains"}};
+ExprPtr parse_predicate_tail(Cursor& in, const ExprPtr& left, EndsAt end) {
+  static constexpr std::pair<std::string_view, std::string_view> infixes[] = {{"IN", "in"},
+                                                                              {"STARTS WITH", "starts_with"},
+                                                                              {"ENDS WITH", "ends_with"},
+                                                                              {"CONTAINS", "contains"},
+                                                                              {"=~", "regexp_full_match"}};
   const std::size_t begin = left->span.begin;
+  if (end == EndsAt::In && in.at("IN")) return nullptr;
   if (at_comparison(in)) return parse_comparison(in, left);
-  if (in.accept(":")) return parse_labeled(in, left);
-  if (in.accept("IS NOT")) return make_call_node(in, "not", begin, {parse_test(in, left)});
-  if (in.accept("IS")) return parse_test(in, left);
+  if (in.at_any({"LIKE", "ILIKE"})) return parse_like(in, left);
+  if (in.at_any({"NOT LIKE", "NOT ILIKE"}) && in.accept("NOT"))
+    return make_call_node(in, "not", begin, {parse_like(in, left)});
+  if (in.accept(":")) return parse_labeled(in, left, end);
+  if (in.accept("IS NOT")) return make_call_node(in, "not", begin, {parse_test(in, left, end)});
+  if (in.accept("IS")) return parse_test(in, left, end);
   if (in.accept("NOT IN")) {
     return make_call_node(in, "not", begin, {make_call_node(in, "in", begin, {left, parse_arithmetic(in)})});
   }
@@ -122,14 +172,14 @@ ExprPtr parse_predicate_tail(Cursor& in, const ExprPtr& left) {
   return nullptr;
 }
 
-ExprPtr parse_negation(Cursor& in) {
+ExprPtr parse_negation(Cursor& in, EndsAt end) {
   const std::size_t begin = in.offset();
   if (in.accept("NOT")) {
     const Cursor::Nested nested(in);
-    return make_call_node(in, "not", begin, {parse_negation(in)});
+    return make_call_node(in, "not", begin, {parse_negation(in, end)});
   }
   ExprPtr value = parse_arithmetic(in);
-  while (ExprPtr predicate = parse_predicate_tail(in, value)) value = std::move(predicate);
+  while (ExprPtr predicate = parse_predicate_tail(in, value, end)) value = std::move(predicate);
   return value;
 }
 
@@ -138,10 +188,10 @@ ExprPtr connect(Cursor& in, ExprKind kind, std::size_t begin, std::vector<ExprPt
   return make_node(in, kind, begin, std::move(operands));
 }
 
-ExprPtr parse_conjunction(Cursor& in) {
+ExprPtr parse_conjunction(Cursor& in, EndsAt end) {
   const std::size_t begin = in.offset();
-  std::vector<ExprPtr> operands{parse_negation(in)};
-  while (in.accept("AND")) operands.push_back(parse_negation(in));
+  std::vector<ExprPtr> operands{parse_negation(in, end)};
+  while (in.accept("AND")) operands.push_back(parse_negation(in, end));
   return connect(in, ExprKind::And, begin, std::move(operands));
 }
 
@@ -170,22 +220,29 @@ ExprPtr make_literal_node(Cursor& in, Value value, std::size_t begin) {
   return literal;
 }
 
+ExprPtr parse_expression(Cursor& in) { return parse_expression(in, EndsAt::Nothing); }
+
+ExprPtr parse_operand(Cursor& in) {
+  const Cursor::Nested nested(in);
+  return parse_arithmetic(in);
+}
+
 // OR and XOR bind equally, from the left.
-ExprPtr parse_expression(Cursor& in) {
+ExprPtr parse_expression(Cursor& in, EndsAt end) {
   const Cursor::Nested nested(in);
   const std::size_t begin = in.offset();
-  std::vector<ExprPtr> alternatives{parse_conjunction(in)};
+  std::vector<ExprPtr> alternatives{parse_conjunction(in, end)};
   while (true) {
-    while (in.accept("OR")) alternatives.push_back(parse_conjunction(in));
+    while (in.accept("OR")) alternatives.push_back(parse_conjunction(in, end));
     ExprPtr left = connect(in, ExprKind::Or, begin, std::move(alternatives));
     if (!in.accept("XOR")) return left;
-    alternatives = {make_call_node(in, "xor", begin, {left, parse_conjunction(in)})};
+    alternatives = {make_call_node(in, "xor", begin, {left, parse_conjunction(in, end)})};
   }
 }
 
 ExprPtr parse_when_operand(Cursor& in, const ExprPtr& operand) {
   const Cursor::Nested nested(in);
-  if (at_comparison(in) || in.at_any({"IS", ":"})) return parse_predicate_tail(in, operand);
+  if (at_comparison(in) || in.at_any({"IS", ":"})) return parse_predicate_tail(in, operand, EndsAt::Nothing);
   const std::size_t begin = in.offset();
   return make_call_node(in, "=", begin, {operand, parse_expression(in)});
 }

@@ -7,7 +7,9 @@
 #include "gql/grammar.h"
 #include "gql/limits.h"
 #include "gql/literal.h"
-#include "vector/scalar_text.h"
+#include "gql/parse_call.h"
+#include "gql/parse_reference.h"
+#include "gql/typed_literal.h"
 
 namespace sheaf::gql {
 namespace {
@@ -15,53 +17,23 @@ namespace {
 using ast::ExprKind;
 using ast::ExprPtr;
 
-constexpr Refusal unbuilt_values[] = {
-    {"VALUE {", "VALUE subqueries"},
-    {"LET", "LET expressions"},
-    {"SESSION_USER", "SESSION_USER"},
-    {"CURRENT_TIME", "times of day"},
-    {"LOCAL_TIME", "times of day"},
-    {"ZONED_TIME (", "times of day"},
-    {"LOCAL TIME", "times of day"},
-    {"ZONED TIME", "times of day"},
-    {"DURATION (", "durations"},
-    {"DURATION_BETWEEN (", "durations"},
-    {"CURRENT_GRAPH", "graphs as values"},
-    {"CURRENT_PROPERTY_GRAPH", "graphs as values"},
-    {"HOME_GRAPH", "graphs as values"},
-    {"HOME_PROPERTY_GRAPH", "graphs as values"},
-    {"PROPERTY GRAPH", "graphs as values"},
-    {"BINDING TABLE", "binding tables as values"},
-    {"PATH [", "path values"},
-    {"PATH_LENGTH (", "path values"},
-    {"ELEMENTS (", "path values"},
-    {"NODES (", "path values"},
-    {"ELEMENT_ID (", "ELEMENT_ID"},
-    {"NORMALIZE (", "NORMALIZE"},
-    {"STDDEV_SAMP (", "STDDEV_SAMP"},
-    {"STDDEV_POP (", "STDDEV_POP"},
-    {"PERCENTILE_CONT (", "PERCENTILE_CONT"},
-    {"PERCENTILE_DISC (", "PERCENTILE_DISC"},
-};
+[[noreturn]] void refuse_repeated(const ast::Name& name) {
+  throw Error(status::semantic_error, fmt::format("'{}' is given twice", name.text), name.span);
+}
 
-constexpr Refusal foreign_values[] = {
-    {"COUNT {", "count the matches with OPTIONAL MATCH and count(x), or test for one with EXISTS { ... }"},
-    {"TYPE (", "write labels(e), or test with e:LABEL"},
-    {"TOINTEGER (", "write CAST(x AS INT)"},
-    {"TOFLOAT (", "write CAST(x AS FLOAT)"},
-    {"TOSTRING (", "write CAST(x AS STRING)"},
-    {"TOUPPER (", "write upper(x)"},
-    {"TOLOWER (", "write lower(x)"},
-};
+ExprPtr make_cast_node(Cursor& in, const ExprPtr& value, const ValueType& target, std::size_t begin,
+                       std::string_view manner) {
+  auto cast = make_node(in, ExprKind::Cast, begin, {value});
+  cast->name.text = manner;
+  cast->type = target.type;
+  cast->not_null = target.not_null;
+  return cast;
+}
 
 ExprPtr parse_parameter(Cursor& in) {
-  const Token& token = in.next();
-  if (token.text.starts_with("$$")) throw_unsupported("substituted parameters", token.span());
-  std::string name(token.text.substr(1));
-  if (name.starts_with('`') || name.starts_with('"')) name = unquote(token);
-  if (name.empty()) throw Error(status::syntax_error, "expected a parameter's name after '$'", token.span());
-  auto parameter = make_node(in, ExprKind::Parameter, token.offset);
-  parameter->name = {std::move(name), token.span()};
+  ast::Name name = in.parameter();
+  auto parameter = make_node(in, ExprKind::Parameter, name.span.begin);
+  parameter->name = std::move(name);
   return parameter;
 }
 
@@ -70,47 +42,6 @@ ExprPtr parse_variable(Cursor& in) {
   auto variable = make_node(in, ExprKind::Variable, name.span.begin);
   variable->name = std::move(name);
   return variable;
-}
-
-/// A type's keywords and a string, such as `DATE '2024-01-31'`; null if something else comes next.
-ExprPtr parse_typed_literal(Cursor& in) {
-  const std::size_t begin = in.offset();
-  const bool local = in.at("LOCAL DATETIME");
-  const bool zoned = in.at("ZONED DATETIME");
-  if (local || zoned) in.next();
-  if (!in.at_string(1)) {
-    if (local || zoned) in.fail("a datetime literal");
-    return nullptr;
-  }
-  const Span span{begin, in.peek(1).span().end};
-  if (in.at("X")) throw_unsupported("byte strings", span);
-  if (in.at("TIME")) throw_unsupported("times of day", span);
-  if (in.at_any({"DURATION", "INTERVAL"})) throw_unsupported("durations", span);
-  if (!in.at_any({"DATE", "DATETIME", "TIMESTAMP"})) return nullptr;
-
-  const bool date = in.at("DATE");
-  in.next();
-  const std::string text = unquote(in.next());
-  if (date) {
-    if (const auto value = parse_date(text)) return make_literal_node(in, *value, begin);
-    throw Error(status::invalid_datetime_format, "this is not a date", span, "write DATE '2024-01-31'");
-  }
-  if (const auto value = parse_local_datetime(text); value && !zoned) return make_literal_node(in, *value, begin);
-  if (const auto value = parse_zoned_datetime(text); value && !local) return make_literal_node(in, *value, begin);
-  throw Error(status::invalid_datetime_format, "this is not a datetime of that kind", span,
-              "a local one is '2024-01-31T13:45:00'; a zoned one adds Z or an offset such as +01:00");
-}
-
-ExprPtr parse_list(Cursor& in, std::size_t begin) {
-  std::vector<ExprPtr> elements;
-  if (!in.at("]")) {
-    do {
-      elements.push_back(parse_expression(in));
-    } while (in.accept(","));
-  }
-  if (in.at_any({"|", "WHERE"})) throw_unsupported("list comprehensions", in.since(begin));
-  in.expect("]");
-  return make_call_node(in, "list", begin, std::move(elements));
 }
 
 ExprPtr parse_record(Cursor& in, std::size_t begin) {
@@ -123,6 +54,83 @@ ExprPtr parse_record(Cursor& in, std::size_t begin) {
   auto record = make_node(in, ExprKind::Record, begin, std::move(values));
   record->fields = std::move(names);
   return record;
+}
+
+/// `MAP {key: value, ...}`, whose keys are expressions too.
+ExprPtr parse_map(Cursor& in, std::size_t begin) {
+  std::vector<ExprPtr> keys;
+  std::vector<ExprPtr> values;
+  while (!in.accept("}")) {
+    if (!keys.empty()) in.expect(",");
+    keys.push_back(parse_operand(in));
+    in.expect(":");
+    values.push_back(parse_expression(in));
+  }
+  return make_call_node(in, "map", begin,
+                        {make_call_node(in, "list", begin, keys), make_call_node(in, "list", begin, values)});
+}
+
+bool at_projection(const Cursor& in) {
+  return in.at("{ .") || (in.at("{") && in.at_variable(1) && in.at_any({":", ", ."}, 2));
+}
+
+/// `x {.name, .*, key: value, variable}`: a record, or null if `x` is.
+ExprPtr parse_projection(Cursor& in, const ExprPtr& owner) {
+  const std::size_t begin = owner->span.begin;
+  std::vector<std::string> names;
+  std::vector<ExprPtr> values;
+  bool everything = false;
+  in.expect("{");
+  do {
+    if (in.accept(". *")) {
+      everything = true;
+      continue;
+    }
+    const std::size_t item = in.offset();
+    const bool is_property = in.accept(".");
+    const ast::Name name = in.name("a name");
+    limits::items.check(names.size() + 1, name.span);
+    if (std::ranges::contains(names, name.text)) refuse_repeated(name);
+    names.push_back(name.text);
+    if (!is_property && in.accept(":")) {
+      values.push_back(parse_expression(in));
+      continue;
+    }
+    auto value =
+        is_property ? make_node(in, ExprKind::Property, item, {owner}) : make_node(in, ExprKind::Variable, item);
+    value->name = name;
+    values.push_back(std::move(value));
+  } while (in.accept(","));
+  in.expect("}");
+  auto record = make_node(in, ExprKind::Record, begin, std::move(values));
+  record->fields = std::move(names);
+  if (everything)
+    return make_call_node(in, "record_merge", begin, {make_call_node(in, "properties", begin, {owner}), record});
+  return make_node(in, ExprKind::Case, begin,
+                   {make_call_node(in, "is_null", begin, {owner}), make_literal_node(in, {}, begin), record});
+}
+
+/// One definition of `LET a = 1, b = a IN ... END`, around all that follows it.
+ExprPtr parse_let(Cursor& in, std::size_t begin) {
+  const Cursor::Nested nested(in);
+  const bool declared = in.at_variable(1) && in.accept("VALUE");
+  ast::Name name = in.variable("a variable");
+  const auto type =
+      (declared || in.at_any({"::", "TYPED"})) && !in.at("=") ? std::optional(parse_value_type(in)) : std::nullopt;
+  in.expect("=");
+  ExprPtr value = parse_expression(in, EndsAt::In);
+  if (type) value = make_cast_node(in, value, *type, value->span.begin, "assign");
+  ExprPtr body;
+  if (in.accept(",")) {
+    body = parse_let(in, in.offset());
+  } else {
+    in.expect("IN");
+    body = parse_expression(in);
+    in.expect("END");
+  }
+  auto let = make_node(in, ExprKind::Let, begin, {value, body});
+  let->name = std::move(name);
+  return let;
 }
 
 /// Whether the parenthesis that comes next closes just before an edge pattern.
@@ -171,18 +179,17 @@ ExprPtr parse_case(Cursor& in, std::size_t begin) {
   return make_node(in, ExprKind::Case, begin, std::move(arguments));
 }
 
-ExprPtr parse_cast(Cursor& in, std::size_t begin) {
+ExprPtr parse_cast(Cursor& in, std::size_t begin, std::string_view manner) {
   const ExprPtr value = parse_expression(in);
   in.expect("AS");
   const ValueType target = parse_value_type(in);
   in.expect(")");
-  auto cast = make_node(in, ExprKind::Cast, begin, {value});
-  cast->type = target.type;
-  cast->not_null = target.not_null;
-  return cast;
+  return make_cast_node(in, value, target, begin, manner);
 }
 
-ExprPtr parse_exists(Cursor& in, std::size_t begin) {
+/// EXISTS, VALUE, COUNT or COLLECT, and a body in brackets.
+ExprPtr parse_subquery(Cursor& in, std::size_t begin) {
+  const std::string word = lower_case(in.next().text);
   const Cursor::Nested nested(in, subquery_levels);
   const bool braces = in.at("{");
   if (!in.accept_any({"{", "("})) in.fail("'{'");
@@ -191,11 +198,12 @@ ExprPtr parse_exists(Cursor& in, std::size_t begin) {
   ast::Clauses body = parse_exists_body(in);
   in.expect(braces ? "}" : ")");
   const std::uint32_t height = in.exchange_tallest(tallest_outside) + subquery_levels;
-  auto exists = make_node(in, ExprKind::Exists, begin);
-  exists->body = std::move(body);
-  exists->height = height;
-  in.count_height(height, exists->span);
-  return exists;
+  auto subquery = make_node(in, word == "exists" ? ExprKind::Exists : ExprKind::Subquery, begin);
+  subquery->name = {word, subquery->span};
+  subquery->body = std::move(body);
+  subquery->height = height;
+  in.count_height(height, subquery->span);
+  return subquery;
 }
 
 ExprPtr parse_property_exists(Cursor& in, std::size_t begin) {
@@ -206,56 +214,6 @@ ExprPtr parse_property_exists(Cursor& in, std::size_t begin) {
   auto test = make_node(in, ExprKind::PropertyExists, begin, {element});
   test->name = std::move(name);
   return test;
-}
-
-/// `TRIM([[LEADING | TRAILING | BOTH] [character] FROM] text)`, or `TRIM(list, count)`.
-ExprPtr parse_trim(Cursor& in, std::size_t begin) {
-  std::string_view function = "btrim";
-  const bool has_side = in.at_any({"LEADING", "TRAILING", "BOTH"}) && !in.at_any({")", "."}, 1);
-  if (has_side && !in.at("BOTH")) function = in.at("LEADING") ? "ltrim" : "rtrim";
-  if (has_side) in.next();
-
-  std::vector<ExprPtr> arguments;
-  if (!in.at("FROM") || in.at_any({")", "."}, 1)) arguments.push_back(parse_expression(in));
-  if (in.accept("FROM")) {
-    arguments.insert(arguments.begin(), parse_expression(in));
-  } else if (has_side) {
-    in.fail("FROM");
-  } else if (in.at(",")) {
-    throw_unsupported("TRIM of a list", in.since(begin), "to trim characters from a string, write btrim(text, 'xy')");
-  }
-  in.expect(")");
-  if (arguments.size() == 2 && arguments[1]->value.type_id() == TypeId::String) {
-    const auto starts_character = [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80; };
-    if (std::ranges::count_if(arguments[1]->value.as<std::string>(), starts_character) != 1) {
-      throw Error(status::trim_error, "TRIM takes exactly one character", arguments[1]->span,
-                  "btrim, ltrim and rtrim take several");
-    }
-  }
-  return make_call_node(in, function, begin, std::move(arguments));
-}
-
-ExprPtr parse_call(Cursor& in) {
-  const Token& word = in.next();
-  std::string name = lower_case(word.text);
-  if (name == "collect") name = "collect_list";
-  in.expect("(");
-  std::vector<ExprPtr> arguments;
-  const bool distinct = in.accept("DISTINCT");
-  const bool quantified = distinct || (!in.at_any({")", ".", ","}, 1) && in.accept("ALL"));
-  const bool counts = name == "count";
-  if (quantified || !(counts ? in.accept("*") : in.at(")"))) {
-    if (counts && in.at(")")) in.fail("an expression", "count rows with count(*)");
-    do {
-      arguments.push_back(parse_expression(in));
-    } while (in.accept(","));
-  }
-  if (in.at("WHERE")) throw_unsupported("predicates over a list's elements", in.since(word.offset));
-  in.expect(")");
-  auto call = make_call_node(in, name, word.offset, std::move(arguments));
-  call->name.span = word.span();
-  call->distinct = distinct;
-  return call;
 }
 
 ExprPtr parse_word(Cursor& in) {
@@ -269,26 +227,25 @@ ExprPtr parse_word(Cursor& in) {
     return unknown;
   }
   if (in.accept("CASE")) return parse_case(in, begin);
-  if (in.accept("CAST (")) return parse_cast(in, begin);
-  if (in.accept("EXISTS")) return parse_exists(in, begin);
+  if (in.accept("CAST (")) return parse_cast(in, begin, {});
+  if (in.accept("TRY_CAST (")) return parse_cast(in, begin, "try");
+  if (in.at("LET") && in.at_variable(1) && in.accept("LET")) return parse_let(in, begin);
+  if (in.at_any({"EXISTS", "VALUE {", "COUNT {", "COLLECT {"})) return parse_subquery(in, begin);
   if (in.accept("PROPERTY_EXISTS (")) return parse_property_exists(in, begin);
-  if (in.accept("TRIM (")) return parse_trim(in, begin);
   if (in.accept_any({"LIST [", "ARRAY ["})) return parse_list(in, begin);
+  if (in.accept("PATH [")) return make_call_node(in, "path", begin, parse_items(in, "]"));
   if (in.at("RECORD {") && in.accept("RECORD")) return parse_record(in, begin);
-  if (in.accept_any({"CURRENT_DATE ( )", "CURRENT_DATE", "DATE ( )"})) {
-    return make_call_node(in, "current_date", begin, {});
+  if (in.at("MAP {") && !in.at(".", 2) && in.accept("MAP {")) return parse_map(in, begin);
+  if (!in.at("(", 1) && in.at_any({"CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "LOCAL_TIME", "LOCAL_TIMESTAMP",
+                                   "SESSION_USER"})) {
+    return make_call_node(in, lower_case(in.next().text), begin, {});
   }
-  if (in.accept_any({"CURRENT_TIMESTAMP ( )", "CURRENT_TIMESTAMP", "ZONED_DATETIME ( )"})) {
-    return make_call_node(in, "current_timestamp", begin, {});
-  }
-  if (in.accept_any({"LOCAL_TIMESTAMP ( )", "LOCAL_TIMESTAMP", "LOCAL_DATETIME ( )"})) {
-    return make_call_node(in, "local_timestamp", begin, {});
-  }
-  if (ExprPtr literal = parse_typed_literal(in)) return literal;
-  in.refuse_unbuilt(unbuilt_values);
-  in.refuse_foreign(foreign_values);
+  if (auto literal = parse_typed_literal(in)) return make_literal_node(in, std::move(*literal), begin);
+  if (ExprPtr reference = accept_reference_value(in)) return reference;
   if (!in.at_variable()) in.fail("an expression");
-  return in.at("(", 1) ? parse_call(in) : parse_variable(in);
+  if (at_call(in)) return parse_call(in);
+  const ExprPtr variable = parse_variable(in);
+  return at_projection(in) ? parse_projection(in, variable) : variable;
 }
 
 }  // namespace
@@ -323,7 +280,7 @@ std::vector<ast::PropertyTest> parse_fields(Cursor& in) {
     ast::Name name = in.name("a name");
     limits::items.check(fields.size() + 1, name.span);
     if (std::ranges::any_of(fields, [&](const ast::PropertyTest& field) { return field.name.text == name.text; })) {
-      throw Error(status::semantic_error, fmt::format("'{}' is given twice", name.text), name.span);
+      refuse_repeated(name);
     }
     in.expect(":");
     fields.push_back({std::move(name), parse_expression(in)});

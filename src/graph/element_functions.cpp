@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "function/records.h"
 #include "graph/label_reader.h"
 #include "graph/snapshot.h"
 #include "graph/table_groups.h"
@@ -77,7 +78,7 @@ Piece alternative_of(const VectorPtr& any, const Selection& present, std::uint32
   return {.rows = std::move(rows), .vector = make_dictionary(any->children[child], std::move(indices), any->size)};
 }
 
-/// `value.name` where only the data tells whether `value` is a node, an edge or a record.
+/// `value.name` where only the data tells whether `value` is a node, an edge or something with fields.
 class DynamicPropertyKernel final : public Kernel {
  public:
   DynamicPropertyKernel(const std::string& name, const GraphSchema& schema)
@@ -98,14 +99,16 @@ class DynamicPropertyKernel final : public Kernel {
       if (type.is_element()) {
         const PropertyPlaces& places = type.id() == TypeId::Node ? of_nodes_ : of_edges_;
         pieces.push_back({.rows = rows, .vector = places.read(*call.graph, values, rows, call.size)});
-      } else if (type.id() != TypeId::Record) {
-        const Error error(status::invalid_value_type,
-                          fmt::format("a value of type {} has no property '{}'", type.to_string(), name_));
-        rows.for_each([&](std::size_t row) { call.errors.add(row, error); });
-      } else if (const auto field = std::ranges::find(type.fields(), name_, &Field::name);
-                 field != type.fields().end()) {
-        pieces.push_back({.rows = rows, .vector = flatten(values, rows)->children[field - type.fields().begin()]});
+        continue;
       }
+      KernelPtr field;
+      try {
+        field = bind_field(type, name_).kernel;
+      } catch (const Error& error) {
+        rows.for_each([&](std::size_t row) { call.errors.add(row, error); });
+        continue;
+      }
+      pieces.push_back({.rows = rows, .vector = field->apply(call.with({&values, 1}, rows))});
     }
     return assemble(TypeId::Any, call.size, pieces);
   }
@@ -209,6 +212,7 @@ class ElementLoader {
     std::vector<ElementKind> kinds(tables.empty() ? 0 : tables.back() + 1);
     for (const TableId id : tables) {
       kinds[id].labels = schema.table(kind, id).labels;
+      kinds[id].undirected = kind == TypeId::Edge && schema.edges[id].undirected;
       for (const PropertyColumn& column : schema.table(kind, id).columns) {
         if (column.is_label) continue;
         const auto found = std::ranges::find(fields.begin() + first_property, fields.end(), column.name, &Field::name);
@@ -258,6 +262,10 @@ class LoadKernel final : public Kernel {
     if (!may_hold_elements(type) || type.id() == TypeId::Any) return type;
     if (type.is_element()) return loader_of(type).type();
     if (type.id() == TypeId::List) return Type::list(loaded_type(type.element()));
+    if (type.id() == TypeId::Path) return Type::path(nodes_.type(), edges_.type());
+    if (type.id() == TypeId::Map) {
+      return Type::map(loaded_type(type.element().fields()[0].type), loaded_type(type.element().fields()[1].type));
+    }
     std::vector<Field> fields(type.fields().begin(), type.fields().end());
     for (Field& field : fields) field.type = loaded_type(field.type);
     return Type::record(std::move(fields));
@@ -273,7 +281,7 @@ class LoadKernel final : public Kernel {
     if (!may_hold_elements(type)) return vector;
     VectorPtr flat = flatten(vector, rows);
     if (type.id() == TypeId::Any && std::ranges::none_of(flat->children, may_hold_elements, &Vector::type)) return flat;
-    if (type.id() == TypeId::List || type.id() == TypeId::Any) {
+    if (has_list_layout(type.id()) || type.id() == TypeId::Any) {
       // Children may be shared with other rows and batches. A copy has children in which every row is wanted.
       const Piece piece{.rows = rows, .vector = flat};
       auto loaded = std::make_shared<Vector>(*assemble(type, flat->size, {&piece, 1}));
@@ -309,7 +317,8 @@ class ExistingKernel final : public Kernel {
   void require_existing(const GraphSnapshot& graph, const VectorPtr& flat, const Selection& rows) const {
     const TypeId id = flat->type.id();
     for (const VectorPtr& child : flat->children) {
-      require_existing(graph, child, id == TypeId::Record ? not_null(flat, rows) : Selection::all(child->size));
+      require_existing(graph, child,
+                       id == TypeId::Record || id == TypeId::Path ? not_null(flat, rows) : Selection::all(child->size));
     }
     if (!flat->type.is_element()) return;
     for (const TableGroup& group : group_by_table(flat, rows)) {
@@ -326,8 +335,9 @@ class ExistingKernel final : public Kernel {
 }  // namespace
 
 bool may_hold_elements(const Type& type) {
-  if (type.id() == TypeId::List) return may_hold_elements(type.element());
-  if (type.id() == TypeId::Record) return std::ranges::any_of(type.fields(), may_hold_elements, &Field::type);
+  if (has_list_layout(type.id())) return may_hold_elements(type.element());
+  if (type.id() == TypeId::Record || type.id() == TypeId::Path)
+    return std::ranges::any_of(type.fields(), may_hold_elements, &Field::type);
   return type.id() == TypeId::Any || (type.is_element() && !type.is_loaded_element());
 }
 

@@ -1,0 +1,57 @@
+"""docs/functions.md is made from SHOW FUNCTIONS. To rewrite it: SHEAF_REWRITE_DOCS=1 ./dev test -k function_list."""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+
+import sheafdb
+
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "functions.md"
+HEAD = """# Functions
+
+This page is made from `SHOW FUNCTIONS`; [Expressions](expressions.md) has the rules, the operators and examples.
+Names ignore case. Unless its description says otherwise, a function gives null for a null argument, and an aggregate
+skips nulls. A result of type `ANY` or `LIST<ANY>` is narrower where the types of the arguments allow.
+"""
+
+
+def cell(text):
+    return text.replace("|", "\\|")
+
+
+def function_list(db):
+    topics = defaultdict(lambda: defaultdict(list))
+    for name, signature, description, topic, aliases in db.execute("SHOW FUNCTIONS").fetchall():
+        topics[topic][name, description, aliases].append(signature)
+    lines = [HEAD]
+    for topic, functions in sorted(topics.items()):
+        lines += [f"## {topic}", "", "| Function | Gives | Also called |", "| --- | --- | --- |"]
+        for (_, description, aliases), signatures in functions.items():
+            forms = "<br>".join(f"`{cell(signature)}`" for signature in signatures)
+            others = ", ".join(f"`{alias}`" for alias in aliases.split(", ") if alias)
+            lines.append(f"| {forms} | {cell(description)} | {others} |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+def test_function_list_is_current(db):
+    expected = function_list(db)
+    if os.environ.get("SHEAF_REWRITE_DOCS"):
+        PAGE.write_text(expected)
+    assert PAGE.read_text() == expected, __doc__
+
+
+def test_every_alias_names_a_function(db):
+    for name, _, _, _, aliases in db.execute("SHOW FUNCTIONS").fetchall():
+        for spelling in filter(None, [name, *aliases.split(", ")]):
+            try:
+                db.execute(f"RETURN {spelling}(NULL)")
+            except sheafdb.Error as error:
+                assert "unknown function" not in str(error)
+
+
+def test_a_cached_plan_keeps_no_time_zone(db):
+    query = "RETURN zoned_datetime('2024-01-01T00:00').offset, CURRENT_TIME.offset"
+    for zone in ["+05:30", "-08:00"]:
+        db.execute(f"SESSION SET TIME ZONE '{zone}'")
+        assert db.execute(query).fetchall() == [(zone, zone)]
