@@ -150,6 +150,8 @@ class ClauseRunner {
 
   Table apply(const ast::OrderAndPage& clause, const Table& input) { return order_and_page(clause, input, input); }
 
+  /// There is only one graph.
+  static Table apply(const ast::Use& /*use*/, Table input) { return input; }
   static Table apply(const ast::Finish& /*finish*/, const Table& /*input*/) { return {Row()}; }
 
   Table apply(const ast::Return& clause, const Table& input) {

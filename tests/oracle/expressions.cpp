@@ -139,8 +139,8 @@ class Calculator {
     const Table rows = state_->run_nested(expr.body, *row_);
     if (expr.name.text == "count") return std::ssize(rows);
     List column;
-    for (const Row& row : rows) column.push_back(row.at(0).second);
-    if (expr.name.text == "collect") return column;
+    for (const Row& row : rows) column.push_back(expr.name.text == "table" ? Value(row) : row.at(0).second);
+    if (expr.name.text != "value") return column;
     return column.empty() ? Value() : column.front();
   }
 

@@ -82,14 +82,40 @@ class QueryGenerator {
     }
     const Scope fixed = scope;
     has_fixed_variables_ = has_fixed_variables_ || !fixed.empty();
-    text += composes(5) && fixed.empty() ? select(scope) : statement(scope, true);
+    const bool reads_table = composes(8);
+    if (reads_table) text += table(scope);
+    text += composes(5) && scope.empty() ? select(scope) : statement(scope, !reads_table);
     for (int more = depth_ > 0 ? random_->pick({0, 0, 0, 0, 1}) : random_->pick({0, 0, 0, 0, 1, 1, 2}); more > 0;
          --more) {
+      text += "\nNEXT\n" + (composes(4) ? yield(scope) : "");
       if (random_->percent(50)) scope.insert(scope.end(), fixed.begin(), fixed.end());
-      text += "\nNEXT\n" + statement(scope, false);
+      text += statement(scope, false);
     }
     has_fixed_variables_ = was_fixed;
     return text;
+  }
+
+  /// Defines a table, and passes its rows to the next statement.
+  std::string table(Scope& scope) {
+    const std::string name = expressions_.fresh('t');
+    const std::string row = expressions_.fresh('r');
+    Scope fields = scope;
+    ++depth_;
+    const std::string query = body(fields);
+    --depth_;
+    Names items;
+    for (const Term& field : fields)
+      items.push_back(concat({row, ".", field.text, " AS ", declare(scope, 'c', field.kind)}));
+    return concat(
+        {"BINDING TABLE ", name, " = { ", query, " }\nFOR ", row, " IN ", name, " RETURN ", joined(items), "\nNEXT\n"});
+  }
+
+  std::string yield(Scope& scope) {
+    Names items;
+    for (const Term& column : focus(std::exchange(scope, {}))) {
+      items.push_back(column.text + " AS " + declare(scope, 'c', column.kind));
+    }
+    return "YIELD " + joined(items) + "\n";
   }
 
   std::string statement(Scope& scope, bool first) {
@@ -126,13 +152,20 @@ class QueryGenerator {
                                             : random_->pick({Kind::Integer, Kind::Integer, Kind::Node, Kind::Node,
                                                              Kind::String, Kind::Float, Kind::Bool}));
     }
-    Names arms;
-    ++depth_;
-    for (int i = random_->pick({2, 2, 2, 3}); i > 0; --i) arms.push_back(arm(scope, result.columns, first));
-    --depth_;
+    std::string text = arms(scope, result.columns, first);
     finish(scope, result, false);
-    return joined(arms, random_->pick({"\nUNION\n", "\nUNION ALL\n", "\nUNION ALL\n", "\nEXCEPT\n", "\nEXCEPT ALL\n",
-                                       "\nINTERSECT\n", "\nINTERSECT ALL\n", "\nOTHERWISE\n"}));
+    return text;
+  }
+
+  std::string arms(const Scope& scope, const Scope& columns, bool first) {
+    Names all;
+    ++depth_;
+    for (int i = random_->pick({2, 2, 2, 3}); i > 0; --i) {
+      all.push_back(composes(5) ? "{ " + arms(scope, columns, first) + " }" : arm(scope, columns, first));
+    }
+    --depth_;
+    return joined(all, random_->pick({"\nUNION\n", "\nUNION ALL\n", "\nUNION ALL\n", "\nEXCEPT\n", "\nEXCEPT ALL\n",
+                                      "\nINTERSECT\n", "\nINTERSECT ALL\n", "\nOTHERWISE\n"}));
   }
 
   std::string arm(Scope scope, const Scope& columns, bool first) {
