@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "expr/evaluator.h"
+#include "function/interruption.h"
 #include "function/list_rows.h"
 #include "vector/builder.h"
 
@@ -179,6 +180,7 @@ VectorPtr reduce(const KernelCall& call, Evaluator& body, const Type& type) {
   const Buffer result_rows = Buffer::of_zeros<Row>(call.size);
   VectorPtr so_far = pick_rows(call.arguments[1], owners, active);
   for (Row step = 0;; ++step) {
+    Interruption::check();
     const Row before = active;
     while (active > 0 && lists[order[active - 1]].size == step) --active;
     for (Row i = active; i < before; ++i) result_rows.as<Row>()[order[i]] = results.size() + i - active;

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "function/interruption.h"
 #include "vector/builder.h"
 
 namespace sheaf {
@@ -24,6 +25,7 @@ void ListRows::for_each_run(const std::function<void(const ElementRun&)>& visit)
       size += (*this)[rows_[end++]].size;
     }
     if (size == 0) return;
+    Interruption::check();
     const ElementRun run{.rows = rows_.slice(begin, end),
                          .size = static_cast<Row>(size),
                          .places = Buffer::of<Row>(size),

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "function/interruption.h"
 #include "function/list_rows.h"
 
 namespace sheaf {
@@ -24,12 +25,13 @@ class RowKernel final : public Kernel {
     RowCall row(call, rows, type_);
     auto* lists = type_.id() == TypeId::List ? row.result_->data<ListRef>() : nullptr;
     for (Row i = 0; i < rows.size(); ++i) {
+      if (i % 256 == 255) Interruption::check();
       row.row_ = rows[i];
       if (lists != nullptr) lists[row.row_] = {.offset = static_cast<Row>(row.elements_.size()), .size = 0};
       try {
         body(row);
       } catch (const Error& error) {
-        if (error.gqlstatus() == status::out_of_memory) throw;
+        if (error.gqlstatus() == status::out_of_memory || error.gqlstatus() == status::cancelled) throw;
         call.errors.add(row.row_, error);
         row.give_null();
       }

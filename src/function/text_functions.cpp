@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "function/interruption.h"
 #include "function/row_function.h"
 #include "function/text.h"
 #include "function/topics.h"
@@ -128,17 +129,13 @@ void character_of(RowCall& row) {
 class EditDistance {
  public:
   void operator()(RowCall& row) {
-    // A kernel cannot be cancelled within a row, and the time goes with the product of the lengths.
-    constexpr std::size_t most_steps = 1U << 28U;
-    if (row.text(0).size() * row.text(1).size() > most_steps) {
-      throw Error(status::limit_exceeded, "these strings are too long for levenshtein");
-    }
     target_.clear();
     for (Text rest = row.text(1); !rest.empty();) target_.push_back(code_point_of(take_character(rest)));
     costs_.resize(target_.size() + 1);
     std::iota(costs_.begin(), costs_.end(), 0U);
     for (Text rest = row.text(0); !rest.empty();) {
       const std::int32_t character = code_point_of(take_character(rest));
+      if (target_.size() > 256) Interruption::check();
       std::uint32_t diagonal = costs_[0]++;
       for (std::size_t i = 0; i < target_.size(); ++i) {
         const std::uint32_t replacing = diagonal + static_cast<std::uint32_t>(character != target_[i]);
@@ -210,7 +207,7 @@ void add_text_functions(Library& library) {
   add_row_function(library, "chr", "The character with that code point.", {{Int64}}, String, Sometimes, character_of);
   add_row_function(library, "levenshtein",
                    "The fewest insertions, deletions and replacements from one string to the other.",
-                   {{String, String}}, Int64, Sometimes, EditDistance());
+                   {{String, String}}, Int64, Never, EditDistance());
   library.add_alias("editdist3", "levenshtein");
   add_row_function(library, "normalize", "In a Unicode normal form: NFC, the default, NFD, NFKC or NFKD.",
                    {{String}, {String, String}}, String, Sometimes,

@@ -71,7 +71,7 @@ ExprPtr parse_map(Cursor& in, std::size_t begin) {
 }
 
 bool at_projection(const Cursor& in) {
-  return in.at("{ .") || (in.at("{") && in.at_variable(1) && in.at_any({":", ", ."}, 2));
+  return in.at("{ .") || (in.at("{") && in.at_variable(1) && in.at_any({":", ",", "}"}, 2));
 }
 
 /// `x {.name, .*, key: value, variable}`: a record, or null if `x` is.

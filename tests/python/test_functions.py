@@ -1,8 +1,11 @@
 """docs/functions.md is made from SHOW FUNCTIONS. To rewrite it: SHEAF_REWRITE_DOCS=1 ./dev test -k function_list."""
 
 import os
+import threading
 from collections import defaultdict
 from pathlib import Path
+
+import pytest
 
 import sheafdb
 
@@ -55,3 +58,13 @@ def test_a_cached_plan_keeps_no_time_zone(db):
     for zone in ["+05:30", "-08:00"]:
         db.execute(f"SESSION SET TIME ZONE '{zone}'")
         assert db.execute(query).fetchall() == [(zone, zone)]
+
+
+def test_a_long_lambda_can_be_interrupted(db):
+    query = "LET l = range(1, 1000000) RETURN any(x IN l WHERE any(y IN l WHERE x + y = 0))"
+    timer = threading.Timer(0.1, db.interrupt)
+    timer.start()
+    with pytest.raises(sheafdb.Error) as raised:
+        db.execute(query).fetchall()
+    timer.join()
+    assert raised.value.gqlstatus == "57000"
