@@ -5,6 +5,7 @@
 #include "gql/grammar.h"
 #include "gql/limits.h"
 #include "gql/literal.h"
+#include "gql/parse_query.h"
 #include "gql/pattern_grammar.h"
 
 namespace sheaf::gql {
@@ -292,7 +293,7 @@ ast::Match parse_graph_pattern(Cursor& in) {
     path.term = parse_path_expression(in);
     path.term.variable = std::move(variable);
     if (prefix) apply(*prefix, path);
-  } while (in.accept(","));
+  } while (!at_next_graph_match(in) && in.accept(","));
   parse_keep(in, match);
   if (in.accept("WHERE")) match.where = parse_expression(in);
   if (in.accept("YIELD")) {
