@@ -33,6 +33,9 @@ enum class Switch : std::uint8_t {
   MultiSourceSearch,
   BottomUpSearch,
   ShareProperties,
+  BlockPruning,
+  RowCorridor,
+  FusedAggregate,
 };
 
 /// What `SESSION SET OPTION` sets.
