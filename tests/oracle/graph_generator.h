@@ -33,7 +33,7 @@ struct GeneratedGraph {
 };
 
 /// With `mix.values`, nodes also have the typed properties. With `mix.paths`, edges are more likely to form cycles.
-GeneratedGraph generate_graph(Random& random, Mix mix);
+GeneratedGraph generate_graph(Random& random, Mix mix = {});
 
 /// A value of the `tag` property.
 std::string random_tag(Random& random);

@@ -24,6 +24,6 @@ struct GeneratedQuery {
 };
 
 /// `graph` comes from `generate_graph`.
-GeneratedQuery generate_query(Random& random, const Graph& graph, Mix mix);
+GeneratedQuery generate_query(Random& random, const Graph& graph, Mix mix = {});
 
 }  // namespace sheaf::oracle
