@@ -54,6 +54,7 @@ class Rewriter {
   void rewrite_subqueries(const Expr& expr) {
     walk(expr, [&](const Expr& part) {
       if (part.kind != ExprKind::Exists || !seen_.subqueries.insert(part.index).second) return;
+      for (const Slot slot : slots_read(part)) seen_.bound.insert(slot);
       Clauses body = rewrite_body(std::move(context_->query.subqueries[part.index]));
       static_cast<Clauses&>(context_->query.subqueries[part.index]) = std::move(body);
     });
