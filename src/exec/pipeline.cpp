@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "exec/chain.h"
+#include "function/interruption.h"
 
 namespace sheaf {
 namespace {
@@ -115,6 +116,7 @@ class Run : public std::enable_shared_from_this<Run> {
 
   /// Returns whether the lane finished.
   bool advance(LaneState& state, bool is_caller) {
+    const Interruption interruption(execution_.work.cancellation);
     const bool timed = !is_caller || helpers_to_call_ != 0;
     const Clock::time_point start = timed ? Clock::now() : Clock::time_point();
     Batch batch;

@@ -7,6 +7,7 @@
 
 #include "plan/frame.h"
 #include "plan/path_lengths.h"
+#include "plan/split_join.h"
 
 namespace sheaf::planner {
 namespace {
@@ -430,6 +431,7 @@ void rewrite_query(Context& context) {
   };
   for (const Clause& clause : query.clauses) for_each_expression(clause, count_reads);
   for (const logical::Output& output : query.outputs) count_reads(output.value);
+  split_join_on_or(context);
 }
 
 }  // namespace sheaf::planner
