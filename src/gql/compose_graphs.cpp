@@ -80,7 +80,8 @@ void Composer::pack(Rest rest, logical::Clauses& out) {
     if (!uses.any()) continue;
     const Span span = rest.front().span;
     // The next stage gets the constants that this one got.
-    if (variable.is_fixed && is_followed_ && depth_ == 0) throw crossing(variable.name, span);
+    if (variable.is_fixed && depth_ == 0 && field_uses(later_, variable.name, true).any())
+      throw crossing(variable.name, span);
     const ExprPtr value = portable(variable, uses, span);
     variable.value = binder().new_column(variable.name, value->type, span);
     if (variable.is_fixed) {

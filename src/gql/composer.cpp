@@ -25,7 +25,7 @@ Stage Composer::bind(const Block& block, const Step& step) {
   const Rest clauses = block.clauses.subspan(step.begin);
   const std::size_t count = step.end - step.begin;
   const auto is_needed = [&](std::string_view name) { return block.is_needed(name, step); };
-  is_followed_ = step.kind != Step::Kind::Result;
+  later_ = block.clauses.subspan(step.end);
   declare_inputs(step.kind != Step::Kind::Define);
 
   Stage stage;

@@ -82,8 +82,8 @@ class Composer {
   std::vector<std::string> names_;
   logical::GraphIndex graph_ = 0;
   std::string working_graph_;
-  bool is_followed_ = false;  // The outermost sequence goes on in another stage.
-  std::size_t depth_ = 0;     // Of the body in hand.
+  Rest later_;             // The clauses of later stages.
+  std::size_t depth_ = 0;  // Of the body in hand.
 };
 
 }  // namespace sheaf::gql
