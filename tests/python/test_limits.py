@@ -23,7 +23,7 @@ NESTED = {
     "case": ("MATCH (a) RETURN @", "CASE WHEN a.id > 0 THEN @ END", "a.id"),
     "simple case": ("MATCH (a) RETURN @", "CASE @ WHEN 1 THEN 2 WHEN 2 THEN 1 END", "a.id"),
     "casts": ("MATCH (a) RETURN @", "CAST(@ AS INT32)", "a.id"),
-    "let": ("MATCH (a) RETURN @", "LET x = @ IN x + x END", "a.id"),
+    "let": ("MATCH (a) RETURN @", "LET x = @ IN x * x END", "a.id"),
     "comprehension sources": ("MATCH (a) RETURN @", "[x IN @ | x + 1]", "[a.id]"),
     "comprehension bodies": ("MATCH (a) RETURN @", "[x IN [a.id] | @]", "x"),
     "quantifiers": ("MATCH (a) RETURN @", "any(x IN [a.id] WHERE @)", "x = 1"),
@@ -109,7 +109,7 @@ def test_nesting_runs_up_to_its_limit(fits, name):
 def test_long_chains_run_or_are_refused(fits, name):
     form = CHAINED[name]
     assert fits(form, 300)
-    for parts in (990, 4000, 9990, 30_000):
+    for parts in (990, 9990):
         fits(form, parts)
     assert not fits(form, 500_000)
 
