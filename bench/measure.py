@@ -96,6 +96,9 @@ class Contender:
                 timeout = min(self._limits.timeout, OUTCLASSED_FACTOR * to_beat + STOP_ALLOWANCE)
                 try:
                     self._worker.call(SETUP_TIMEOUT, Session.prepare, text, call_style)
+                    if best_peer is not None and len(calls) > 1:
+                        # NeuG compiles on the first call, which can take a second and must not outclass the form.
+                        self._worker.call(self._limits.timeout, Session.run, calls[:1])
                     warm_up = self._worker.call(timeout, Session.run, calls)
                     outclassed = warm_up > OUTCLASSED_FACTOR * to_beat + COLD_ALLOWANCE
                     times = [warm_up] if outclassed else self._repeat(calls, to_beat)
