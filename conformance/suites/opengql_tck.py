@@ -72,8 +72,8 @@ class _Run(tck.Run):
         }
         for kind in ("node", "edge"):
             own = [(path, row) for path, row in members if row["kind"] == kind]
-            census[f"{kind}-types"] = {(path, row["type"]) for path, row in own}
-            census[f"{kind}-type-keys"] = {(path, row["type"]) for path, row in own if row["key_labels"] is not None}
+            census[f"{kind}-types"] = {(path, row["pattern"]) for path, row in own}
+            census[f"{kind}-type-keys"] = {(path, row["pattern"]) for path, row in own if row["key_labels"] is not None}
         return census
 
     def _load_catalog(self, step: Step, match: re.Match[str]) -> None:
