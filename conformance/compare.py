@@ -70,7 +70,7 @@ class Comparison:
                     same_kind and expected.labels == set(got.labels) and self.same(expected.properties, got.properties)
                 )
             case Walk():
-                return hasattr(got, "edges") and self._same_path(expected, got)
+                return isinstance(got, sheafdb.Path) and self._same_path(expected, got)
             case bytes() | datetime.date() | datetime.time():
                 return type(got) is type(expected) and got == expected
         raise TypeError(f"cannot compare {expected!r}")
@@ -82,7 +82,7 @@ class Comparison:
             return expected == got
         return math.isclose(expected, got, rel_tol=TOLERANCE) or (math.isnan(expected) and math.isnan(got))
 
-    def _same_path(self, expected: Walk, got: Any) -> bool:
+    def _same_path(self, expected: Walk, got: sheafdb.Path) -> bool:
         if not (self._same_sequence(expected.nodes, got.nodes) and self._same_sequence(expected.edges, got.edges)):
             return False
         steps = zip(got.nodes, got.edges, expected.forward, strict=False)

@@ -6,6 +6,8 @@ import datetime
 import re
 from decimal import Decimal
 
+import sheafdb
+
 _DURATION = re.compile(
     r"(?P<minus>-)?P(?=.)(?:(?P<years>-?\d+)Y)?(?:(?P<months>-?\d+)M)?(?:(?P<weeks>-?\d+)W)?(?:(?P<days>-?\d+)D)?"
     r"(?:T(?:(?P<hours>-?\d+)H)?(?:(?P<minutes>-?\d+)M)?(?:(?P<seconds>-?[\d.]+)S)?)?"
@@ -43,6 +45,8 @@ def is_spelled(value: object, text: str) -> bool:
                     Decimal(0),
                     Decimal(value // datetime.timedelta.resolution) / 10**6,
                 )
+            case sheafdb.Duration():
+                return _months_and_seconds(text) == (Decimal(value.months), Decimal(0))
     except ValueError:
         pass
     return False

@@ -54,7 +54,7 @@ def _bind(engine: Engine, parameters: Fields) -> dict[str, object]:
 
 def _require_diagnostic(expected: Fields, error: sheafdb.Error) -> None:
     for name, value in expected.items():
-        got = getattr(error, name, None)
+        got = getattr(error, name)
         if (got is not None if name == "position" else got) != value:
             raise Failed(f"expected {name} {value!r} in the diagnostic record, got {got!r}")
 
