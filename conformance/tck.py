@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from pathlib import Path
 
 import sheafdb
@@ -152,12 +152,20 @@ class Run:
 
     def _require_rows(self, step: Step, match: re.Match[str]) -> None:
         columns, *cells = step.table
-        expected = [[tck_values.parse(cell) for cell in row] for row in cells]
         comparison = Comparison(lists_are_ordered="ignoring" not in step.text)
+
+        def require(expected: Iterable[Iterable[str]]) -> None:
+            values = [[tck_values.parse(cell) for cell in row] for row in expected]
+            comparison.require_rows(values, got, ordered="in order" in step.text)
+
         with about(self._statement):
-            comparison.require_rows(
-                expected, self.rows(columns, succeeded(self.answer)), ordered="in order" in step.text
-            )
+            got = self.rows(columns, succeeded(self.answer))
+            try:
+                require(cells)
+            except Failed:
+                # Telling this difference apart keeps its exception from covering any other.
+                require([re.sub(r"((:\d\d|[TMH]-?\d+)\.\d{6})\d+", r"\1", cell) for cell in row] for row in cells)
+                raise Failed("only the digits below a microsecond differ") from None
 
     def _require_named_error(self, step: Step, match: re.Match[str]) -> None:
         with about(f"{self._statement} ({match[1]})"):

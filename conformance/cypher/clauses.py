@@ -26,6 +26,9 @@ class _Projection:
 
 
 class _ClauseReader(ExpressionReader):
+    _has_own_variables = False
+    """Whether the translation has added a variable, which * must leave out."""
+
     def query(self) -> str:
         text = self._linear_query()
         while self.accept("UNION"):
@@ -72,11 +75,13 @@ class _ClauseReader(ExpressionReader):
             case "REMOVE":
                 return f"REMOVE {', '.join(self.separated(self._remove_item))}"
             case "DELETE":
-                return self._delete()
+                return self._delete("DELETE")
             case "DETACH":
                 self.expect("DELETE")
-                return f"DETACH {self._delete()}"
-            case "MERGE" | "FOREACH":
+                return self._delete("DETACH DELETE")
+            case "MERGE":
+                return self._merge()
+            case "FOREACH":
                 raise NotTranslatable(keyword)
             case "CALL":
                 raise NotTranslatable("procedures that the kit defines")
@@ -103,15 +108,36 @@ class _ClauseReader(ExpressionReader):
         if not (operator := self.accept_any("=", "+=")):
             raise self.unexpected()
         value = self.expression()
-        copies_element = target.name and value.kind is Kind.ELEMENT
-        return f"{target} {operator} {f'properties({value.text})' if copies_element else value.text}"
+        if target.name and value.kind is Kind.ELEMENT:
+            raise NotTranslatable("SET from another element")
+        return f"{target} {operator} {value.text}"
 
     def _remove_item(self) -> str:
         target = self.postfix()
         return ", ".join(f"{target}:{label}" for label in self.labels()) or target.text
 
-    def _delete(self) -> str:
-        return f"DELETE {listed(self.separated(self.expression))}"
+    def _delete(self, keywords: str) -> str:
+        items = self.separated(self.expression)
+        if len(items) > 1 or items[0].kind is not Kind.PATH:
+            return f"{keywords} {listed(items)}"
+        return " ".join(f"CALL {{ FOR part IN {of}({items[0].text}) {keywords} part }}" for of in ("edges", "nodes"))
+
+    def _merge(self) -> str:
+        """A CALL that writes runs row by row, and so sees what the earlier rows have inserted."""
+        known = set(self.scope)
+        pattern = self.path_pattern()
+        if re.search(r"`: NULL\b", pattern):
+            raise NotTranslatable("the ban on null properties in MERGE")
+        # An edge without a direction is made from left to right.
+        insertion = re.sub(r"(?<!<)(-\[[^]]*\]-)\(", r"\1>(", re.sub(r"^\w+ = ", "", pattern))
+        found, match = f"found{self.position}", f"MATCH DIFFERENT EDGES {pattern}"
+        body = f"LET {found} = EXISTS {{ {match} }} CALL {{ FILTER NOT {found} INSERT {insertion} }} {match}"
+        while self.accept("ON"):
+            condition = found if self.accept_any("MATCH", "CREATE") == "MATCH" else f"NOT {found}"
+            self.expect("SET")
+            body += f" CALL {{ FILTER {condition} SET {', '.join(self.separated(self._set_item))} }}"
+        self._has_own_variables = True
+        return f"CALL {{ {body} RETURN {', '.join([found, *(name for name in self.scope if name not in known)])} }}"
 
     def _item(self, needs_alias: bool) -> tuple[str, Expression]:
         start = self.peek().start
@@ -141,7 +167,8 @@ class _ClauseReader(ExpressionReader):
         for keyword, counterpart in (("SKIP", "OFFSET"), ("LIMIT", "LIMIT")):
             if self.accept(keyword):
                 tail += f" {counterpart} {self.expression().text}"
-        return _Projection(["*"] if star and not own else texts, scope, distinct, aggregated, tail)
+        is_star = star and not own and not self._has_own_variables
+        return _Projection(["*"] if is_star else texts, scope, distinct, aggregated, tail)
 
     def _with(self) -> str:
         projection = self._projection(needs_aliases=True)

@@ -56,14 +56,15 @@ class _GraphReader(ExpressionReader):
             while self.accept_any("PROPERTIES", "ARE", "ALL", "COLUMNS"):
                 pass
             left_out = self._columns() if self.accept("EXCEPT") else []
-            table.properties |= {self.spellings.property(name): name for name in table.columns if name not in left_out}
+            kept = (name for name in table.columns if name.lower() not in left_out)
+            table.properties |= {self.spellings.property(name): name.lower() for name in kept}
 
     def _element_table(self) -> _ElementTable:
         name = self.name()
         source = self._tables[name.lower()]
         name = self.name() if self.accept("AS") else name
         table = _ElementTable(
-            name, source.columns, [dict(zip(source.columns, row, strict=True)) for row in source.rows]
+            name, source.columns, [dict(zip(map(str.lower, source.columns), row, strict=True)) for row in source.rows]
         )
         table.key = self._columns() if self.accept("KEY") else []
         while self.accept_any("SOURCE", "DESTINATION"):

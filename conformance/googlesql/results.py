@@ -30,14 +30,14 @@ class _Type:
 @dataclass(frozen=True)
 class Table:
     columns: list[str]
-    """In lower case. A column without a name has an empty one."""
+    """A column without a name has an empty one."""
     rows: list[list[Any]]
     is_ordered: bool
 
 
 class _Reader(Cursor):
     def member(self) -> tuple[str, _Type]:
-        name = self.name().lower() if self.at_name(1) else ""
+        name = self.name() if self.at_name(1) else ""
         return name, self.type()
 
     def type(self) -> _Type:
@@ -101,7 +101,7 @@ class _Reader(Cursor):
             case "ARRAY":
                 return self.array()
             case "STRUCT":
-                names = [name or f"field{place}" for place, (name, _) in enumerate(of.members)]
+                names = [name.lower() or f"field{place}" for place, (name, _) in enumerate(of.members)]
                 return dict(zip(names, self.fields(of), strict=True))
             case "PROTO":
                 return self.message()

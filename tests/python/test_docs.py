@@ -52,7 +52,7 @@ def test_example(tmp_path, files, earlier, block, expected):
     _, reached, output = done.stdout.partition("next_example\nexample\n")
     assert reached, f"an earlier example failed: {done.stderr}"
     if expected and expected.startswith("error["):
-        assert done.stderr.startswith(expected.strip())
+        assert re.sub(r" at line \d+, column \d+", "", done.stderr).startswith(expected.strip())
         return
     assert done.returncode == 0, done.stderr
     if expected is not None:
