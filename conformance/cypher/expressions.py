@@ -20,8 +20,8 @@ _LEXICON = re.compile(
       | (?P<symbol>\.\.|<>|<=|>=|=~|\+=|.)""",
     re.VERBOSE | re.DOTALL,
 )
-_TEMPORAL_FIELD = re.compile(
-    r"(year|quarter|month|week|day|hour|minute|(milli|micro|nano)?second|offset|epoch)s?([A-Z]\w*)?|timezone|ordinalDay"
+_DERIVED_TEMPORAL_FIELD = re.compile(
+    r"quarters?|weeks?|weekYear|weekDay|ordinalDay|timezone|offset\w*|epoch\w+|\w+Of(Year|Quarter|Week|Hour|Minute|Second)"
 )
 
 Scope = dict[str, Expression]
@@ -219,8 +219,8 @@ class ExpressionReader(Cursor):
 
     def _field(self, value: Expression) -> Expression:
         name = self.name()
-        if value.kind is Kind.TEMPORAL or (value.kind is Kind.UNKNOWN and _TEMPORAL_FIELD.fullmatch(name)):
-            raise NotTranslatable("fields of temporal values")
+        if value.kind in (Kind.TEMPORAL, Kind.UNKNOWN) and _DERIVED_TEMPORAL_FIELD.fullmatch(name):
+            raise NotTranslatable("derived fields of temporal values")
         return Expression(f"{value}.{quoted(name)}")
 
     def _subscript(self, value: Expression) -> Expression:

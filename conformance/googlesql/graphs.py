@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from conformance.expression import Expression, variable
+from conformance.googlesql import results
 from conformance.googlesql.expressions import ExpressionReader, Spellings
-from conformance.googlesql.results import Table
 from conformance.literals import Gql, NewEdge, NewNode, insert_statement, literal
+from conformance.model import NotTranslatable
 
 Row = dict[str, Any]
 
@@ -36,7 +37,7 @@ class _ElementTable:
 
 
 class _GraphReader(ExpressionReader):
-    def __init__(self, text: str, tables: Mapping[str, Table], spellings: Spellings) -> None:
+    def __init__(self, text: str, tables: Mapping[str, str], spellings: Spellings) -> None:
         super().__init__(text, spellings)
         self._tables = tables
 
@@ -61,7 +62,9 @@ class _GraphReader(ExpressionReader):
 
     def _element_table(self) -> _ElementTable:
         name = self.name()
-        source = self._tables[name.lower()]
+        if name.lower() not in self._tables:
+            raise NotTranslatable("graphs over views")
+        source = results.table(self._tables[name.lower()])
         name = self.name() if self.accept("AS") else name
         table = _ElementTable(
             name, source.columns, [dict(zip(map(str.lower, source.columns), row, strict=True)) for row in source.rows]
@@ -103,7 +106,8 @@ class _GraphReader(ExpressionReader):
         return NewNode(list(dict.fromkeys(table.labels + labels)), properties)
 
 
-def to_insert(definition: str, tables: Mapping[str, Table], spellings: Spellings) -> str:
+def to_insert(definition: str, tables: Mapping[str, str], spellings: Spellings) -> str:
+    """`tables` holds the rows of each table as the tests print them."""
     reader = _GraphReader(definition, tables, spellings)
     while not reader.at("NODE", "TABLES"):
         reader.next()

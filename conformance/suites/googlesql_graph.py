@@ -32,9 +32,10 @@ def _check(database: _Database, query: str, parameters: str, expected: str) -> N
         raise NotTranslatable("queries over several graphs, or none")
     # Labels and properties are spelled as the graph declares them, so the query is translated again after it.
     spellings = Spellings()
-    tables = {name: results.table(rows) for name, rows in database.tables.items()}
-    insert = graphs.to_insert(database.graphs[used.pop()], tables, spellings)
+    insert = graphs.to_insert(database.graphs[used.pop()], database.tables, spellings)
     statement, _ = queries.translate(query, parameters, spellings)
+    if not expected.startswith(("ARRAY", "ERROR")):
+        raise NotTranslatable("answers that depend on a dialect's features")
     table = None if expected.startswith("ERROR") else results.table(expected)
     note = " (one of several answers)" if "non-determinism" in expected else ""
     with Engine() as engine:

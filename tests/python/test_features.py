@@ -1,4 +1,4 @@
-"""Each optional feature of ISO GQL works, unless docs/conformance.md lists it as left out, in which case it does not."""
+"""Each optional feature of ISO GQL works if and only if docs/conformance.md lists it as supported."""
 
 import re
 from pathlib import Path
