@@ -53,7 +53,10 @@ struct Partial {
 };
 using Partials = std::vector<Partial>;
 
-void append(Partials& all, Partials more) { std::ranges::move(more, std::back_inserter(all)); }
+void append(Partials& all, Partials more) {
+  if (all.empty()) std::swap(all, more);
+  std::ranges::move(more, std::back_inserter(all));
+}
 
 bool all_distinct(std::span<const std::uint64_t> ids) {
   for (std::size_t i = 1; i < ids.size(); ++i) {
@@ -104,7 +107,8 @@ class Matcher {
   }
 
   void add_matches(const Row& row, Table& output) {
-    Partials partials{{.row = row}};
+    Partials partials(1);
+    partials.front().row = row;
     for (const ast::PathPattern& path : match_->paths) {
       Partials joined;
       for (const Partial& partial : partials) append(joined, match_path(path, partial));
@@ -129,6 +133,9 @@ class Matcher {
     path_ = &path;
     wanted_ = path.count ? static_cast<std::size_t>(state_->value(*path.count, {}).as<std::int64_t>()) : 1;
     modes_.clear();
+    may_repeat_ = false;
+    ast::walk(path.term,
+              [&](const PathTerm& term) { may_repeat_ = may_repeat_ || term.kind > PathTerm::Kind::Sequence; });
     if (different_edges()) modes_.emplace_back(PathMode::Trail, 0);
     Partials all;
     for (const Value& node : state_->graph->nodes) {
@@ -137,7 +144,7 @@ class Matcher {
       start.path.nodes = {node.as<Element>().id};
       Partials found = extend(path.term, std::move(start));
       if (path.selector != PathSelector::All) std::erase_if(found, [&](Partial& partial) { return !settle(partial); });
-      drop_repeats(found);
+      if (may_repeat_) drop_repeats(found);
       if (selects()) select(found);
       if (follows_routes()) {
         std::erase_if(found, [&](const Partial& partial) { return !state_->routes->contains(partial.path.nodes); });
@@ -145,7 +152,7 @@ class Matcher {
       append(all, std::move(found));
     }
     for (Partial& partial : all) {
-      std::ranges::copy(partial.path.edges, std::back_inserter(partial.earlier_edges));
+      if (different_edges()) std::ranges::copy(partial.path.edges, std::back_inserter(partial.earlier_edges));
       partial.path = {};
       partial.cost = 0;
     }
@@ -199,9 +206,10 @@ class Matcher {
     keep_best(partials, rivals);
   }
 
-  /// Every way to go on through `term` from the node that `partial` ends at.
-  Partials extend(const PathTerm& term, Partial partial) {
-    state_->spend(1 + (partial.path.edges.size() / 4));
+  /// Every way to go on through `term` from the node that `partial` ends at. `after` is the next term, if known, and
+  /// only saves time.
+  Partials extend(const PathTerm& term, Partial partial, const PathTerm* after = nullptr) {
+    state_->spend(1 + ((partial.row.size() + partial.path.edges.size() + partial.path.marks.size()) / 4));
     Partials found;
     switch (term.kind) {
       case PathTerm::Kind::Node: {
@@ -212,7 +220,7 @@ class Matcher {
         return found;
       }
       case PathTerm::Kind::Edge:
-        return step(term, partial);
+        return step(term, partial, after);
       case PathTerm::Kind::Sequence:
         return sequence(term, std::move(partial));
       case PathTerm::Kind::Repeat:
@@ -240,7 +248,7 @@ class Matcher {
     return found;
   }
 
-  Partials step(const PathTerm& term, const Partial& partial) {
+  Partials step(const PathTerm& term, const Partial& partial, const PathTerm* after) {
     const std::uint64_t from = partial.path.nodes.back();
     Partials found;
     for (const Value& value : state_->touching[from]) {
@@ -249,9 +257,11 @@ class Matcher {
                                             : (term.direction.right && edge.source == from) ||
                                                   (term.direction.left && edge.destination == from);
       if (!leads_on || !fits(term, partial.row, value)) continue;
+      const std::uint64_t to = edge.source == from ? edge.destination : edge.source;
+      if (after != nullptr && !may_start_at(*after, partial.row, state_->graph->nodes[to])) continue;
       Partial next = partial;
       next.path.edges.push_back(edge.id);
-      next.path.nodes.push_back(edge.source == from ? edge.destination : edge.source);
+      next.path.nodes.push_back(to);
       if (!is_allowed(next.path) || !take(term, next, value, next.path.place() - 1)) continue;
       if (term.cost && path_->selector == PathSelector::Cheapest) next.cost += cost_of(term, next.row);
       found.push_back(std::move(next));
@@ -282,9 +292,10 @@ class Matcher {
     if (restricts) modes_.emplace_back(*term.mode, start);
     Partials partials;
     partials.push_back(std::move(partial));
-    for (const PathTerm& part : term.parts) {
+    for (std::size_t i = 0; i < term.parts.size(); ++i) {
+      const PathTerm* after = i + 1 < term.parts.size() ? &term.parts[i + 1] : nullptr;
       Partials longer;
-      for (Partial& shorter : partials) append(longer, extend(part, std::move(shorter)));
+      for (Partial& shorter : partials) append(longer, extend(term.parts[i], std::move(shorter), after));
       partials = std::move(longer);
     }
     if (restricts) modes_.pop_back();
@@ -369,7 +380,7 @@ class Matcher {
     if (term.variable) {
       const std::string& name = term.variable->text;
       if (state_->find(partial.row, name) == nullptr) partial.row.emplace_back(name, element);
-      partial.path.marks.emplace(place, place, name);
+      if (may_repeat_) partial.path.marks.emplace(place, place, name);
     }
     return check_or_put_off(term, partial, element);
   }
@@ -420,7 +431,8 @@ class Matcher {
   std::map<const PathTerm*, Names> needs_;  ///< Which of those the conditions of a term read.
 
   const ast::PathPattern* path_ = nullptr;
-  std::size_t wanted_ = 1;                               ///< The number in its selector.
+  bool may_repeat_ = false;  ///< Whether it has a choice or a quantifier, and so may give one binding twice.
+  std::size_t wanted_ = 1;   ///< The number in its selector.
   std::vector<std::pair<PathMode, std::size_t>> modes_;  ///< The restrictive ones in force, with their first nodes.
 };
 
