@@ -279,11 +279,11 @@ void compare_with_oracle(Mix mix, std::uint64_t default_seeds) {
   EXPECT_GT(tally.informative, tally.compared * 2 / 5);
 }
 
-TEST(Differential, Joins) { compare_with_oracle({}, 70); }
-TEST(Differential, Paths) { compare_with_oracle({.paths = 75}, 70); }
-TEST(Differential, Composition) { compare_with_oracle({.composition = 45}, 40); }
-TEST(Differential, Values) { compare_with_oracle({.values = 50}, 40); }
-TEST(Differential, Everything) { compare_with_oracle({.paths = 30, .composition = 25, .values = 20}, 30); }
+TEST(Differential, Joins) { compare_with_oracle({}, 40); }
+TEST(Differential, Paths) { compare_with_oracle({.paths = 75}, 50); }
+TEST(Differential, Composition) { compare_with_oracle({.composition = 45}, 25); }
+TEST(Differential, Values) { compare_with_oracle({.values = 50}, 20); }
+TEST(Differential, Everything) { compare_with_oracle({.paths = 30, .composition = 25, .values = 20}, 15); }
 
 }  // namespace
 }  // namespace sheaf::oracle

@@ -318,7 +318,9 @@ Table Interpreter::run_nested(const ast::Clauses& body, const Row& row) {
   const Row outer_before = outer;
   const Row definitions_before = definitions;
   outer.insert(outer.begin(), row.begin(), row.end());
+  const Routes* routes_before = std::exchange(routes, nullptr);
   Table result = run(body, {Row()});
+  routes = routes_before;
   outer = outer_before;
   definitions = definitions_before;
   return result;

@@ -26,7 +26,7 @@ using Routes = std::set<std::vector<std::uint64_t>>;
 /// query may have the name of a group variable.
 ///
 /// A selector breaks ties in its own way. To check another's choice, pass the chosen paths as `routes`: a pattern with
-/// a selector then gives all its matches along those, and no others.
+/// a selector, outside subqueries, then gives all its matches along those, and no others.
 std::optional<std::vector<List>> evaluate(std::string_view query, const Graph& graph, const Record& parameters,
                                           std::size_t max_steps, const Routes* routes = nullptr);
 

@@ -98,7 +98,7 @@ std::string ExpressionGenerator::integer_list(const Scope& scope, int depth) {
     case 0: {
       const Iteration each = iterate(scope, depth - 1);
       const std::string start = concat({"[", each.variable, " IN ", each.list});
-      const std::string filter = random_->percent(40) ? " WHERE " + condition(each.scope, 0) : "";
+      const std::string filter = random_->percent(40) ? " WHERE (" + condition(each.scope, 0) + ")" : "";
       return concat({start, filter, " | ", integer(each.scope, depth - 1), "]"});
     }
     case 1:
