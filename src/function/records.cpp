@@ -186,7 +186,7 @@ void add_record_functions(Library& library) {
               {{.parameters = {record, TypeId::String}, .result = any, .bind = bind_named_field},
                {.parameters = {map, any}, .result = any, .bind = bind_lookup}});
   library.add("cardinality", {}, {{.parameters = {record}, .result = TypeId::Int64, .bind = bind_field_count}});
-  library.add("keys", "The names of the fields or properties, or the keys of a map.",
+  library.add("keys", "The names of the fields, the sorted names of the properties, or the keys of a map.",
               {{.parameters = {record}, .result = Type::list(TypeId::String), .bind = bind_field_names},
                {.parameters = {map}, .result = any_list, .bind = bind_map_part<0>}});
   library.describe("keys", "keys(NODE | EDGE) -> LIST<STRING>", {});

@@ -245,17 +245,30 @@ long double amount_of(const Value& value, Text name) {
   Fields::refuse_type(name, "a number");
 }
 
+void give_amount(RowCall& row, long double amount) {
+  if (row.result_type() == TypeId::MonthDuration && amount != std::trunc(amount)) {
+    throw Error(status::invalid_datetime_value, "a duration of years and months is a whole number of months");
+  }
+  give_duration(row, rounded_duration(amount));
+}
+
 void duration_from_record(RowCall& row) {
   const Value record = row.value(0);
   if (has_null_field(record.as<Record>())) return row.give_null();
   Fields fields(record.as<Record>());
   long double total = 0;
   for (const DurationUnit& unit : duration_units) {
-    if (unit.type != row.result_type()) continue;
-    if (const auto value = fields.take(unit.field)) total += amount_of(*value, unit.field) * unit.size;
+    const auto value = fields.take(unit.field);
+    if (!value) continue;
+    if (unit.type != row.result_type()) {
+      throw Error(status::invalid_duration_field_name,
+                  fmt::format("a duration of years and months cannot have {}", unit.field), std::nullopt,
+                  "make two durations, and add each to the date on its own");
+    }
+    total += amount_of(*value, unit.field) * unit.size;
   }
   fields.finish(row.result_type(), status::invalid_duration_field_name);
-  give_duration(row, rounded_duration(total));
+  give_amount(row, total);
 }
 
 BoundFunction bind_duration_from_record(std::span<const Type> types) {
@@ -319,7 +332,7 @@ void add_temporal_constructors(Library& library) {
                      [size = unit.size](RowCall& row) {
                        const long double count =
                            row.type(0) == Int64 ? static_cast<long double>(row.integer(0)) : row.real(0);
-                       give_duration(row, rounded_duration(count * size));
+                       give_amount(row, count * size);
                      });
   }
 

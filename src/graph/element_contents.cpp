@@ -1,5 +1,6 @@
 #include "graph/element_contents.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "function/list_rows.h"
@@ -9,13 +10,19 @@
 namespace sheaf {
 namespace {
 
-Value property_names(std::span<const Value> elements) {
-  List names;
-  for (const auto& property : elements[0].as<Element>().properties) names.emplace_back(property.first);
-  return names;
+/// Sorted, since the order of a table's columns depends on the history of its writes.
+Value property_record(std::span<const Value> elements) {
+  Record properties = elements[0].as<Element>().properties;
+  std::ranges::sort(properties, {}, &Record::value_type::first);
+  return properties;
 }
 
-Value property_record(std::span<const Value> elements) { return elements[0].as<Element>().properties; }
+Value property_names(std::span<const Value> elements) {
+  const Value properties = property_record(elements);
+  List names;
+  for (const auto& property : properties.as<Record>()) names.emplace_back(property.first);
+  return names;
+}
 
 class PathKernel final : public Kernel {
  public:
