@@ -118,6 +118,17 @@ BoundFunction bind_overload(const Overload& overload, std::span<const Type> argu
   return bound;
 }
 
+/// Whether a bare NULL leaves it open what the function gives, as in `NULL || NULL`. Any one choice could be the wrong
+/// type for the function that takes the result.
+bool is_left_open(const Library::Entry& entry, const Overload& first, std::span<const Type> arguments) {
+  if (!std::ranges::contains(arguments, TypeId::Null, &Type::id)) return false;
+  return std::ranges::any_of(entry.overloads, [&](const Overload& other) {
+    const bool alike =
+        other.result.id() == first.result.id() || (other.result.is_numeric() && first.result.is_numeric());
+    return !alike && other.result.id() != TypeId::Null && fit_of(other, arguments, false) == Fit::Always;
+  });
+}
+
 std::string parameter_list(const Overload& overload) {
   const auto name = [](TypeId id) -> std::string {
     if (id == TypeId::List || id == TypeId::Map) return id == TypeId::List ? "LIST" : "MAP";
@@ -183,7 +194,10 @@ BoundFunction bind_function(std::string_view name, std::span<const Type> argumen
   for (const bool last_resort : {false, true}) {
     for (const Overload& overload : found->second.overloads) {
       const Fit fit = fit_of(overload, arguments, last_resort);
-      if (fit == Fit::Always && !result) return bind_overload(overload, arguments);
+      if (fit == Fit::Always && !result) {
+        if (is_left_open(found->second, overload, arguments)) return {make_constant_kernel(TypeId::Null, {}), Type()};
+        return bind_overload(overload, arguments);
+      }
       if (fit != Fit::Never) result = common_type(result.value_or(Type()), overload.result);
     }
     if (result) break;

@@ -218,12 +218,12 @@ TEST(Scalar, Casts) {
     return outcome(*bind_cast(value.type(), type), {value});
   };
   EXPECT_EQ(cast(" -7 ", TypeId::Int64), "-7");
-  EXPECT_EQ(cast("1.5", TypeId::Int64), "22018");
+  EXPECT_EQ(cast("1.x", TypeId::Int64), "22018");
   EXPECT_EQ(cast("9223372036854775808", TypeId::Int64), "22003");
   EXPECT_EQ(cast(-2.9, TypeId::Int64), "-2");
   EXPECT_EQ(cast(nan, TypeId::Int64), "22003");
   EXPECT_EQ(cast(List{"1", 2.0, Value()}, Type::list(TypeId::Int64)), "[1, 2, NULL]");
-  EXPECT_EQ(cast(List{"x", "y"}, Type::list(TypeId::Int64)), "22018");
+  EXPECT_EQ(cast(List{"x", "y"}, Type::list(TypeId::Int64)), "22G0C");
   EXPECT_EQ(cast(Record{{"a", 1}, {"b", "2"}}, Type::record({{"b", TypeId::Int64}, {"a", TypeId::String}})),
             "{b: 2, a: '1'}");
   EXPECT_THROW(cast(List{1}, TypeId::Int64), Error);

@@ -17,12 +17,6 @@ using Kind = ast::ExprKind;
 
 ExprPtr make_is_not_null(ExprPtr value) { return make_call("not", {make_call("is_null", {std::move(value)})}); }
 
-/// For a value that the logical form evaluates more than once.
-void require_deterministic(const Expr& value, Span span) {
-  if (is_deterministic(value)) return;
-  throw_unsupported("a random value in this place", span, "bind it with LET first");
-}
-
 /// Whether `x.name` on a list of these gives a list.
 bool has_properties(const Type& type) {
   return type.is_element() || type.id() == TypeId::Record || type.id() == TypeId::Map || type.id() == TypeId::Any;
@@ -64,9 +58,7 @@ bool holds_element(const Type& type) {
 
 ExprPtr QueryBinder::bind_value(const ast::Expr& expr) {
   limits::terms.check(++terms_, expr.span);
-  ExprPtr value = bind_by_kind(expr);
-  if (expr.shared) require_deterministic(*value, expr.span);
-  return value;
+  return bind_by_kind(expr);
 }
 
 ExprPtr QueryBinder::bind_condition(const ast::Expr& expr) { return make_condition(bind_value(expr), expr.span); }

@@ -8,6 +8,7 @@
 #include "gql/limits.h"
 #include "gql/literal.h"
 #include "gql/parse_call.h"
+#include "gql/parse_query.h"
 #include "gql/parse_reference.h"
 #include "gql/typed_literal.h"
 
@@ -113,13 +114,11 @@ ExprPtr parse_projection(Cursor& in, const ExprPtr& owner) {
 /// One definition of `LET a = 1, b = a IN ... END`, around all that follows it.
 ExprPtr parse_let(Cursor& in, std::size_t begin) {
   const Cursor::Nested nested(in);
-  const bool declared = in.at_variable(1) && in.accept("VALUE");
-  ast::Name name = in.variable("a variable");
-  const auto type =
-      (declared || in.at_any({"::", "TYPED"})) && !in.at("=") ? std::optional(parse_value_type(in)) : std::nullopt;
-  in.expect("=");
+  if (in.at_variable(1)) in.accept("VALUE");
+  ast::Let head = parse_variable_head(in);
   ExprPtr value = parse_expression(in, EndsAt::In);
-  if (type) value = make_cast_node(in, value, *type, value->span.begin, "assign");
+  if (head.type)
+    value = make_cast_node(in, value, {*head.type, head.type->limits().not_null}, value->span.begin, "assign");
   ExprPtr body;
   if (in.accept(",")) {
     body = parse_let(in, in.offset());
@@ -129,7 +128,7 @@ ExprPtr parse_let(Cursor& in, std::size_t begin) {
     in.expect("END");
   }
   auto let = make_node(in, ExprKind::Let, begin, {value, body});
-  let->name = std::move(name);
+  let->name = std::move(head.variable);
   return let;
 }
 
@@ -157,13 +156,16 @@ ExprPtr parse_parenthesized(Cursor& in) {
   return inner;
 }
 
-ExprPtr parse_case(Cursor& in, std::size_t begin) {
-  ExprPtr operand;
-  if (!in.at("WHEN")) {
-    auto shared = std::const_pointer_cast<ast::Expr>(parse_expression(in));
-    shared->shared = true;
-    operand = shared;
-  }
+/// Whether each WHEN of a simple CASE may evaluate its operand anew. For nested ones, that would be exponential.
+bool can_repeat(const ast::Expr& operand) {
+  const ExprKind kind = operand.kind;
+  if (kind == ExprKind::Case || kind == ExprKind::Let || !operand.body.empty()) return false;
+  if (kind == ExprKind::Call && operand.name.text == "random") return false;
+  return std::ranges::all_of(operand.arguments, [](const ExprPtr& argument) { return can_repeat(*argument); });
+}
+
+/// `operand` is null in a searched CASE.
+ExprPtr parse_branches(Cursor& in, const ExprPtr& operand, std::size_t begin) {
   std::vector<ExprPtr> arguments;
   in.expect("WHEN");
   do {
@@ -179,6 +181,18 @@ ExprPtr parse_case(Cursor& in, std::size_t begin) {
   return make_node(in, ExprKind::Case, begin, std::move(arguments));
 }
 
+ExprPtr parse_case(Cursor& in, std::size_t begin) {
+  if (in.at("WHEN")) return parse_branches(in, nullptr, begin);
+  const auto operand = std::const_pointer_cast<ast::Expr>(parse_expression(in));
+  operand->shared = can_repeat(*operand);
+  if (operand->shared) return parse_branches(in, operand, begin);
+  const auto variable = make_node(in, ExprKind::Variable, operand->span.begin);
+  variable->name = {"(operand)", operand->span};
+  auto let = make_node(in, ExprKind::Let, begin, {operand, parse_branches(in, variable, begin)});
+  let->name = variable->name;
+  return let;
+}
+
 ExprPtr parse_cast(Cursor& in, std::size_t begin, std::string_view manner) {
   const ExprPtr value = parse_expression(in);
   in.expect("AS");
@@ -187,7 +201,7 @@ ExprPtr parse_cast(Cursor& in, std::size_t begin, std::string_view manner) {
   return make_cast_node(in, value, target, begin, manner);
 }
 
-/// EXISTS, VALUE, COUNT or COLLECT, and a body in brackets.
+/// EXISTS, VALUE, COUNT, COLLECT or TABLE, and a body in brackets.
 ExprPtr parse_subquery(Cursor& in, std::size_t begin) {
   const std::string word = lower_case(in.next().text);
   const Cursor::Nested nested(in, subquery_levels);
@@ -216,6 +230,19 @@ ExprPtr parse_property_exists(Cursor& in, std::size_t begin) {
   return test;
 }
 
+/// Whether `TABLE` starts a reference to a binding table. It is not reserved, so it may also be a variable.
+bool at_table_reference(const Cursor& in) {
+  if (!in.at("TABLE")) return false;
+  if (in.peek(1).kind == TokenKind::Parameter || (in.at("{", 1) && !in.at(".", 2))) return true;
+  return in.at_variable(1) &&
+         !in.at_any({"ASC",        "ASCENDING", "CALL",      "COMMIT",   "CONTAINS", "COST",     "DELETE", "DESC",
+                     "DESCENDING", "DETACH",    "END",       "ENDS",     "EXCEPT",   "FROM",     "GROUP",  "HAVING",
+                     "ILIKE",      "INSERT",    "INTERSECT", "LIKE",     "NEXT",     "NODETACH", "NULLS",  "OFFSET",
+                     "ORDER",      "OTHERWISE", "REMOVE",    "ROLLBACK", "SELECT",   "SESSION",  "SET",    "SKIP",
+                     "STARTS",     "USE",       "WITH",      "YIELD"},
+                    1);
+}
+
 ExprPtr parse_word(Cursor& in) {
   const std::size_t begin = in.offset();
   if (in.accept("NULL")) return make_literal_node(in, {}, begin);
@@ -231,6 +258,11 @@ ExprPtr parse_word(Cursor& in) {
   if (in.accept("TRY_CAST (")) return parse_cast(in, begin, "try");
   if (in.at("LET") && in.at_variable(1) && in.accept("LET")) return parse_let(in, begin);
   if (in.at_any({"EXISTS", "VALUE {", "COUNT {", "COLLECT {"})) return parse_subquery(in, begin);
+  if ((in.at("BINDING TABLE") && in.accept("BINDING")) || at_table_reference(in)) {
+    if (in.at("{", 1)) return parse_subquery(in, begin);
+    in.next();
+    return in.peek().kind == TokenKind::Parameter ? parse_parameter(in) : parse_variable(in);
+  }
   if (in.accept("PROPERTY_EXISTS (")) return parse_property_exists(in, begin);
   if (in.accept_any({"LIST [", "ARRAY ["})) return parse_list(in, begin);
   if (in.accept("PATH [")) return make_call_node(in, "path", begin, parse_items(in, "]"));
