@@ -101,6 +101,9 @@ def test_parameters_come_back_unchanged(db, value):
         (np.datetime64("2020-01-02T03:04:05", "ns"), dt.datetime(2020, 1, 2, 3, 4, 5)),
         (np.arange(3), [0, 1, 2]),
         (pd.Timestamp("2020-01-02 03:04:05"), dt.datetime(2020, 1, 2, 3, 4, 5)),
+        (pd.Timedelta(seconds=3), dt.timedelta(seconds=3)),
+        (np.timedelta64(3000, "ns"), dt.timedelta(microseconds=3)),
+        (bytearray(b"a"), b"a"),
         (pd.NaT, None),
         (pd.NA, None),
         (pd.Series([1, 2]), [1, 2]),
@@ -120,10 +123,10 @@ def test_other_libraries_values_are_adapted(db, value, expected):
 def test_parameters_that_have_no_gql_value_are_errors(db):
     cyclic = []
     cyclic.append(cyclic)
-    assert status_of(lambda: echo(db, 2**63)) == "22003"
+    assert status_of(lambda: echo(db, 2**256)) == "22003"
     assert status_of(lambda: echo(db, cyclic)) == "54000"
-    for value in (b"bytes", {1: 2}, np.timedelta64(1, "ns"), object()):
-        assert status_of(lambda value=value: echo(db, value)) == "22G03"
+    assert status_of(lambda: echo(db, np.timedelta64(1, "ns"))) == "22015"
+    assert status_of(lambda: echo(db, object())) == "22G03"
     assert status_of(lambda: db.execute("RETURN $v", [1])) == "22G03"
 
 

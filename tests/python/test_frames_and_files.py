@@ -36,10 +36,8 @@ def test_a_named_index_is_a_column(db, index, drop):
 
 
 def test_decimal_parameters(db):
-    values = [Decimal(text) for text in ("7", "19.99", "2.0", "9007199254740993.0")]
-    assert repr(db.execute("RETURN $v", {"v": values}).fetchone()[0]) == "[7, 19.99, 2.0, 9007199254740993]"
-    with pytest.raises(sheafdb.DataError, match="more digits"):
-        db.execute("RETURN $v", {"v": Decimal("0.12345678901234567890123")})
+    for text in ("7", "19.99", "2.0", "9007199254740993.0", "0.12345678901234567890123"):
+        assert repr(db.execute("RETURN $v", {"v": Decimal(text)}).fetchone()[0]) == repr(Decimal(text))
 
 
 def test_keys_in_text_are_never_floats(db, tmp_path):

@@ -53,6 +53,15 @@ def decimal_text(value: decimal.Decimal) -> str | float:
     return format(value if value else value.copy_abs(), "f")
 
 
+def _whole_microseconds(duration: Any, plain: object) -> object:
+    """`plain`, which is `duration` in microseconds, unless that lost something."""
+    if isinstance(plain, list):
+        return list(duration)
+    if plain is None or duration == plain:
+        return plain
+    raise from_message("22015", f"the duration {duration} is not a whole number of microseconds")
+
+
 def table_stream(value: Any) -> object | None:
     """The Arrow stream capsule of a table, or None if `value` is not a table."""
     if _is_instance(value, "polars", "LazyFrame"):
@@ -71,9 +80,11 @@ def table_stream(value: Any) -> object | None:
 def plain_value(value: Any) -> object:
     """`value`, or its outermost level, in Python's built-in types."""
     if _is_instance(value, "numpy", "generic") or _is_instance(value, "numpy", "ndarray"):
-        # Only at this unit does numpy give datetimes rather than integers.
-        has_clock = value.dtype.kind == "m" or (value.dtype.kind == "M" and not value.dtype.str.endswith("[D]"))
-        return (value.astype(f"{value.dtype.kind}8[us]") if has_clock else value).tolist()
+        # Only in microseconds does numpy give datetimes and timedeltas rather than integers.
+        if value.dtype.kind == "m":
+            return _whole_microseconds(value, value.astype("timedelta64[us]").tolist())
+        is_instant = value.dtype.kind == "M" and not value.dtype.str.endswith("[D]")
+        return (value.astype("datetime64[us]") if is_instant else value).tolist()
     if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
         return None
     if isinstance(value, datetime.datetime):
@@ -81,7 +92,7 @@ def plain_value(value: Any) -> object:
     if isinstance(value, datetime.date):
         return datetime.date(value.year, value.month, value.day)
     if isinstance(value, datetime.timedelta):
-        return datetime.timedelta(value.days, value.seconds, value.microseconds)
+        return _whole_microseconds(value, datetime.timedelta(value.days, value.seconds, value.microseconds))
     if isinstance(value, bytearray | memoryview):
         return bytes(value)
     if isinstance(value, os.PathLike):
