@@ -8,6 +8,7 @@
 #include "gql/literal.h"
 #include "gql/parse_catalog.h"
 #include "vector/conform.h"
+#include "vector/conversion.h"
 #include "vector/type_name.h"
 
 namespace sheaf::gql {
@@ -92,14 +93,18 @@ Type parse_node_pattern(Cursor& in) {
   return node;
 }
 
-/// A node type in parentheses, or an edge type between two. The types of the end points do not narrow a reference.
+/// A node type in parentheses, or an edge type between two.
 Type parse_element_pattern(Cursor& in) {
+  const std::size_t begin = in.offset();
   Type node = parse_node_pattern(in);
   for (const auto& [open, close] : {std::pair("-[", "]->"), std::pair("<-[", "]-"), std::pair("~[", "]~")}) {
     if (!in.accept_arrow(open)) continue;
     Type edge = parse_filler(in, TypeId::Edge);
     if (!in.accept_arrow(close)) in.fail(fmt::format("'{}'", close));
-    parse_node_pattern(in);
+    if (is_constrained(parse_node_pattern(in)) || is_constrained(node)) {
+      throw_unsupported("end point types in the type of an edge value", in.since(begin),
+                        "write EDGE :Label, and test the end points on their own");
+    }
     return edge;
   }
   return node;
@@ -169,7 +174,7 @@ Type parse_base_type(Cursor& in) {
   if (in.accept("PROPERTY VALUE")) return Type(TypeId::Any).with({.property_value = true});
   if (in.accept_any({"PROPERTY GRAPH", "GRAPH"})) {
     if (in.at("{")) parse_graph_type(in);
-    return TypeId::Null;  // No value of an expression is a graph.
+    return TypeId::String;  // A reference to a graph is its path.
   }
   if (any) {
     in.accept("VALUE");
@@ -215,11 +220,26 @@ Type parse_type(Cursor& in) {
   return union_of(parts);
 }
 
+/// Only the binder can test labels and properties, and it does so for a whole value.
+bool holds_closed_reference(const Type& type) {
+  const auto is_or_holds = [](const Type& part) {
+    return part.is_element() ? is_constrained(part.with_not_null(false)) : holds_closed_reference(part);
+  };
+  if (type.id() == TypeId::List || type.id() == TypeId::Map) return is_or_holds(type.element());
+  return std::ranges::any_of(type.members(), is_or_holds) ||
+         std::ranges::any_of(type.fields(), is_or_holds, &Field::type);
+}
+
 }  // namespace
 
 ValueType parse_value_type(Cursor& in) {
   in.accept_any({"::", "TYPED"});
+  const std::size_t begin = in.offset();
   const Type type = parse_type(in);
+  if (holds_closed_reference(type)) {
+    throw_unsupported("node and edge types with labels or properties inside another type", in.since(begin),
+                      "write NODE or EDGE there, and test each element");
+  }
   return {.type = type.with_not_null(false), .not_null = type.limits().not_null};
 }
 

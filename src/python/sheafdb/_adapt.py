@@ -53,12 +53,10 @@ def decimal_text(value: decimal.Decimal) -> str | float:
     return format(value if value else value.copy_abs(), "f")
 
 
-def _whole_microseconds(duration: Any, plain: object) -> object:
-    """`plain`, which is `duration` in microseconds, unless that lost something."""
-    if isinstance(plain, list):
-        return list(duration)
-    if plain is None or duration == plain:
-        return plain
+def _whole_microseconds(duration: Any, rounded: Any) -> Any:
+    """`rounded`, which is `duration` in microseconds, unless that lost something. NaT alone differs from itself."""
+    if duration == rounded or rounded != rounded:  # noqa: PLR0124
+        return rounded
     raise from_message("22015", f"the duration {duration} is not a whole number of microseconds")
 
 
@@ -82,7 +80,7 @@ def plain_value(value: Any) -> object:
     if _is_instance(value, "numpy", "generic") or _is_instance(value, "numpy", "ndarray"):
         # Only in microseconds does numpy give datetimes and timedeltas rather than integers.
         if value.dtype.kind == "m":
-            return _whole_microseconds(value, value.astype("timedelta64[us]").tolist())
+            return list(value) if value.ndim else _whole_microseconds(value, value.astype("timedelta64[us]")).tolist()
         is_instant = value.dtype.kind == "M" and not value.dtype.str.endswith("[D]")
         return (value.astype("datetime64[us]") if is_instant else value).tolist()
     if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
