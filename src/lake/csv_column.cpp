@@ -109,7 +109,7 @@ struct ZonedDateTimes {
 /// For the first `rows`, which have been read.
 void read_zone_offsets(const Cells& cells, Row rows, Vector& out) {
   for (Row row = 0; row < rows; ++row) {
-    if (out.is_null(row) || cells[row].ends_with('Z')) continue;
+    if (out.is_null(row) || cells[row].ends_with('Z') || cells[row].ends_with("+00:00")) continue;
     out.set_zone_offset(row,
                         parse_zoned_datetime(trim(cells.without_quotes(cells[row]))).value_or(ZonedDateTime{}).offset);
   }

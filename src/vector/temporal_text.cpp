@@ -46,10 +46,11 @@ std::optional<std::int64_t> take_fraction(std::string_view& text, std::int64_t u
   const std::string_view digits = text.substr(0, text.substr(0, count).find_last_not_of('0') + 1);
   text.remove_prefix(count);
   if (count == 0 || digits.size() > most_digits) return std::nullopt;
-  const Units part = Units{parse_integer(digits).value_or(0)} * unit;
-  const Units whole = power_of_ten(static_cast<unsigned>(digits.size()));
-  if (part % whole != 0) return std::nullopt;
-  return static_cast<std::int64_t>(part / whole);
+  const std::int64_t part = parse_integer(digits).value_or(0);
+  const auto whole = static_cast<std::int64_t>(power_of_ten(static_cast<unsigned>(digits.size())));
+  if (unit % whole == 0) return part * (unit / whole);
+  if (Units{part} * unit % whole != 0) return std::nullopt;
+  return static_cast<std::int64_t>(Units{part} * unit / whole);
 }
 
 /// Removes hours and perhaps minutes and seconds from the front of `text`.
