@@ -17,13 +17,6 @@ Value as_read(const Value& value, const Type& type) {
   return value_at(*builder.finish(), 0);
 }
 
-/// Whether a column of `type` can hold `value` as it is: it conforms, and its numbers are of the right families.
-bool lies_within(const Value& value, const Type& type) {
-  if (!conforms(value, type)) return false;
-  if (!type.is_nested()) return value.type_id() == type.id();
-  return common_type(type, value.type()).unconstrained() == type.unconstrained();
-}
-
 }  // namespace
 
 void BadRows::add(std::size_t row, Error error) const {
@@ -206,9 +199,12 @@ Cell Assignments::make_room(Given& given, std::size_t input) {
   // A new column takes the type of what is given, and an old one grows only as far as the value needs.
   const bool takes_given = held.id() == TypeId::Null && given.type.id() == cell.type && is_constrained(given.type);
   Type type = takes_given ? given.type.with_not_null(false) : held;
-  if (!lies_within(value, type)) type = common_type(held, value.type());
+  const bool fits = conforms(value, type);
+  if (!fits) type = common_type(held, value.type());
   if (type != held) grow(given, type);
-  return cell.is_nested() ? heap_.keep(as_read(value, type)) : cell;
+  if (!cell.is_nested() && (type.id() == cell.type || type.id() == TypeId::Any)) return cell;
+  // An integer may fit a type of the other exact family.
+  return heap_.keep(as_read(fits ? cast_value(value, type) : value, type));
 }
 
 void Assignments::fill(std::size_t input, Row row) {

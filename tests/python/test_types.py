@@ -154,6 +154,17 @@ def test_parameters_and_open_graphs_keep_the_value(case):
 
 
 @over(CASES)
+def test_an_open_graph_takes_the_type_of_a_cast_and_makes_frames(case):
+    db = sheafdb.connect()
+    for i, value in enumerate(case.values):
+        db.execute(f"INSERT (:T {{i: $i, v: CAST($v AS {case.type})}})", {"i": i, "v": value})
+    result = db.execute(ALL)
+    assert result.types == [case.type] or not case.arrow
+    assert len(result.to_pandas()) == len(result.to_polars()) == len(case.values)
+    same(column(db, ALL), case.values)
+
+
+@over(CASES)
 def test_survives_export_and_import(case, tmp_path):
     db = sheafdb.connect()
     fill(db, case)

@@ -16,11 +16,12 @@ if TYPE_CHECKING:
     from sheafdb._native import Result
 
 
-def _holds_any(kind: pyarrow.DataType) -> bool:
-    import pyarrow
+def _needs_objects(kind: pyarrow.DataType) -> bool:
+    from pyarrow import types
 
-    is_mixed = pyarrow.types.is_union(kind) or pyarrow.types.is_interval(kind)
-    return is_mixed or any(_holds_any(kind.field(i).type) for i in range(kind.num_fields))
+    if types.is_union(kind) or types.is_interval(kind) or types.is_decimal256(kind):
+        return True
+    return any(_needs_objects(kind.field(i).type) for i in range(kind.num_fields))
 
 
 def _shaped(value: Any, kind: pyarrow.DataType) -> Any:
@@ -41,12 +42,12 @@ def _shaped(value: Any, kind: pyarrow.DataType) -> Any:
     return {field.name: _shaped(value.get(field.name), field.type) for field in kind}
 
 
-def _without_any(result: Result) -> tuple[pyarrow.Table, dict[int, list[Any]]]:
-    """Frames have no unions or months, so columns that hold them are null in the table and come as Python objects."""
+def _split_off_objects(result: Result) -> tuple[pyarrow.Table, dict[int, list[Any]]]:
+    """Frames have no unions, months or 256-bit numbers. Such columns are null in the table, and come as objects."""
     import pyarrow
 
     table = result.to_arrow()
-    mixed = {position: field for position, field in enumerate(table.schema) if _holds_any(field.type)}
+    mixed = {position: field for position, field in enumerate(table.schema) if _needs_objects(field.type)}
     rows = result.fetchall() if mixed else []
     for position, field in mixed.items():
         table = table.set_column(position, field.name, pyarrow.nulls(len(table)))
@@ -57,7 +58,7 @@ def to_pandas(result: Result) -> pandas.DataFrame:
     import pandas
     import pyarrow
 
-    table, objects = _without_any(result)
+    table, objects = _split_off_objects(result)
     # By default integers with nulls among them become floats, which rounds large keys.
     types = {
         column.type: pandas.api.types.pandas_dtype(str(column.type).replace("uint", "UInt").replace("int", "Int"))
@@ -73,7 +74,7 @@ def to_pandas(result: Result) -> pandas.DataFrame:
 def to_polars(result: Result) -> polars.DataFrame:
     import polars
 
-    table, objects = _without_any(result)
+    table, objects = _split_off_objects(result)
     frame = polars.DataFrame(table)
     for position, values in objects.items():
         frame.replace_column(position, polars.Series(frame.columns[position], values, dtype=polars.Object))
