@@ -160,7 +160,11 @@ def test_an_open_graph_takes_the_type_of_a_cast_and_makes_frames(case):
         db.execute(f"INSERT (:T {{i: $i, v: CAST($v AS {case.type})}})", {"i": i, "v": value})
     result = db.execute(ALL)
     assert result.types == [case.type] or not case.arrow
-    assert len(result.to_pandas()) == len(result.to_polars()) == len(case.values)
+    if case.type.endswith("INT256"):
+        with pytest.raises(sheafdb.DataError, match="too many digits for an Arrow decimal"):
+            result.to_pandas()
+    else:
+        assert len(result.to_pandas()) == len(result.to_polars()) == len(case.values)
     same(column(db, ALL), case.values)
 
 
