@@ -135,7 +135,7 @@ class MatchBinder {
     for (std::size_t i = 0; i < chain.joins.size(); ++i) {
       Chain::Join& join = chain.joins[i];
       limits::pattern_edges.check(++join_count_, join.term->span);
-      if (join.term->kind == Kind::Edge) add_edge(join, *chain.steps[i].node, *chain.steps[i + 1].node, chain);
+      if (join.term->kind == Kind::Edge) add_edge(join, chain.steps[i].node, chain.steps[i + 1].node, chain);
     }
     for (const Chain::Part& part : chain.parts) add_conditions(*part.term, nullptr, chain);
   }
@@ -190,7 +190,7 @@ class MatchBinder {
     }
   }
 
-  void add_edge(Chain::Join& join, const Expr& left, const Expr& right, const Chain& chain) {
+  void add_edge(Chain::Join& join, const ExprPtr& left, const ExprPtr& right, const Chain& chain) {
     const PathTerm& element = *join.term;
     const ExprPtr bound = PathBinder::find_bound(binder_, element, out_);
     join.edge = new_element(&element, TypeId::Edge, element.span);
@@ -202,9 +202,16 @@ class MatchBinder {
     declare_if_new(element, join.edge);
     add_conditions(element, join.edge, chain);
     const ast::EdgeDirection direction = element.direction;
+    if (bound && bound->index < first_slot_) {
+      // Implied, and a way to find the pattern's nodes without a scan.
+      const ExprPtr ends =
+          make_call("list", {make_end_point(bound, Direction::Forward), make_end_point(bound, Direction::Backward)});
+      add_predicate(make_call("in", {left, ends}));
+      add_predicate(make_call("in", {right, ends}));
+    }
     match_.edges.push_back({.slot = join.edge->index,
-                            .source = direction.right ? left.index : right.index,
-                            .destination = direction.right ? right.index : left.index,
+                            .source = direction.right ? left->index : right->index,
+                            .destination = direction.right ? right->index : left->index,
                             .either_way = direction.left && direction.right,
                             .tables = std::move(tables)});
   }

@@ -104,7 +104,8 @@ class Compiler {
           check_automaton_size(steps_.size() / 8, compilation_.link.span);
           const LayerId to = place_of(move.to, far);
           places_[to].origins.push_back(from);
-          steps_.push_back({.from = from, .to = to, .transition = index, .hop = hop});
+          steps_.push_back(
+              {.from = from, .to = to, .transition = index, .hop = hop, .edge_table = hop ? hop->edges : 0});
         };
         if (move.edge == nullptr) {
           add(table, std::nullopt);

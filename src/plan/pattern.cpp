@@ -199,8 +199,30 @@ void Pattern::recognize_absent_edge(Predicate& predicate, const Context& context
                                Way(edge, false, destinations, sources, context.schema)}};
 }
 
+std::optional<Pattern::KeyAccess> Pattern::find_identity(std::size_t index) const {
+  for (std::size_t i = 0; i < predicates.size(); ++i) {
+    const Expr& expr = *predicates[i].expr;
+    const bool is_list = is_call(expr, "in");
+    if ((!is_list && !is_call(expr, "=")) || predicates[i].has_subquery) continue;
+    for (std::size_t side = 0; side < (is_list ? 1 : 2); ++side) {
+      const Expr& own = *expr.arguments[side];
+      const ExprPtr& value = expr.arguments[1 - side];
+      const Type& type = is_list && value->type.id() == TypeId::List ? value->type.element() : value->type;
+      if (own.kind != ExprKind::Column || own.index != nodes[index].slot || type.id() != TypeId::Node) continue;
+      const bool reads_pattern =
+          std::ranges::any_of(slots_read(*value), [&](Slot slot) { return (nodes_of(slot) & ~given) != 0; });
+      if (reads_pattern) continue;
+      return KeyAccess{
+          .tables = nodes[index].tables, .predicates = {i}, .values = {value}, .is_list = is_list, .is_node = true};
+    }
+  }
+  return std::nullopt;
+}
+
 void Pattern::find_key(std::size_t index, Context& context) {
   Node& node = nodes[index];
+  node.key = find_identity(index);
+  if (node.key) return;
   struct Given {
     std::size_t predicate;
     ExprPtr value;

@@ -42,6 +42,7 @@ struct Pattern {
     std::vector<std::size_t> predicates;
     std::vector<ExprPtr> values;
     bool is_list = false;  ///< The one value is a list of keys.
+    bool is_node = false;  ///< The key is the node itself.
     Mask reads = 0;
   };
 
@@ -111,6 +112,13 @@ struct Pattern {
     std::vector<Slot> slots;
   };
 
+  /// A node that earlier clauses have bound, and whose rows come as NodeWeights, so that it need not come first.
+  struct Pivot {
+    std::size_t node = 0;
+    BridgeId weights = 0;
+    double rows = 0;
+  };
+
   Pattern(const logical::Match& match, const Stream& stream, const Demand& demand);
 
   /// The nodes within `among` that are connected to `node` through such nodes.
@@ -129,8 +137,9 @@ struct Pattern {
   Mask all = 0;
   Mask given = 0;   ///< Bound before the match.
   Mask needed = 0;  ///< Read after it.
-  /// The nodes of links that read slots from outside themselves, and so run only in the query's own stream.
+  /// Those that only the query's own stream can match: the pivot, and the nodes of links that read other slots.
   Mask correlated = 0;
+  std::optional<Pivot> pivot;
   const SlotSet* demanded;
   bool counts_matter = true;
 
@@ -142,6 +151,7 @@ struct Pattern {
   void add_links(const logical::Match& match, Context& context);
   void add_predicates(const std::vector<ExprPtr>& exprs, Context& context);
   void recognize_absent_edge(Predicate& predicate, const Context& context) const;
+  [[nodiscard]] std::optional<KeyAccess> find_identity(std::size_t index) const;
   void find_key(std::size_t index, Context& context);
 };
 

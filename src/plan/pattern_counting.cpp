@@ -167,10 +167,8 @@ void PatternLowering::count(std::size_t index, Mask part) {
   });
 }
 
-void PatternLowering::weigh(std::size_t anchor, Mask part) {
-  const Pattern::Node& node = pattern_.nodes[anchor];
-  const Goal inner{.kind = Goal::Kind::HangsFrom, .scope = part | bit(anchor), .root = anchor};
-  const Route& route = finder_.route_to(inner);
+void PatternLowering::add_weighing(std::size_t index, const Route& route, const std::function<BridgeId()>& weights) {
+  const Pattern::Node& node = pattern_.nodes[index];
   const LevelId level = stream_.cheapest_under(stream_.find(node.slot)->level);
   const double cost = route.cost + pipeline_cost + (stream_.rows(level) * (1 + stream_.access_cost(node.slot, level)));
   const CountUse use = use_for(route.at_most_one);
@@ -179,11 +177,20 @@ void PatternLowering::weigh(std::size_t anchor, Mask part) {
     return Stage{.name = "Weigh",
                  .detail = fmt::format("({})", context_.name_of(node.slot)),
                  .count =
-                     [slot = node.slot, weights = build_weights(inner)](LevelId final_level, CountUse final_use) {
-                       return make_operator(WeighSpec{final_level, slot, weights, final_use});
+                     [slot = node.slot, bridge = weights()](LevelId final_level, CountUse final_use) {
+                       return make_operator(WeighSpec{final_level, slot, bridge, final_use});
                      },
                  .use = use};
   });
+}
+
+void PatternLowering::weigh(std::size_t anchor, Mask part) {
+  const Goal inner{.kind = Goal::Kind::HangsFrom, .scope = part | bit(anchor), .root = anchor};
+  add_weighing(anchor, finder_.route_to(inner), [&] { return build_weights(inner); });
+}
+
+void PatternLowering::weigh_pivot(const Pattern::Pivot& pivot) {
+  add_weighing(pivot.node, {.flat_rows = pivot.rows}, [&] { return pivot.weights; });
 }
 
 Progress PatternLowering::follow(const Goal& goal) {

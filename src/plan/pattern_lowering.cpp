@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "graph/element_functions.h"
+#include "graph/stored_node.h"
 #include "plan/estimate.h"
 #include "plan/lower_expression.h"
 #include "plan/pattern_costs.h"
@@ -78,6 +79,7 @@ void PatternLowering::apply(const Move& move) {
   }
   progress_.done = done;
   if (move.kind != Move::Kind::Count && move.kind != Move::Kind::Weigh) progress_.bound |= move.nodes;
+  if (pattern_.pivot && (move.nodes & bit(pattern_.pivot->node)) != 0) weigh_pivot(*pattern_.pivot);
   settle();
 }
 
@@ -169,6 +171,12 @@ void PatternLowering::scan(std::size_t index) {
 void PatternLowering::look_up(std::size_t index) {
   const Pattern::Node& node = pattern_.nodes[index];
   const Pattern::KeyAccess& access = *node.key;
+  for (const std::size_t predicate : access.predicates) remove(pending_predicates_, predicate);
+  if (access.is_node) {
+    if (access.is_list) lower_unnest(stream_, {.list = access.values[0], .element = node.slot, .distinct = true});
+    if (!access.is_list) lower_value(stream_, access.values[0], node.slot);
+    return lower_filter(stream_, make_is_stored_node(context_.column(node.slot), node.tables));
+  }
   std::vector<Slot> key;
   if (access.is_list) {
     key.push_back(stream_.new_slot(access.values[0]->type.element(), [] { return "key"; }));
@@ -176,7 +184,6 @@ void PatternLowering::look_up(std::size_t index) {
   } else {
     for (const ExprPtr& value : access.values) key.push_back(lower_value(stream_, value));
   }
-  for (const std::size_t predicate : access.predicates) remove(pending_predicates_, predicate);
   const LevelId level = stream_.unite(key);
   stream_.bind({.slot = node.slot, .level = level});
   stream_.weighted |= access.tables.size() > 1;

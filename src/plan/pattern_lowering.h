@@ -35,6 +35,8 @@ class PatternLowering {
   void intersect(std::size_t node);
   void count(std::size_t node, Mask part);
   void weigh(std::size_t anchor, Mask part);
+  void weigh_pivot(const Pattern::Pivot& pivot);
+  void add_weighing(std::size_t index, const Route& route, const std::function<BridgeId()>& weights);
   void join(Mask part);
   void close(const Pattern::Edge& edge);
 

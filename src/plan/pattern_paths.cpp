@@ -73,7 +73,9 @@ void plan_subqueries(paths::SearchSpec& spec, const Stream& stream, std::vector<
 }  // namespace
 
 bool PatternLowering::is_read_later(Slot slot, const Pattern::Edge& link) const {
-  if (pattern_.demanded->contains(slot) || (goal_.has_root() && pattern_.nodes[goal_.root].slot == slot)) return true;
+  const bool is_pivot = pattern_.pivot && pattern_.nodes[pattern_.pivot->node].slot == slot;
+  if (is_pivot || pattern_.demanded->contains(slot) || (goal_.has_root() && pattern_.nodes[goal_.root].slot == slot))
+    return true;
   for (const Pattern::Predicate& predicate : pattern_.predicates) {
     const bool is_tested =
         includes(progress_.done, predicate.nodes) && goal_.covers(predicate.nodes, predicate.reads_outside);

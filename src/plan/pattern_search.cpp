@@ -108,16 +108,4 @@ std::optional<Route> RouteFinder::search_with_beam(const Goal& goal, const Progr
                .exactly_one = at_most_one && stream.stage_count() == 1};
 }
 
-void lower_match(Stream& stream, const logical::Match& match, const Demand& demand) {
-  const Pattern pattern(match, stream, demand);
-  RouteFinder finder(pattern, stream.context());
-  const Goal goal{.kind = Goal::Kind::Whole, .scope = pattern.all};
-  Progress progress{.stream = std::move(stream)};
-  PatternLowering(finder, goal, progress).begin();
-  const Route route =
-      finder.search(goal, {.stream = progress.stream.sketch(), .bound = progress.bound, .done = progress.done});
-  for (const Move& move : route.moves) PatternLowering(finder, goal, progress).apply(move);
-  stream = std::move(progress.stream);
-}
-
 }  // namespace sheaf::planner

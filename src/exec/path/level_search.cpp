@@ -113,7 +113,7 @@ std::uint64_t LevelSearch::frontier_arcs() {
       if (!is_taken(step)) continue;
       if (program_.transition_of(step).evaluates) {  // Counting would be half the work.
         const ProgramStep& own = program_.steps[step];
-        const Row edges = graph_.execution().graph.row_limit(TypeId::Edge, own.hop.value_or(Hop{}).edges);
+        const Row edges = graph_.execution().graph.row_limit(TypeId::Edge, own.edge_table);
         total += rows.size() * (1 + (edges / std::max(graph_.size(layer), Row{1})));
         continue;
       }
@@ -283,7 +283,7 @@ bool LevelSearch::try_bottom_up() {
       if (program_.transition_of(step).evaluates) return false;
       const LayerId far = graph_.far_layer(step, options_.side);
       unseen += graph_.size(far) - layers_[far].size;
-      edges += graph_.execution().graph.row_limit(TypeId::Edge, program_.steps[step].hop.value_or(Hop{}).edges);
+      edges += graph_.execution().graph.row_limit(TypeId::Edge, program_.steps[step].edge_table);
     }
   }
   if (static_cast<double>(frontier_rows * largest_likely_degree) < unseen) return false;

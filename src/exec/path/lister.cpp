@@ -47,7 +47,8 @@ class Lister final : public Finder {
         nodes_differ_(task.spec.mode == PathMode::Simple || task.spec.mode == PathMode::Acyclic),
         checks_modes_(std::ranges::any_of(program_.sub_paths, [](PathMode mode) { return mode != PathMode::Walk; })),
         is_checked_(edges_differ_ || nodes_differ_ || checks_modes_ || task.spec.must_be_finite || task.spec.into),
-        needs_legs_(task.spec.lists_paths() || checker_.is_selective()) {
+        is_selective_(checker_.is_selective()),
+        needs_legs_(task.spec.lists_paths() || is_selective_) {
     if (task.spec.into && task.spec.two_sided) distances_.emplace(graph_);
   }
 
@@ -149,8 +150,9 @@ class Lister final : public Finder {
     if (is_checked_) index_long_paths(depth);
     PathLevel& level = levels_[depth];
     Array<Entry>& out = reset(depth + 1).entries;
-    const std::size_t room =
-        std::max<std::size_t>(task_.lane.execution.batch_size * full_levels / std::max(depth, full_levels), 2);
+    const std::size_t batch = task_.lane.execution.batch_size;
+    std::size_t room = std::max<std::size_t>(batch * full_levels / std::max(depth, full_levels), 2);
+    if (depth != 0) room = std::min(room, first_listed + (listed_ / (depth + 1)));
     // The ends of the longest paths are all that is left of them.
     const bool reports_ends =
         depth + 1 == program_.max_length && !is_checked_ && !needs_legs_ && !program_.has_registers && depth != 0;
@@ -166,8 +168,11 @@ class Lister final : public Finder {
         const Arcs& arcs = graph_.arcs(step, Side::Forward);
         const Row begin = arcs.begin(entry.vertex.row) + level.arc;
         const Row end = arcs.end(entry.vertex.row);
-        const auto stop = static_cast<Row>(std::min<std::size_t>(end, begin + (room - work)));
+        // Arcs that lead nowhere near the target take no room.
+        const std::size_t used = reports_ends ? work : out.size() + (work / 64);
+        const auto stop = static_cast<Row>(std::min<std::size_t>(end, begin + (room - std::min(room, used))));
         work += stop - begin;
+        listed_ += stop - begin;
         if (reports_ends) {
           task_.results.add_all(entry.input, program_.layers[far].table, {arcs.to + begin, stop - begin}, depth + 1,
                                 nullptr);
@@ -193,18 +198,28 @@ class Lister final : public Finder {
     const LayerId far = program_.steps[step].to;
     const ElementId edge_table = edge_of(program_, {.step = step});
     const bool places_differ = nodes_differ_ || (task_.spec.must_be_finite && program_.layers[far].loops_freely);
+    const auto entry_at = [&](Row at) { return Entry{{far, arcs.to[at]}, from.input, parent, step, arcs.edge(at), 0}; };
+    if (!is_checked_) {
+      out.resize(out.size() + (end - begin));
+      for (Entry* next = out.data() + out.size() - (end - begin); begin < end;) *next++ = entry_at(begin++);
+      return;
+    }
+    if (task_.targets != nullptr && depth + 1 == program_.max_length && !program_.has_registers) {
+      // Only the arcs to the target count, and a list is sorted.
+      const auto into = std::ranges::equal_range(arcs.to + begin, arcs.to + end, row_of(task_.targets[from.input]));
+      begin = static_cast<Row>(into.begin() - arcs.to);
+      end = static_cast<Row>(into.end() - arcs.to);
+    }
     for (Row at = begin; at < end; ++at) {
-      Entry entry{{far, arcs.to[at]}, from.input, parent, step, arcs.edge(at), 0};
-      if (is_checked_) {
-        if (distances_ && !distances_->allow(entry.vertex, depth + 1)) continue;
-        const std::uint64_t own = (edges_differ_ ? signature_of(edge_table | entry.edge) : 0) |
-                                  (places_differ ? signature_of(place_of(entry.vertex)) : 0);
-        if (((own & from.signature) != 0 && repeats(entry, depth, places_differ)) ||
-            (checks_modes_ && !checker_.keeps_to_modes(legs_of(entry, depth + 1), false))) {
-          continue;
-        }
-        entry.signature = from.signature | own;
+      if (distances_ && !distances_->allow({far, arcs.to[at]}, depth + 1)) continue;
+      Entry entry = entry_at(at);
+      const std::uint64_t own = (edges_differ_ ? signature_of(edge_table | entry.edge) : 0) |
+                                (places_differ ? signature_of(place_of(entry.vertex)) : 0);
+      if (((own & from.signature) != 0 && repeats(entry, depth, places_differ)) ||
+          (checks_modes_ && !checker_.keeps_to_modes(legs_of(entry, depth + 1), false))) {
+        continue;
       }
+      entry.signature = from.signature | own;
       out.push_back(entry);
     }
   }
@@ -261,6 +276,7 @@ class Lister final : public Finder {
   Row report(std::size_t depth, Row next) {
     const PathLevel& level = levels_[depth];
     Results& results = task_.results;
+    Row parent = no_row;  // Of the path in `legs_`.
     while (next < level.end) {
       const Entry& entry = level.entries[next++];
       if (!program_.layers[entry.vertex.layer].accepts) continue;
@@ -270,8 +286,9 @@ class Lister final : public Finder {
         results.add(entry.input, node, depth, 1);
         continue;
       }
-      const std::span legs = legs_of(entry, depth);
-      if (!checker_.is_selective() || checker_.accepts(entry.input, legs)) results.add_path(entry.input, legs);
+      if (depth == 0 || std::exchange(parent, entry.parent) != entry.parent) legs_of(entry, depth);
+      legs_.back() = {.step = entry.step, .edge = entry.edge, .node = node};
+      if (!is_selective_ || checker_.accepts(entry.input, legs_)) results.add_path(entry.input, legs_);
       if (results.is_ready()) break;
     }
     return next;
@@ -289,7 +306,9 @@ class Lister final : public Finder {
   bool nodes_differ_;
   bool checks_modes_;
   bool is_checked_;
+  bool is_selective_;
   bool needs_legs_;
+  std::size_t listed_ = 0;
   std::optional<Distances> distances_;
   Array<PathLevel> levels_;
   boost::unordered_flat_set<std::uint64_t, boost::hash<std::uint64_t>, std::equal_to<>, BudgetAllocator<std::uint64_t>>

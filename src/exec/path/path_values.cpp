@@ -23,15 +23,26 @@ VectorPtr only_elements(const VectorPtr& elements, std::span<const Row> ends) {
 
 }  // namespace
 
-void PathValues::Lists::end_list(bool reversed) {
-  if (reversed) std::reverse(elements.begin() + (ends.empty() ? 0 : ends.back()), elements.end());
-  ends.push_back(static_cast<Row>(elements.size()));
+inline ElementId* PathValues::Lists::grow(std::size_t count) {
+  constexpr std::size_t least_room = 256;
+  if (size + count > elements.size()) elements.resize(std::max(2 * (size + count), least_room));
+  size += static_cast<Row>(count);
+  return elements.data() + size - count;
+}
+
+inline void PathValues::Lists::end_list(bool reversed) {
+  if (reversed) std::reverse(elements.data() + (ends.empty() ? 0 : ends.back()), elements.data() + size);
+  ends.push_back(size);
+}
+
+VectorPtr PathValues::Lists::take_elements(TypeId kind) {
+  Array<ElementId> taken = std::exchange(elements, Array<ElementId>(size + (size / 8)));
+  taken.resize(std::exchange(size, 0));
+  return make_elements(kind, std::move(taken));
 }
 
 VectorPtr PathValues::Lists::finish(TypeId kind) {
-  const std::size_t size = elements.size();
-  VectorPtr lists = make_lists(make_elements(kind, std::exchange(elements, {})), ends);
-  elements.reserve(size + (size / 4));
+  VectorPtr lists = make_lists(take_elements(kind), ends);
   ends.clear();
   return lists;
 }
@@ -66,15 +77,20 @@ void PathValues::add(std::span<const Leg> legs) {
         add_sub_paths(column, legs);
         break;
       case Output::Kind::Length:
-        column.nodes.elements.push_back(legs.size() - 1);
+        *column.nodes.grow(1) = legs.size() - 1;
         break;
     }
   }
 }
 
 void PathValues::add_path(Column& column, std::span<const Leg> legs) const {
-  for (const Leg& leg : legs) column.nodes.elements.push_back(leg.node);
-  for (const Leg& leg : legs.subspan(1)) column.edges.elements.push_back(edge_of(program_, leg));
+  ElementId* nodes = column.nodes.grow(legs.size());
+  ElementId* edges = column.edges.grow(legs.size() - 1);
+  nodes[0] = legs[0].node;
+  for (const Leg& leg : legs.subspan(1)) {
+    *++nodes = leg.node;
+    *edges++ = edge_of(program_, leg);
+  }
   column.nodes.end_list(program_.reversed);
   column.edges.end_list(program_.reversed);
 }
@@ -83,7 +99,7 @@ void PathValues::add_elements(Column& column, std::span<const Leg> legs) const {
   for (std::size_t i = 0; i < legs.size(); ++i) {
     for (const Action& action : column.actions[legs[i].step]) {
       const bool is_edge = action.place == Action::Place::Edge;
-      column.nodes.elements.push_back(is_edge ? edge_of(program_, legs[i]) : legs[position_of(action, i)].node);
+      *column.nodes.grow(1) = is_edge ? edge_of(program_, legs[i]) : legs[position_of(action, i)].node;
     }
   }
   column.nodes.end_list(program_.reversed);
@@ -107,12 +123,11 @@ VectorPtr PathValues::finish(Column& column) {
   const Type& type = column.output->column.type;
   const bool is_list = type.id() == TypeId::List;
   if (column.output->kind == Output::Kind::Length) {
-    return make_elements(TypeId::Int64, std::exchange(column.nodes.elements, {}));
+    return column.nodes.take_elements(TypeId::Int64);
   }
   if (column.output->kind == Output::Kind::Element) {
     if (is_list) return column.nodes.finish(type.element().id());
-    return only_elements(make_elements(type.id(), std::exchange(column.nodes.elements, {})),
-                         std::exchange(column.nodes.ends, {}));
+    return only_elements(column.nodes.take_elements(type.id()), std::exchange(column.nodes.ends, {}));
   }
   VectorPtr paths = make_paths(column.nodes.finish(TypeId::Node), column.edges.finish(TypeId::Edge));
   if (column.output->kind == Output::Kind::Path) return paths;

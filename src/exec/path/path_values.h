@@ -17,9 +17,13 @@ class PathValues {
 
  private:
   struct Lists {
-    Array<ElementId> elements;
+    Array<ElementId> elements;  ///< Has room past `size`.
+    Row size = 0;
     Array<Row> ends;
 
+    /// Where to write `count` more.
+    ElementId* grow(std::size_t count);
+    VectorPtr take_elements(TypeId kind);
     void end_list(bool reversed);
     VectorPtr finish(TypeId kind);
   };

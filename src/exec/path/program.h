@@ -58,6 +58,7 @@ struct ProgramStep {
   LayerId to = 0;
   std::uint32_t transition = 0;
   std::optional<Hop> hop;
+  TableId edge_table = 0;  ///< The hop's.
 };
 
 struct Program {
@@ -90,7 +91,7 @@ struct Leg {
 };
 
 inline ElementId edge_of(const Program& program, const Leg& leg) {
-  return element_id(program.steps[leg.step].hop.value_or(Hop{}).edges, leg.edge);
+  return element_id(program.steps[leg.step].edge_table, leg.edge);
 }
 
 /// The position, among a path's nodes, of an action of leg number `leg`.

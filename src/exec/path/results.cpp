@@ -9,7 +9,8 @@ namespace sheaf::paths {
 
 Results::Results(const SearchSpec& spec, Row batch_size)
     : spec_(spec),
-      capacity_(batch_size),
+      batch_size_(batch_size),
+      capacity_(spec.lists_paths() ? std::min(batch_size, first_listed) : batch_size),
       lists_paths_(spec.lists_paths()),
       wants_one_(spec.wants_one()),
       has_length_(!lists_paths_ && !spec.outputs.empty()),
@@ -36,11 +37,11 @@ Array<Row> Results::keep_closed_walks() {
 Row Results::open(Row row) {
   constexpr std::size_t nodes_per_row = 32;
   if (size_ != 0 &&
-      (size_ == room_ || row < parents_.as<Row>()[size_ - 1] || values_.nodes() > nodes_per_row * capacity_)) {
+      (size_ == room_ || row < parents_.as<Row>()[size_ - 1] || values_.nodes() > nodes_per_row * batch_size_)) {
     seal();
   }
   if (room_ == 0) {
-    room_ = capacity_;
+    room_ = std::exchange(capacity_, std::min(2 * capacity_, batch_size_));
     parents_ = Buffer::of<Row>(room_);
     if (spec_.target) targets_ = Buffer::of<ElementId>(room_);
     if (has_length_) lengths_ = Buffer::of<std::uint64_t>(room_);

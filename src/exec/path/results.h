@@ -6,6 +6,9 @@
 
 namespace sheaf::paths {
 
+/// Listing starts with this many paths at a time and doubles, as a LIMIT may want few.
+inline constexpr Row first_listed = 256;
+
 /// Gathers what a search finds into the levels that the operator hands on. They may come in any order of input rows.
 class Results {
  public:
@@ -48,7 +51,8 @@ class Results {
   Row open(Row row);
 
   const SearchSpec& spec_;
-  Row capacity_;
+  Row batch_size_;
+  Row capacity_;  // Of the next piece.
   bool lists_paths_;
   bool wants_one_;
   bool has_length_;

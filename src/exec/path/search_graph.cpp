@@ -165,8 +165,7 @@ class SearchGraph::Filler {
     if (place == Action::Place::Nowhere) return make_constant(type_of(slot), Value(), size_);
     VectorPtr& known = places_[static_cast<std::size_t>(place)];
     if (known) return known;
-    if (place == Action::Place::Edge)
-      return known = widened(TypeId::Edge, step_.hop.value_or(Hop{}).edges, store_.edges);
+    if (place == Action::Place::Edge) return known = widened(TypeId::Edge, step_.edge_table, store_.edges);
     if ((place == Action::Place::From) == (side_ == Side::Forward)) return known = near_values(TypeId::Node, 0);
     return known = widened(TypeId::Node, graph_.program_.layers[far_].table, store_.to);
   }
