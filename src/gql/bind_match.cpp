@@ -10,6 +10,7 @@
 #include "gql/cursor.h"
 #include "gql/limits.h"
 #include "gql/path_shape.h"
+#include "graph/element_functions.h"
 #include "graph/path_building.h"
 
 namespace sheaf::gql {

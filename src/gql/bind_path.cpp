@@ -29,6 +29,11 @@ TableSet unite(const TableSet& left, const TableSet& right) {
   throw Error(status::invalid_reference, fmt::format("variable '{}' {}", name.text, fault), name.span, std::move(hint));
 }
 
+[[noreturn]] void refuse_conditional(const ast::Name& name) {
+  refuse_variable(name, "is bound by only some of the paths, so its MATCH cannot name it again",
+                  "compare it with another variable in a WHERE");
+}
+
 bool reads_any(const Expr& expr, const std::set<Slot>& slots) {
   return std::ranges::any_of(slots_read(expr), [&](Slot slot) { return slots.contains(slot); });
 }
@@ -82,11 +87,11 @@ PathBinder::PathBinder(QueryBinder& binder, logical::Clauses& out, logical::Path
   link_.span = term.span;
   link_.ambiguous = is_ambiguous(term, [&](const ast::PathTerm& edge) { return tables_for(binder_, edge); });
   Region& top = regions_.emplace_back();
-  if (!is_whole) {
-    add(term, top, link_.term);
-    return;
+  for (const ast::PathTerm& part : is_whole ? std::span(term.parts) : std::span(&term, 1)) add(part, top, link_.term);
+  for (const ast::Name* name : joined_) {
+    if (!seen_.surely.contains(name->text)) refuse_conditional(*name);
   }
-  for (const ast::PathTerm& part : term.parts) add(part, top, link_.term);
+  if (!is_whole) return;
   list_conditions(term, nullptr, top.conditions);
   const bool has_cost = std::ranges::any_of(regions_, [](const Region& region) { return !region.costs.empty(); });
   if (link_.selector == PathSelector::Cheapest && !has_cost) {
@@ -185,15 +190,17 @@ ExprPtr PathBinder::earlier_value(const ast::PathTerm& element, const Region& re
       refuse_variable(name, "lies inside a pattern with a selector, so no other pattern of its MATCH may name it",
                       "give the other pattern a MATCH of its own, before or after this one");
     }
+    if (bound && variable->value->index >= setting_.first_slot) {
+      joined_.push_back(&name);
+      seen_.surely.insert(name.text);
+    }
     return bound;
   }
   if (own->second.column->type.id() != type_of(element)) {
     refuse_variable(name, "stands for both a node and an edge", "choose another name");
   }
   if (seen_.surely.contains(name.text)) return own->second.column;
-  if (seen_.perhaps.contains(name.text)) {
-    refuse_variable(name, "is bound by only some of the paths so far", "compare it with another variable in a WHERE");
-  }
+  if (seen_.perhaps.contains(name.text)) refuse_conditional(name);
   return nullptr;
 }
 

@@ -101,6 +101,7 @@ class PathBinder {
   std::deque<Region> regions_;
   std::map<std::string, Declared> declared_;
   Seen seen_;
+  std::vector<const ast::Name*> joined_;  // Those that the rest of the MATCH declares.
   std::set<Slot> inside_;
   /// The outputs that are known only for a whole path, and those among them that an endless loop can make longer.
   std::set<Slot> whole_;

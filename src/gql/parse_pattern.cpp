@@ -114,7 +114,11 @@ std::optional<PathMode> parse_mode(Cursor& in) {
 
 ast::ExprPtr parse_count(Cursor& in) {
   const std::size_t begin = in.offset();
-  if (at_number(in)) return make_literal_node(in, static_cast<std::int64_t>(parse_bound(in)), begin);
+  const bool negative = in.at("-") && in.peek(1).kind == TokenKind::Number && in.accept("-");
+  if (at_number(in)) {
+    const auto count = static_cast<std::int64_t>(parse_bound(in));
+    return make_literal_node(in, negative ? -count : count, begin);
+  }
   if (in.peek().kind != TokenKind::Parameter) return nullptr;
   ast::Name name = in.parameter();
   const auto parameter = make_node(in, ast::ExprKind::Parameter, begin);

@@ -22,6 +22,16 @@ SearchGraph::Needs needs_of(const SearchSpec& spec) {
           .exact_arcs = ranks || !one_each};
 }
 
+  std::uint64_t selector_count(const SearchSpec& spec, const Execution& execution) {
+    if (!spec.count) return 1;
+    const Value count = evaluate_constant(*spec.count, execution.parameters);
+    if (count.is_null() || count.as<std::int64_t>() < 1) {
+      throw Error(status::invalid_path_count, fmt::format("the number of paths cannot be {}", count.to_string()),
+                  spec.span);
+    }
+    return static_cast<std::uint64_t>(count.as<std::int64_t>());
+  }
+
 class Search final : public Operator {
  public:
   Search(const SearchPlan& plan, Lane& lane)
@@ -34,7 +44,8 @@ class Search final : public Operator {
               .lane = lane,
               .formulas = formulas_,
               .graph = graph_,
-              .results = results_},
+              .results = results_,
+              .count = selector_count(spec_, lane.execution)},
         finder_(make_finder(plan.shared)) {}
 
   void consume(Batch&& input) override {
@@ -87,16 +98,6 @@ class Search final : public Operator {
     }
   }
 
-  [[nodiscard]] std::uint64_t selector_count() const {
-    if (!spec_.count) return 1;
-    const Value count = evaluate_constant(*spec_.count, task_.lane.execution.parameters);
-    if (count.is_null() || count.as<std::int64_t>() < 0) {
-      throw Error(status::invalid_path_count, fmt::format("the number of paths cannot be {}", count.to_string()),
-                  spec_.span);
-    }
-    return static_cast<std::uint64_t>(count.as<std::int64_t>());
-  }
-
   [[nodiscard]] bool imports_vary() const {
     return std::ranges::any_of(spec_.imports, [&](Slot slot) {
       const Column& column = input_.columns[slot];
@@ -110,8 +111,7 @@ class Search final : public Operator {
     const VectorPtr targets = spec_.into ? elements_at(input_, *spec_.into, spec_.level) : nullptr;
     Selection rows = not_null(sources, level.active);
     if (targets) rows = not_null(targets, rows);
-    task_.count = selector_count();
-    if (task_.count == 0 || rows.empty()) co_return;
+    if (rows.empty()) co_return;
     task_.sources = sources->data<ElementId>();
     task_.weights = level.weights.as<Weight>();
 
