@@ -26,19 +26,22 @@ std::int64_t months_between(const Moment& from, Moment to) {
   return months - static_cast<int>(months > 0 && rest < 0) + static_cast<int>(months < 0 && rest > 0);
 }
 
-/// Where only one of the two has a date or a zone, it holds for both.
+/// Where only one of the two has a zone, it holds for both.
 void between(RowCall& row, std::size_t from_at) {
   const std::size_t to_at = 1 - from_at;
   Moment from = Moment::of(row, from_at);
   Moment to = Moment::of(row, to_at);
   if (!is_zoned(row.type(from_at))) from.offset = to.offset;
   if (!is_zoned(row.type(to_at))) to.offset = from.offset;
-  if (!has_date(row.type(from_at)) || !has_date(row.type(to_at))) from.days = to.days = 0;
   give_duration(row, row.result_type() == TypeId::Duration ? to.instant() - from.instant() : months_between(from, to));
 }
 
 template <TypeId Result>
-BoundFunction bind_between(std::span<const Type> /*types*/) {
+BoundFunction bind_between(std::span<const Type> types) {
+  if (has_date(types[0].id()) != has_date(types[1].id())) {
+    throw Error(status::incompatible_temporal_units,
+                "there is no duration between a time of day and a value with a date");
+  }
   static const KernelPtr kernel = make_row_kernel(Result, Fails::Sometimes, [](RowCall& row) { between(row, 0); });
   return {kernel, Result};
 }
@@ -103,11 +106,17 @@ void add_temporal_arithmetic(Library& library) {
   for (const TypeId from : moment_types) {
     add_row_function(library, "-", {}, {{from, from}}, Duration, Fails::Sometimes,
                      [](RowCall& row) { between(row, 1); });
-    for (const TypeId to : moment_types) {
-      library.add("duration_between", {},
-                  {{.parameters = {from, to}, .result = Duration, .bind = bind_between<Duration>}});
-      library.add("months_between", {},
-                  {{.parameters = {from, to}, .result = MonthDuration, .bind = bind_between<MonthDuration>}});
+  }
+  // Pairs that fit come first, so that a bare NULL takes one of them.
+  for (const bool fits : {true, false}) {
+    for (const TypeId from : moment_types) {
+      for (const TypeId to : moment_types) {
+        if ((has_date(from) == has_date(to)) != fits) continue;
+        library.add("duration_between", {},
+                    {{.parameters = {from, to}, .result = Duration, .bind = bind_between<Duration>}});
+        library.add("months_between", {},
+                    {{.parameters = {from, to}, .result = MonthDuration, .bind = bind_between<MonthDuration>}});
+      }
     }
   }
   library.describe("duration_between", "duration_between(from, to) [DAY TO SECOND | YEAR TO MONTH] -> DURATION",
