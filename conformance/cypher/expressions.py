@@ -20,9 +20,6 @@ _LEXICON = re.compile(
       | (?P<symbol>\.\.|<>|<=|>=|=~|\+=|.)""",
     re.VERBOSE | re.DOTALL,
 )
-_DERIVED_TEMPORAL_FIELD = re.compile(
-    r"quarters?|weeks?|weekYear|weekDay|ordinalDay|timezone|offset\w*|epoch\w+|\w+Of(Year|Quarter|Week|Hour|Minute|Second)"
-)
 
 Scope = dict[str, Expression]
 """The variables in the order of their declaration, by their GQL names."""
@@ -218,10 +215,7 @@ class ExpressionReader(Cursor):
         return value
 
     def _field(self, value: Expression) -> Expression:
-        name = self.name()
-        if value.kind in (Kind.TEMPORAL, Kind.UNKNOWN) and _DERIVED_TEMPORAL_FIELD.fullmatch(name):
-            raise NotTranslatable("derived fields of temporal values")
-        return Expression(f"{value}.{quoted(name)}")
+        return Expression(f"{value}.{quoted(self.name())}")
 
     def _subscript(self, value: Expression) -> Expression:
         first = "" if self.at("..") else self.expression().text

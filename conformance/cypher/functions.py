@@ -33,6 +33,7 @@ _TEMPLATES = {
     "localdatetime": "local_datetime({all})",
     "datetime": "zoned_datetime({all})",
     "duration.inseconds/2": "duration_between({0}, {1})",
+    "datetime.fromepochmillis/1": "zoned_datetime({{epochMillis: {0}}})",
     "duration.inmonths/2": "duration_between({0}, {1}) YEAR TO MONTH",
 }
 
@@ -47,28 +48,32 @@ _KINDS = {
     Kind.TEMPORAL: TEMPORAL,
 }
 
-# ISO's constructors take calendar dates and clock times.
-_FOREIGN_FIELDS = re.compile(
-    r"`(week|weeks|dayOfWeek|ordinalDay|quarter|dayOfQuarter|date|time|datetime|epochSeconds|epochMillis)`:"
-)
+_TIME_OF_DAY = re.compile(r"(local|zoned)_time\(")
 _ZONE_NAME = re.compile(r"[A-Z][a-z]+/[A-Z]")
 
 
-def _require_counterpart(name: str, arguments: list[Expression]) -> None:
-    if name in TEMPORAL:
-        if _FOREIGN_FIELDS.search(listed(arguments)):
-            raise NotTranslatable("temporal values made of weeks, quarters, ordinal days or other temporal values")
-        if _ZONE_NAME.search(listed(arguments)):
-            raise NotTranslatable("values that keep the name of their time zone")
-    elif "." in name:
-        if f"{name}/{len(arguments)}" not in _TEMPLATES:
-            raise NotTranslatable("truncate()" if name.endswith(".truncate") else f"{name}()")
-        if len({argument.text.partition("(")[0] for argument in arguments}) > 1:
-            raise NotTranslatable("the duration between values of two temporal types")
+def _truncate(constructor: str, unit: Expression, value: Expression, fields: Expression | None = None) -> Expression:
+    if "weekYear" in unit.text:
+        raise NotTranslatable("truncate() to the week year")
+    truncated = translate(constructor, [Expression(f"date_trunc({listed([unit, value])})")])
+    if not fields or fields.text == "{}":
+        return truncated
+    if fields.kind is not Kind.RECORD or re.search("timezone|nanosecond", fields.text):
+        raise NotTranslatable("truncate() that replaces the zone or adds nanoseconds")
+    base = constructor.removeprefix("local")
+    return translate(constructor, [Expression(f"{{`{base}`: {truncated.text}, {fields.text[1:]}")])
 
 
 def translate(name: str, arguments: list[Expression]) -> Expression:
-    _require_counterpart(name, arguments)
+    namespace, _, member = name.partition(".")
+    if namespace in TEMPORAL and _ZONE_NAME.search(listed(arguments)):
+        raise NotTranslatable("values that keep the name of their time zone")
+    if member == "truncate":
+        return _truncate(namespace, *arguments)
+    if member and f"{name}/{len(arguments)}" not in _TEMPLATES:
+        raise NotTranslatable(f"{name}()")
+    if namespace == "duration" and len({bool(_TIME_OF_DAY.match(argument.text)) for argument in arguments}) > 1:
+        raise NotTranslatable("the duration between a time of day and a value with a date")
     kind = next((kind for kind, names in _KINDS.items() if name in names), Kind.UNKNOWN)
     if name in ("reverse", "coalesce") and arguments:
         kind = arguments[0].kind
