@@ -41,7 +41,7 @@ struct PathTerm {
 
 /// A value that each path of a link gives.
 struct PathOutput {
-  enum class Kind : std::uint8_t { Element, SubPath, Path, Length };
+  enum class Kind : std::uint8_t { Element, SubPath, Path, Length, Nodes };
   Kind kind = Kind::Element;
   Slot slot = 0;
   std::uint32_t source = 0;  ///< A term's slot, or the number of a sub-path.

@@ -5,7 +5,8 @@
 namespace sheaf::planner {
 namespace {
 
-using Lengths = std::map<Slot, Slot>;
+/// For a path or a list, and whether its nodes are meant or else its length: the slot that has that.
+using Lengths = std::map<std::pair<Slot, bool>, Slot>;
 
 void substitute(ExprPtr& expr, const Lengths& lengths, const Context& context) {
   if (lengths.empty()) return;
@@ -13,9 +14,9 @@ void substitute(ExprPtr& expr, const Lengths& lengths, const Context& context) {
     if (part->kind == ExprKind::Exists) return part;
     if (part->kind != ExprKind::Call || part->arguments.size() != 1) return nullptr;
     const Expr& measured = *part->arguments[0];
-    const auto length = measured.kind == ExprKind::Column ? lengths.find(measured.index) : lengths.end();
+    const auto length = measured.kind == ExprKind::Column ? lengths.find({measured.index, part->name == "nodes"}) : lengths.end();
     const bool is_path = measured.type.id() == TypeId::Path;
-    const bool measures = part->name == "length" || part->name == (is_path ? "path_length" : "size") ||
+    const bool measures = part->name == "nodes" || part->name == "length" || part->name == (is_path ? "path_length" : "size") ||
                           (!is_path && part->name == "cardinality");
     return measures && length != lengths.end() ? context.column(length->second) : nullptr;
   });
@@ -26,7 +27,14 @@ Lengths use_in(logical::Clauses& clauses, Context& context) {
   Lengths lengths;
   for (logical::Clause& clause : clauses) {
     if (auto* match = std::get_if<logical::Match>(&clause)) {
-      lengths.insert_range(match->lengths);
+      for (const auto& [measured, length] : match->lengths) lengths[{measured, false}] = length;
+      for (logical::PathLink& link : match->links) {
+        const auto path = std::ranges::find(link.outputs, logical::PathOutput::Kind::Path, &logical::PathOutput::kind);
+        if (path == link.outputs.end() || lengths.contains({path->slot, true})) continue;
+        const Slot nodes = context.add_slot("nodes(" + context.name_of(path->slot) + ")", Type::list(TypeId::Node));
+        lengths[{path->slot, true}] = nodes;
+        link.outputs.push_back({.kind = logical::PathOutput::Kind::Nodes, .slot = nodes});
+      }
       for (ExprPtr& predicate : match->predicates) substitute(predicate, lengths, context);
       continue;
     }

@@ -4,8 +4,8 @@
 
 namespace sheaf::planner {
 
-/// Reads the length of a matched path, or of its list of edges, from the slot that has it, so that a query that wants
-/// no more of the path does not have it listed.
+/// Reads the length of a matched path or of its list of edges, and a path's nodes, from slots that have just that, so
+/// that a query that wants no more of the path does not have it built.
 void use_path_lengths(Context& context);
 
 }  // namespace sheaf::planner

@@ -4,12 +4,27 @@
 
 #include <algorithm>
 
+#include "exec/two_hop_count.h"
 #include "plan/lower_expression.h"
 #include "plan/pattern_costs.h"
 #include "plan/pattern_lowering.h"
 #include "plan/pattern_moves.h"
 
 namespace sheaf::planner {
+
+namespace {
+
+Stage count_stage(std::string name, std::string detail, TwoHopCountSpec spec, CountUse use) {
+  const auto make = [spec = std::move(spec)](LevelId level, CountUse final_use) {
+    TwoHopCountSpec placed = spec;
+    placed.level = level;
+    placed.use = final_use;
+    return make_operator(std::move(placed));
+  };
+  return {.name = std::move(name), .detail = std::move(detail), .count = make, .use = use};
+}
+
+}  // namespace
 
 /// The neighbour lists that meet in one node.
 struct PatternLowering::Intersecting {
@@ -44,6 +59,14 @@ struct PatternLowering::Intersecting {
       best = std::min(best, cost);
     }
     return seeking + best;
+  }
+
+  /// Of counting two lists by tallying the paths from the node of one, which repeats, along the other backwards.
+  [[nodiscard]] double tallying_cost(const Stream& stream, LevelId level, std::size_t side, double rows) const {
+    if (required.size() != 2 || !forbidden.empty() || !excluded.empty()) return 1e30;
+    const List& first = required[side];
+    const double per_middle = 2 + miss_cost(rows) + (4 * required[1 - side].back->fan_out);
+    return 4 + ((100 + (first.length * per_middle)) / stream.repeats(first.way->traversal.from, level));
   }
 
   [[nodiscard]] Intersection spec(const TableSet& tables) const {
@@ -127,6 +150,7 @@ void PatternLowering::count(std::size_t index, Mask part) {
   const LevelId level = stream_.unite(view(lists.read));
   double cost = 0;
   std::optional<Traversal> from_excluded;
+  std::optional<TwoHopCountSpec> tallied;
   if (lists.is_degree()) {
     const double access = stream_.access_cost(from, level);
     double excluding = static_cast<double>(lists.excluded.size()) * (search_cost(way) + access);
@@ -145,6 +169,14 @@ void PatternLowering::count(std::size_t index, Mask part) {
     }
   } else {
     cost = lists.cost_per_row(stream_, level) * (route != nullptr ? 1.5 : 1);
+    for (std::size_t side = 0; side < 2 && route == nullptr; ++side) {
+      const double tallying = lists.tallying_cost(stream_, level, side, node.rows);
+      if (tallying >= cost && (tallying > 1e20 || context_.settings.plan_seed % 4 != side + 1)) continue;
+      cost = tallying;
+      tallied = {.first = lists.required[side].way->traversal,
+                 .second = lists.required[1 - side].back->traversal.hops,
+                 .into = lists.required[1 - side].way->traversal.from};
+    }
   }
   cost = (cost * stream_.rows(level)) + (route != nullptr ? route->cost + pipeline_cost : 0);
 
@@ -152,6 +184,7 @@ void PatternLowering::count(std::size_t index, Mask part) {
   expect_count(stream_, level, use,
                lists.matches * (route != nullptr ? route->flat_rows / std::max(node.rows, 1.0) : 1));
   stream_.emit(level, cost, [&] {
+    if (tallied) return count_stage("CountTwoHops", lists.describe(*this), *tallied, use);
     CountNodesSpec spec{.intersection = lists.spec(node.tables), .from_excluded = from_excluded};
     if (from_excluded) spec.intersection.excluded.clear();
     if (route != nullptr) spec.weights = build_weights(inner);

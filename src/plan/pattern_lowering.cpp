@@ -91,6 +91,10 @@ void PatternLowering::settle() {
     test_ready_predicates(false);
   }
   test_ready_predicates(true);
+  // Conditions are seldom independent, and all plans for no rows look alike.
+  for (LevelId level = 0; level < stream_.level_count(); ++level) {
+    if (stream_.rows(level) < 1) stream_.narrow(level, 1 / stream_.rows(level));
+  }
   check(pending_predicates_.empty(), "a predicate of a pattern was left out");
   if (!context_.allows(Switch::Factorize)) stream_.flatten(true);
 }

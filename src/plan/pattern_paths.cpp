@@ -21,7 +21,8 @@ double search_cost(const paths::SearchSpec& spec, const Link::Estimate& estimate
   const bool meets = has_target && spec.two_sided;
   switch (spec.algorithm) {
     case Algorithm::List:
-      return meets ? 500 + (per_arc * 20 * std::sqrt(estimate.walk_arcs)) : 10 + (per_arc * 3 * estimate.walk_arcs);
+      if (!meets) return 10 + (per_arc * 3 * estimate.walk_arcs);
+      return 500 + (per_arc * 20 * (std::sqrt(estimate.walk_arcs) + (estimate.walks / std::max(estimate.targets, 1.0))));
     case Algorithm::Reach:
       return 150 + (per_arc * estimate.reach_arcs);
     case Algorithm::Count:

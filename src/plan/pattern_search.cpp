@@ -52,7 +52,7 @@ const Route& RouteFinder::route_to(const Goal& goal) {
 /// A narrow search comes first. A wide one follows if it could save more time than it takes.
 Route RouteFinder::search(const Goal& goal, const Progress& start) {
   const auto edges = static_cast<double>(pattern_.edges.size());
-  const double worth_a_wide_search = 1e6 + (1e4 * edges * edges * edges);
+  const double worth_a_wide_search = 5e4 + (1e3 * edges * edges * edges);
   constexpr std::size_t most_nodes_for_width = 12;
   const auto nodes = static_cast<std::size_t>(std::popcount(goal.scope));
   const bool small = pattern_.nodes.size() <= most_nodes_for_width;

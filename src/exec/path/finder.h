@@ -45,7 +45,4 @@ std::unique_ptr<Finder> make_ranked_finder(Task& task);
 /// The ends and lengths of shortest paths, for 64 sources at a time.
 std::unique_ptr<Finder> make_multi_source_finder(Task& task);
 
-/// Throws if a total has grown past what a double adds up exactly, for integer costs, or holds at all.
-void check_total_cost(const Task& task, double cost);
-
 }  // namespace sheaf::paths

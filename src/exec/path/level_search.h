@@ -50,6 +50,10 @@ class LevelSearch {
   /// Arcs followed since the restart.
   [[nodiscard]] std::uint64_t work() const { return work_; }
   [[nodiscard]] bool has(Vertex vertex) const { return layers_[vertex.layer].seen.contains(vertex.row); }
+  const std::uint64_t* seen_words(LayerId layer) {
+    cover(layer);
+    return layers_[layer].seen.words();
+  }
   /// The latest.
   [[nodiscard]] Row entry_of(Vertex vertex) const { return layers_[vertex.layer].entries[vertex.row]; }
   [[nodiscard]] Weight weight_of(LayerId layer, Row entry) const {
@@ -128,6 +132,10 @@ class Distances {
   [[nodiscard]] bool allow(Vertex vertex, std::uint64_t length) const {
     const std::uint64_t left = max_length_ - length;
     return search_.has(vertex) ? depths_[vertex.layer][search_.entry_of(vertex)] <= left : left > known_;
+  }
+  /// A bitmap of a layer's rows outside which `allow` is false, or null if there is none.
+  [[nodiscard]] const std::uint64_t* candidates(LayerId layer, std::uint64_t length) {
+    return max_length_ - length <= known_ ? search_.seen_words(layer) : nullptr;
   }
 
  private:

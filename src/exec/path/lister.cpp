@@ -20,19 +20,38 @@ struct Entry {
   std::uint64_t signature;  ///< A bit for each thing that the path may not repeat.
 };
 
-/// Paths of one length. Those from `next` up to `end` are still to be extended, the first from an arc of one step on.
+/// Paths of one length. Those from `begin` up to `end` are extended, by one of `steps` after another.
 struct PathLevel {
   Array<Entry> entries;
-  Row next = 0;
+  Row begin = 0;
   Row end = 0;
-  std::size_t step = 0;
-  Row arc = 0;
+  boost::container::small_vector<StepId, 4> steps;  ///< Those that are left; the last is in hand.
+  Row next = 0;                                     ///< The entry that it has come to,
+  Row arc = 0;                                      ///< and how many of its arcs are done.
   bool is_indexed = false;
 };
 
 constexpr std::uint64_t signature_of(std::uint64_t thing) {
   return std::uint64_t{1} << ((thing * 0x9E3779B97F4A7C15U) >> 58U);
 }
+
+/// What is left of a level in the making. Arcs that lead nowhere take no entry.
+struct Room {
+  Entry* next;
+  std::size_t entries;
+  std::size_t arcs;
+};
+
+/// What stays the same while one step is followed from a level.
+struct Extension {
+  std::size_t depth;
+  StepId step;
+  LayerId far;
+  Arcs arcs;
+  ElementId edge_table;
+  bool places_differ;
+  const std::uint64_t* near_target;
+};
 
 class Lister final : public Finder {
  public:
@@ -98,18 +117,28 @@ class Lister final : public Finder {
   /// Makes some entries of a level the ones to report and extend.
   void take(std::size_t depth, Row begin, Row end) {
     PathLevel& level = levels_[depth];
-    level.next = begin;
+    level.next = level.begin = begin;
     level.end = end;
-    level.step = level.arc = 0;
+    level.arc = 0;
+    level.steps.clear();
     if (depth == program_.max_length) return;
     vertices_.resize(end - begin);
-    for (Row i = begin; i < end; ++i) vertices_[i - begin] = level.entries[i].vertex;
+    boost::container::small_vector<LayerId, 4> layers;
+    for (Row i = begin; i < end; ++i) {
+      const Vertex vertex = vertices_[i - begin] = level.entries[i].vertex;
+      if ((layers.empty() || layers.back() != vertex.layer) && !std::ranges::contains(layers, vertex.layer)) {
+        layers.push_back(vertex.layer);
+      }
+    }
     graph_.prepare(vertices_, Side::Forward);
+    for (const LayerId layer : layers) {
+      std::ranges::copy_if(graph_.steps(layer, Side::Forward), std::back_inserter(level.steps), [&](StepId step) {
+        return depth + 1 + program_.layers[program_.steps[step].to].to_go <= program_.max_length;
+      });
+    }
   }
 
-  [[nodiscard]] bool has_more(std::size_t depth) const {
-    return depth < program_.max_length && levels_[depth].next < levels_[depth].end;
-  }
+  [[nodiscard]] bool has_more(std::size_t depth) const { return !levels_[depth].steps.empty(); }
 
   /// Goes through the paths that begin with those of one edge, as far as they are this lane's.
   Pauses share_out() {
@@ -124,7 +153,7 @@ class Lister final : public Finder {
       if (!claimed) co_return;
       take(1, static_cast<Row>(*claimed) * morsel, std::min((static_cast<Row>(*claimed) + 1) * morsel, size));
       for (std::size_t depth = 1; depth > 0;) {
-        Row next = levels_[depth].next;
+        Row next = levels_[depth].begin;
         do {
           next = report(depth, next);
           if (task_.results.is_ready()) co_yield true;
@@ -145,6 +174,7 @@ class Lister final : public Finder {
   /// Fills the next level with as many extensions as it has room for.
   void extend(std::size_t depth) {
     constexpr std::size_t full_levels = 16;
+    constexpr std::size_t arcs_per_entry = 64;
     task_.check_cancellation();
     if (levels_.size() == depth + 1) levels_.emplace_back();
     if (is_checked_) index_long_paths(depth);
@@ -153,75 +183,103 @@ class Lister final : public Finder {
     const std::size_t batch = task_.lane.execution.batch_size;
     std::size_t room = std::max<std::size_t>(batch * full_levels / std::max(depth, full_levels), 2);
     if (depth != 0) room = std::min(room, first_listed + (listed_ / (depth + 1)));
+    out.resize(room);
+    Room left{.next = out.data(), .entries = room, .arcs = room * arcs_per_entry};
+    for (; !level.steps.empty() && follow(depth, level.steps.back(), left); level.steps.pop_back()) level.next = level.begin;
+    out.resize(static_cast<std::size_t>(left.next - out.data()));
+    listed_ += room - left.entries;
+    task_.results.note_work((room * arcs_per_entry) - left.arcs);
+  }
+
+  /// Goes on with one step from the entries of a level. Returns false if it ran out of room.
+  bool follow(std::size_t depth, StepId step, Room& room) {
+    constexpr Row lead = 8;
+    PathLevel& level = levels_[depth];
+    const Entry* entries = level.entries.data();
+    const Arcs arcs = graph_.arcs(step, Side::Forward);
+    const LayerId near = program_.steps[step].from;
+    const LayerId far = program_.steps[step].to;
+    const bool is_last = depth + 1 == program_.max_length && !program_.has_registers;
     // The ends of the longest paths are all that is left of them.
-    const bool reports_ends =
-        depth + 1 == program_.max_length && !is_checked_ && !needs_legs_ && !program_.has_registers && depth != 0;
-    std::size_t work = 0;
-    for (; level.next < level.end; ++level.next, level.step = 0) {
-      const Entry& entry = level.entries[level.next];
-      if (task_.results.has_enough(entry.input) || is_closed(entry, depth)) continue;
-      const std::span steps = graph_.steps(entry.vertex.layer, Side::Forward);
-      for (; level.step < steps.size(); ++level.step, level.arc = 0) {
-        const StepId step = steps[level.step];
-        const LayerId far = program_.steps[step].to;
-        if (depth + 1 + program_.layers[far].to_go > program_.max_length) continue;
-        const Arcs& arcs = graph_.arcs(step, Side::Forward);
-        const Row begin = arcs.begin(entry.vertex.row) + level.arc;
-        const Row end = arcs.end(entry.vertex.row);
-        // Arcs that lead nowhere near the target take no room.
-        const std::size_t used = reports_ends ? work : out.size() + (work / 64);
-        const auto stop = static_cast<Row>(std::min<std::size_t>(end, begin + (room - std::min(room, used))));
-        work += stop - begin;
-        listed_ += stop - begin;
-        if (reports_ends) {
-          task_.results.add_all(entry.input, program_.layers[far].table, {arcs.to + begin, stop - begin}, depth + 1,
-                                nullptr);
-        } else {
-          append(depth, step, begin, stop, out);
+    const bool reports_ends = is_last && !is_checked_ && !needs_legs_ && depth != 0;
+    const bool may_skip = nodes_differ_ || task_.spec.wants_one();
+    const Extension extension{
+        .depth = depth,
+        .step = step,
+        .far = far,
+        .arcs = arcs,
+        .edge_table = edge_of(program_, {.step = step}),
+        .places_differ = nodes_differ_ || (task_.spec.must_be_finite && program_.layers[far].loops_freely),
+        .near_target = distances_ ? distances_->candidates(far, depth + 1) : nullptr};
+    Room left = room;
+    Row done = level.arc;
+    Row next = level.next;
+    for (const Row last = level.end; next < last; ++next, done = 0) {
+      if (next + (2 * lead) < last && arcs.begins != nullptr) {
+        __builtin_prefetch(arcs.begins + entries[next + (2 * lead)].vertex.row);
+        if (const Vertex ahead = entries[next + lead].vertex; ahead.layer == near) {
+          __builtin_prefetch(arcs.to + arcs.begins[ahead.row]);
+          if (arcs.edges != nullptr) __builtin_prefetch(arcs.edges + arcs.begins[ahead.row]);
         }
-        level.arc += stop - begin;
-        if (stop != end) return task_.results.note_work(work);
       }
+      const Entry& from = entries[next];
+      if (from.vertex.layer != near) continue;
+      Row begin = arcs.begin(from.vertex.row);
+      Row end = arcs.end(from.vertex.row);
+      if (begin == end || (may_skip && is_finished(from, depth))) continue;
+      if (is_last && task_.targets != nullptr) {
+        const Row target = row_of(task_.targets[from.input]);
+        begin += lower_bound_row(arcs.to + begin, end - begin, target);
+        end = begin + lower_bound_row(arcs.to + begin, end - begin, target + 1);
+      }
+      begin += done;
+      const auto stop = static_cast<Row>(std::min<std::size_t>(end, begin + std::min(left.entries, left.arcs)));
+      left.arcs -= stop - begin;
+      if (reports_ends) {
+        task_.results.add_all(from.input, program_.layers[far].table, {arcs.to + begin, stop - begin}, depth + 1, nullptr);
+        left.entries -= stop - begin;
+      } else {
+        const Entry* before = std::exchange(left.next, append(extension, from, next, begin, stop, left.next));
+        left.entries -= static_cast<std::size_t>(left.next - before);
+      }
+      if (stop == end) continue;
+      done += stop - begin;
+      break;
     }
-    task_.results.note_work(work);
+    room = left;
+    level.next = next;
+    level.arc = done;
+    return next == level.end;
   }
 
   /// A simple path that is back at its source goes no further.
-  [[nodiscard]] bool is_closed(const Entry& entry, std::size_t depth) const {
-    return nodes_differ_ && depth != 0 && graph_.node(entry.vertex) == task_.sources[entry.input];
+  [[nodiscard]] bool is_finished(const Entry& entry, std::size_t depth) const {
+    return task_.results.has_enough(entry.input) ||
+           (nodes_differ_ && depth != 0 && graph_.node(entry.vertex) == task_.sources[entry.input]);
   }
 
-  void append(std::size_t depth, StepId step, Row begin, Row end, Array<Entry>& out) {
-    const Row parent = levels_[depth].next;
-    const Entry from = levels_[depth].entries[parent];
-    const Arcs arcs = graph_.arcs(step, Side::Forward);
-    const LayerId far = program_.steps[step].to;
-    const ElementId edge_table = edge_of(program_, {.step = step});
-    const bool places_differ = nodes_differ_ || (task_.spec.must_be_finite && program_.layers[far].loops_freely);
-    const auto entry_at = [&](Row at) { return Entry{{far, arcs.to[at]}, from.input, parent, step, arcs.edge(at), 0}; };
+  SHEAF_INLINE Entry* append(const Extension& way, const Entry& from, Row parent, Row begin, Row end, Entry* out) {
+    const auto entry_at = [&](Row at) {
+      return Entry{{way.far, way.arcs.to[at]}, from.input, parent, way.step, way.arcs.edge(at), 0};
+    };
     if (!is_checked_) {
-      out.resize(out.size() + (end - begin));
-      for (Entry* next = out.data() + out.size() - (end - begin); begin < end;) *next++ = entry_at(begin++);
-      return;
-    }
-    if (task_.targets != nullptr && depth + 1 == program_.max_length && !program_.has_registers) {
-      // Only the arcs to the target count, and a list is sorted.
-      const auto into = std::ranges::equal_range(arcs.to + begin, arcs.to + end, row_of(task_.targets[from.input]));
-      begin = static_cast<Row>(into.begin() - arcs.to);
-      end = static_cast<Row>(into.end() - arcs.to);
+      while (begin < end) *out++ = entry_at(begin++);
+      return out;
     }
     for (Row at = begin; at < end; ++at) {
-      if (distances_ && !distances_->allow({far, arcs.to[at]}, depth + 1)) continue;
+      if (way.near_target != nullptr && !test_bit(way.near_target, way.arcs.to[at])) continue;
       Entry entry = entry_at(at);
-      const std::uint64_t own = (edges_differ_ ? signature_of(edge_table | entry.edge) : 0) |
-                                (places_differ ? signature_of(place_of(entry.vertex)) : 0);
-      if (((own & from.signature) != 0 && repeats(entry, depth, places_differ)) ||
-          (checks_modes_ && !checker_.keeps_to_modes(legs_of(entry, depth + 1), false))) {
+      if (distances_ && !distances_->allow(entry.vertex, way.depth + 1)) continue;
+      const std::uint64_t own = (edges_differ_ ? signature_of(way.edge_table | entry.edge) : 0) |
+                                (way.places_differ ? signature_of(place_of(entry.vertex)) : 0);
+      if (((own & from.signature) != 0 && repeats(entry, way.depth, way.places_differ)) ||
+          (checks_modes_ && !checker_.keeps_to_modes(legs_of(entry, way.depth + 1), false))) {
         continue;
       }
       entry.signature = from.signature | own;
-      out.push_back(entry);
+      *out++ = entry;
     }
+    return out;
   }
 
   /// Signatures fill up on long paths. There, a set of all that the levels have held spares most walks back.

@@ -50,7 +50,7 @@ VectorPtr PathValues::Lists::finish(TypeId kind) {
 PathValues::PathValues(const Program& program, std::span<const Output> outputs) : program_(program) {
   for (const Output& output : outputs) {
     Column& column = columns_.emplace_back(&output);
-    if (output.kind == Output::Kind::Path || output.kind == Output::Kind::Length) continue;
+    if (output.kind != Output::Kind::Element && output.kind != Output::Kind::SubPath) continue;
     for (const ProgramStep& step : program.steps) {
       auto& own = column.actions.emplace_back();
       std::ranges::copy_if(
@@ -70,6 +70,9 @@ void PathValues::add(std::span<const Leg> legs) {
       case Output::Kind::Path:
         add_path(column, legs);
         break;
+      case Output::Kind::Nodes:
+        add_nodes(column, legs);
+        break;
       case Output::Kind::Element:
         add_elements(column, legs);
         break;
@@ -83,15 +86,14 @@ void PathValues::add(std::span<const Leg> legs) {
   }
 }
 
-void PathValues::add_path(Column& column, std::span<const Leg> legs) const {
-  ElementId* nodes = column.nodes.grow(legs.size());
-  ElementId* edges = column.edges.grow(legs.size() - 1);
-  nodes[0] = legs[0].node;
-  for (const Leg& leg : legs.subspan(1)) {
-    *++nodes = leg.node;
-    *edges++ = edge_of(program_, leg);
-  }
+inline void PathValues::add_nodes(Column& column, std::span<const Leg> legs) const {
+  std::ranges::transform(legs, column.nodes.grow(legs.size()), &Leg::node);
   column.nodes.end_list(program_.reversed);
+}
+
+void PathValues::add_path(Column& column, std::span<const Leg> legs) const {
+  add_nodes(column, legs);
+  std::ranges::transform(legs.subspan(1), column.edges.grow(legs.size() - 1), [&](const Leg& leg) { return edge_of(program_, leg); });
   column.edges.end_list(program_.reversed);
 }
 
@@ -125,7 +127,7 @@ VectorPtr PathValues::finish(Column& column) {
   if (column.output->kind == Output::Kind::Length) {
     return column.nodes.take_elements(TypeId::Int64);
   }
-  if (column.output->kind == Output::Kind::Element) {
+  if (column.output->kind == Output::Kind::Element || column.output->kind == Output::Kind::Nodes) {
     if (is_list) return column.nodes.finish(type.element().id());
     return only_elements(column.nodes.take_elements(type.id()), std::exchange(column.nodes.ends, {}));
   }

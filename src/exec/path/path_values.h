@@ -37,6 +37,7 @@ class PathValues {
     Array<Row> path_ends;  ///< How many sub-paths there were after each path.
   };
 
+  void add_nodes(Column& column, std::span<const Leg> legs) const;
   void add_path(Column& column, std::span<const Leg> legs) const;
   void add_elements(Column& column, std::span<const Leg> legs) const;
   void add_sub_paths(Column& column, std::span<const Leg> legs) const;

@@ -4,19 +4,16 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
-#include <limits>
 #include <numeric>
 #include <queue>
 #include <ranges>
 
 #include "exec/path/checker.h"
-#include "exec/path/finder.h"
+#include "exec/path/costs.h"
 #include "exec/path/level_search.h"
 
 namespace sheaf::paths {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 template <class Item>
 using LeastFirst = std::priority_queue<Item, Array<Item>, std::greater<>>;
@@ -107,14 +104,14 @@ class Reached {
     LeastFirst<std::pair<double, Row>> queue;
     for (Row id = 0; id < vertices.size(); ++id) {
       if (lengths[id] == 0) queue.emplace(0, id);
-      if (lengths[id] != 0) costs_[id] = infinity;
+      if (lengths[id] != 0) costs_[id] = no_cost;
     }
     while (!queue.empty()) {
       const auto [cost, id] = queue.top();
       queue.pop();
       for (Row at = out_begins_[id]; cost == costs_[id] && at < out_begins_[id + 1]; ++at) {
         const Arc& arc = by_source_[at];
-        if (cost + arc.cost == infinity) check_total_cost(task_, infinity);
+        if (cost + arc.cost == no_cost) check_total_cost(task_, no_cost);
         if (cost + arc.cost < costs_[arc.to]) queue.emplace(costs_[arc.to] = cost + arc.cost, arc.to);
       }
     }
@@ -252,12 +249,12 @@ class RankedFinder final : public Finder {
   }
 
   void add_class(WalkClass added, double fixed_cost) {
-    added.cost = infinity;
+    added.cost = no_cost;
     for (const Row index : reached_.arcs_into(head_of(added.end, added.arcs))) {
       if (std::ranges::contains(added.excluded, index)) continue;
       added.cost = std::min(added.cost, fixed_cost + reached_.least_through(reached_.arcs[index]));
     }
-    if (added.cost != infinity) push(std::move(added));
+    if (added.cost != no_cost) push(std::move(added));
   }
 
   void push(WalkClass added) {

@@ -18,7 +18,10 @@ SearchGraph::Needs needs_of(const SearchSpec& spec) {
                       !spec.program->sub_paths.empty();
   const bool one_each = spec.selector != PathSelector::ShortestGroups && spec.algorithm != Algorithm::List &&
                         spec.algorithm != Algorithm::Count;
-  return {.edges = spec.lists_paths() || ranks || (spec.algorithm == Algorithm::List && checks),
+  const bool gives_edges = std::ranges::any_of(spec.outputs, [](const Output& output) {
+    return output.kind != Output::Kind::Length && output.kind != Output::Kind::Nodes;
+  });
+  return {.edges = gives_edges || ranks || (spec.algorithm == Algorithm::List && checks),
           .exact_arcs = ranks || !one_each};
 }
 

@@ -20,7 +20,7 @@ enum class Algorithm : std::uint8_t {
 enum class ClosedWalks : std::uint8_t { Keep, Drop, SearchAgain };
 
 struct Output {
-  enum class Kind : std::uint8_t { Element, SubPath, Path, Length };
+  enum class Kind : std::uint8_t { Element, SubPath, Path, Length, Nodes };
   Kind kind = Kind::Element;
   TypedSlot column;
   std::uint32_t source = 0;  ///< A slot that actions bind, or a sub-path.
