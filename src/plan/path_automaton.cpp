@@ -188,12 +188,14 @@ class Thompson {
   std::uint32_t add_choice(const PathTerm& term, std::uint32_t from) {
     const std::uint32_t end = new_state();
     for (const PathTerm& branch : term.parts) {
-      Arc arc;
-      if (term.kind == Kind::Alternation && link_.ambiguous) {
-        const std::uint32_t number = branches_.emplace(&branch, branches_.size()).first->second;
-        arc.action = {.kind = Action::Kind::Branch, .index = number, .mark = number};
-      }
-      join(add(branch, clear_others(term, branch, add_arc(from, std::move(arc)))), end);
+      // An operand of an alternation is like a named sub-path: both of its ends tell matches apart.
+      const auto delimiter = [&](std::uint32_t side) -> Arc {
+        if (term.kind == Kind::Union || !link_.ambiguous) return {};
+        const std::uint32_t number = (2 * branches_.emplace(&branch, branches_.size()).first->second) + side;
+        return {.action = Action{.kind = Action::Kind::Branch, .index = number, .mark = number}};
+      };
+      const std::uint32_t last_state = add(branch, clear_others(term, branch, add_arc(from, delimiter(0))));
+      join(add_arc(last_state, delimiter(1)), end);
     }
     return end;
   }

@@ -23,7 +23,7 @@ struct Action {
     Cost,    ///< Formula `index` is added to the cost.
     Open,    ///< Sub-path `index` starts at `place`.
     Close,   ///< It ends there.
-    Branch,  ///< The path takes the branch `index` of an alternation.
+    Branch,  ///< A branch of an alternation starts or ends; `index` tells which.
   };
   enum class Place : std::uint8_t { From, Edge, To, Nowhere };
   Kind kind = Kind::Bind;

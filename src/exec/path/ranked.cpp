@@ -192,7 +192,7 @@ class RankedFinder final : public Finder {
     task_.results.note_work(work_per_class);
     if (classes_.empty()) return false;
     const bool is_grouped = task_.spec.selector == PathSelector::ShortestGroups;
-    if (taken_ == task_.count && !(is_grouped && classes_.front().cost == last_cost_)) return false;
+    if (taken_ == task_.count && !(is_grouped && classes_.front().cost <= last_cost_)) return false;
     std::ranges::pop_heap(classes_, std::greater());
     WalkClass best = std::move(classes_.back());
     classes_.pop_back();
