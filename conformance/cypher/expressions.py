@@ -20,9 +20,6 @@ _LEXICON = re.compile(
       | (?P<symbol>\.\.|<>|<=|>=|=~|\+=|.)""",
     re.VERBOSE | re.DOTALL,
 )
-_TEMPORAL_FIELD = re.compile(
-    r"(year|quarter|month|week|day|hour|minute|(milli|micro|nano)?second|offset|epoch)s?([A-Z]\w*)?|timezone|ordinalDay"
-)
 
 Scope = dict[str, Expression]
 """The variables in the order of their declaration, by their GQL names."""
@@ -218,10 +215,7 @@ class ExpressionReader(Cursor):
         return value
 
     def _field(self, value: Expression) -> Expression:
-        name = self.name()
-        if value.kind is Kind.TEMPORAL or (value.kind is Kind.UNKNOWN and _TEMPORAL_FIELD.fullmatch(name)):
-            raise NotTranslatable("fields of temporal values")
-        return Expression(f"{value}.{quoted(name)}")
+        return Expression(f"{value}.{quoted(self.name())}")
 
     def _subscript(self, value: Expression) -> Expression:
         first = "" if self.at("..") else self.expression().text

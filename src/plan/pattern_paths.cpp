@@ -21,7 +21,8 @@ double search_cost(const paths::SearchSpec& spec, const Link::Estimate& estimate
   const bool meets = has_target && spec.two_sided;
   switch (spec.algorithm) {
     case Algorithm::List:
-      return meets ? 500 + (per_arc * 20 * std::sqrt(estimate.walk_arcs)) : 10 + (per_arc * 3 * estimate.walk_arcs);
+      if (!meets) return 10 + (per_arc * 3 * estimate.walk_arcs);
+      return 500 + (per_arc * 20 * (std::sqrt(estimate.walk_arcs) + (estimate.walks / std::max(estimate.targets, 1.0))));
     case Algorithm::Reach:
       return 150 + (per_arc * estimate.reach_arcs);
     case Algorithm::Count:
@@ -73,7 +74,9 @@ void plan_subqueries(paths::SearchSpec& spec, const Stream& stream, std::vector<
 }  // namespace
 
 bool PatternLowering::is_read_later(Slot slot, const Pattern::Edge& link) const {
-  if (pattern_.demanded->contains(slot) || (goal_.has_root() && pattern_.nodes[goal_.root].slot == slot)) return true;
+  const bool is_pivot = pattern_.pivot && pattern_.nodes[pattern_.pivot->node].slot == slot;
+  if (is_pivot || pattern_.demanded->contains(slot) || (goal_.has_root() && pattern_.nodes[goal_.root].slot == slot))
+    return true;
   for (const Pattern::Predicate& predicate : pattern_.predicates) {
     const bool is_tested =
         includes(progress_.done, predicate.nodes) && goal_.covers(predicate.nodes, predicate.reads_outside);

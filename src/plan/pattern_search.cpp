@@ -52,7 +52,7 @@ const Route& RouteFinder::route_to(const Goal& goal) {
 /// A narrow search comes first. A wide one follows if it could save more time than it takes.
 Route RouteFinder::search(const Goal& goal, const Progress& start) {
   const auto edges = static_cast<double>(pattern_.edges.size());
-  const double worth_a_wide_search = 1e6 + (1e4 * edges * edges * edges);
+  const double worth_a_wide_search = 5e4 + (1e3 * edges * edges * edges);
   constexpr std::size_t most_nodes_for_width = 12;
   const auto nodes = static_cast<std::size_t>(std::popcount(goal.scope));
   const bool small = pattern_.nodes.size() <= most_nodes_for_width;
@@ -106,18 +106,6 @@ std::optional<Route> RouteFinder::search_with_beam(const Goal& goal, const Progr
                .flat_rows = stream.flat_rows(),
                .at_most_one = at_most_one,
                .exactly_one = at_most_one && stream.stage_count() == 1};
-}
-
-void lower_match(Stream& stream, const logical::Match& match, const Demand& demand) {
-  const Pattern pattern(match, stream, demand);
-  RouteFinder finder(pattern, stream.context());
-  const Goal goal{.kind = Goal::Kind::Whole, .scope = pattern.all};
-  Progress progress{.stream = std::move(stream)};
-  PatternLowering(finder, goal, progress).begin();
-  const Route route =
-      finder.search(goal, {.stream = progress.stream.sketch(), .bound = progress.bound, .done = progress.done});
-  for (const Move& move : route.moves) PatternLowering(finder, goal, progress).apply(move);
-  stream = std::move(progress.stream);
 }
 
 }  // namespace sheaf::planner

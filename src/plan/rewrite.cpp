@@ -7,6 +7,7 @@
 
 #include "plan/frame.h"
 #include "plan/path_lengths.h"
+#include "plan/split_join.h"
 
 namespace sheaf::planner {
 namespace {
@@ -54,6 +55,7 @@ class Rewriter {
   void rewrite_subqueries(const Expr& expr) {
     walk(expr, [&](const Expr& part) {
       if (part.kind != ExprKind::Exists || !seen_.subqueries.insert(part.index).second) return;
+      for (const Slot slot : slots_read(part)) seen_.bound.insert(slot);
       Clauses body = rewrite_body(std::move(context_->query.subqueries[part.index]));
       static_cast<Clauses&>(context_->query.subqueries[part.index]) = std::move(body);
     });
@@ -429,6 +431,7 @@ void rewrite_query(Context& context) {
   };
   for (const Clause& clause : query.clauses) for_each_expression(clause, count_reads);
   for (const logical::Output& output : query.outputs) count_reads(output.value);
+  split_join_on_or(context);
 }
 
 }  // namespace sheaf::planner

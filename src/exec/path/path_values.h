@@ -17,9 +17,13 @@ class PathValues {
 
  private:
   struct Lists {
-    Array<ElementId> elements;
+    Array<ElementId> elements;  ///< Has room past `size`.
+    Row size = 0;
     Array<Row> ends;
 
+    /// Where to write `count` more.
+    ElementId* grow(std::size_t count);
+    VectorPtr take_elements(TypeId kind);
     void end_list(bool reversed);
     VectorPtr finish(TypeId kind);
   };
@@ -33,6 +37,7 @@ class PathValues {
     Array<Row> path_ends;  ///< How many sub-paths there were after each path.
   };
 
+  void add_nodes(Column& column, std::span<const Leg> legs) const;
   void add_path(Column& column, std::span<const Leg> legs) const;
   void add_elements(Column& column, std::span<const Leg> legs) const;
   void add_sub_paths(Column& column, std::span<const Leg> legs) const;
