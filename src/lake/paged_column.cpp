@@ -128,9 +128,9 @@ CachedPtr PagedColumn::fetch(Slot& slot, bool waits, const std::function<CachedP
   return made;
 }
 
-void PagedColumn::offer(Slot& slot, const PagePtr& page) {
+bool PagedColumn::offer(Slot& slot, const PagePtr& page) {
   observe(*page);
-  fetch(slot, /*waits=*/false, [&] { return page; });
+  return fetch(slot, /*waits=*/false, [&] { return page; }) != nullptr;
 }
 
 void PagedColumn::observe(const Page& page) {

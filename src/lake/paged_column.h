@@ -87,8 +87,8 @@ class PagedColumn final : private PageCache::Holder {
   PagePtr pin(RowRange wanted, Retention retention);
   /// What a chunk keeps in `slot`, made if need be.
   CachedPtr fetch(Slot& slot, const std::function<CachedPtr()>& make);
-  /// Caches a page that was decoded on the way to another.
-  void offer(Slot& slot, const PagePtr& page);
+  /// Caches a page that was decoded on the way to another. False if a thread is about to decode it too.
+  bool offer(Slot& slot, const PagePtr& page);
 
   /// Finds cached pages without a lock or a count of references for each. While it lives, eviction waits, so the
   /// thread must not allocate from the budget.

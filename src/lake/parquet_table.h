@@ -10,6 +10,10 @@
 #include "lake/file_system.h"
 #include "lake/table.h"
 
+namespace sheaf {
+class ParquetFile;
+}  // namespace sheaf
+
 namespace sheaf::lake {
 
 /// How a field of a table, at any depth, is found in a file.
@@ -46,6 +50,7 @@ struct DataFile {
   /// under a lock of this file alone, and again only after it threw. It may read the file's `rows` of `table`, but
   /// must not ask about their holes. Empty if nothing is deleted.
   std::function<Array<Row>(const Table& table, RowRange rows)> deleted;
+  std::shared_ptr<const ParquetFile> footer;  ///< If it has been read already.
 };
 
 struct ParquetTableDescription {
