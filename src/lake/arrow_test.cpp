@@ -16,7 +16,6 @@
 #include <mutex>
 
 #include "base/file.h"
-#include "lake/parquet.h"
 #include "lake/source.h"
 #include "lake/writer.h"
 #include "vector/builder.h"
@@ -96,7 +95,7 @@ class ArrowTest : public ::testing::Test {
   [[nodiscard]] std::string contents(std::string_view name) const { return File::open(path(name))->read_all(); }
   [[nodiscard]] std::unique_ptr<TableSource> open(std::vector<std::string> names, const Record& options = {}) const {
     for (std::string& name : names) name = path(name);
-    return open_parquet(names, options);
+    return open_files(names, options);
   }
   void write(std::string_view name, const Table& table, const Record& options = {}) {
     write_table(path(name), table.fields, table.chunks, options, work_);

@@ -27,6 +27,7 @@ struct Table {
   std::vector<std::string> keys;  ///< Besides those that the header marks.
   /// For each file, the field that holds each of the table's columns that it has.
   std::vector<std::map<std::size_t, std::size_t>> fields;
+  std::map<std::size_t, lake::Partition> partitions;  ///< By column. They have a text for each of `files`.
 };
 
 bool identifies(const SourceColumn& column) {
@@ -111,7 +112,7 @@ class Scan final : public TableScan {
       }
       const Layout& file = table_->files[file_of(in_file.front())];
       number_lines(file.path, numbers, file.dialect.newline);
-      for (const std::uint64_t line : numbers) places.push_back({RowPlace::Kind::Line, file.path, line});
+      for (const std::uint64_t line : numbers) places.push_back({RowPlace::Kind::Line, file.path.name(), line});
     }
     return places;
   }
@@ -214,6 +215,13 @@ class Scan final : public TableScan {
     part.chunk.size = fields.rows();
     for (Column& column : columns_) {
       if (!all_columns && (column.type || !is_open(column.candidates))) continue;
+      if (const auto partition = table_->partitions.find(column.index); partition != table_->partitions.end()) {
+        const Type type = column.type.value_or(TypeId::String);
+        const Value value =
+            partition->second.value(block.place.file, type, table_->files[block.place.file].path.name());
+        part.chunk.columns.push_back(flatten(make_constant(type, value, fields.rows())));
+        continue;
+      }
       const auto field = field_of.find(column.index);
       try {
         part.chunk.columns.push_back(field == field_of.end() ? null_column(TypeId::Null, fields.rows())
@@ -269,18 +277,25 @@ class Scan final : public TableScan {
 
 class Source final : public TableSource {
  public:
-  Source(std::span<const std::string> paths, const Record& options, std::size_t block_bytes)
-      : name_(paths.size() == 1 ? fmt::format("'{}'", paths.front())
-                                : fmt::format("'{}' (and {} more)", paths.front(), paths.size() - 1)) {
-    table_->options = parse_read_options(options, InputFormat::Csv);
+  Source(const lake::FileSet& set, std::size_t block_bytes) : name_(set.name()) {
+    table_->options = parse_read_options(set.options, InputFormat::Csv);
     table_->block_bytes = block_bytes;
     std::map<std::string, std::size_t> column_by_name;
-    for (const std::string& path : paths) {
-      Layout layout = read_layout(path, table_->options);
-      if (!layout.columns.empty()) add_file(std::move(layout), column_by_name);
+    std::vector<std::size_t> taken;
+    for (std::size_t file = 0; file < set.files.size(); ++file) {
+      Layout layout = read_layout({*set.file_system, set.files[file]}, table_->options);
+      if (layout.columns.empty()) continue;
+      add_file(std::move(layout), column_by_name);
+      taken.push_back(file);
     }
     if (table_->files.empty()) {
       throw Error(status::data_exception, fmt::format("{} has no header and no rows", name_));
+    }
+    for (const lake::Partition& partition : set.partitions) {
+      if (column_by_name.contains(partition.name)) continue;
+      lake::Partition& kept = table_->partitions[table_->columns.size()] = {.name = partition.name};
+      for (const std::size_t file : taken) kept.texts.push_back(partition.texts[file]);
+      table_->columns.push_back({.column = {.name = partition.name}, .type = kept.inferred_type()});
     }
     apply_types_option(table_->options, table_->columns, name_);
     for (const HeaderCell& cell : table_->columns) columns_.push_back(cell.column);
@@ -308,7 +323,7 @@ class Source final : public TableSource {
       if (known.column.role != cell.column.role || known.column.id_space != cell.column.id_space ||
           (known.type && cell.type && known.type != cell.type && !overridden)) {
         throw Error(status::data_exception, fmt::format("'{}' declares column '{}' differently from an earlier file",
-                                                        layout.path, cell.column.name));
+                                                        layout.path.name(), cell.column.name));
       }
       if (cell.type) known.type = cell.type;
       fields.emplace(entry->second, fields.size());
@@ -324,9 +339,8 @@ class Source final : public TableSource {
 }  // namespace
 }  // namespace csv
 
-std::unique_ptr<TableSource> open_csv(std::span<const std::string> paths, const Record& options,
-                                      std::size_t block_bytes) {
-  return std::make_unique<csv::Source>(paths, options, block_bytes);
+std::unique_ptr<TableSource> open_csv(const lake::FileSet& set, std::size_t block_bytes) {
+  return std::make_unique<csv::Source>(set, block_bytes);
 }
 
 void mark_csv_keys(TableSource& source, std::span<const std::string> names) {

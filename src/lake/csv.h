@@ -6,7 +6,7 @@
 #include <string>
 
 #include "graph/table_source.h"
-#include "sheaf/value.h"
+#include "lake/file_set.h"
 
 namespace sheaf {
 
@@ -15,8 +15,7 @@ inline constexpr std::size_t csv_block_bytes = std::size_t{512} << 10U;
 
 /// Delimited text files, gzipped or not, as one table. A part is made from about `block_bytes` of text, or from less
 /// under a small memory budget.
-std::unique_ptr<TableSource> open_csv(std::span<const std::string> paths, const Record& options,
-                                      std::size_t block_bytes = csv_block_bytes);
+std::unique_ptr<TableSource> open_csv(const lake::FileSet& set, std::size_t block_bytes = csv_block_bytes);
 
 /// Says which columns identify elements, so that none is inferred as a float and empty rows are passed over.
 /// Other sources have their own types.

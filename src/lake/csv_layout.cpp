@@ -310,7 +310,7 @@ std::vector<HeaderCell> describe_columns(const Names& names, const std::string& 
 
 std::string Layout::locate(std::uint64_t position) const {
   number_lines(path, {&position, 1}, dialect.newline);
-  return RowPlace{.kind = RowPlace::Kind::Line, .input = path, .number = position}.to_string();
+  return RowPlace{.kind = RowPlace::Kind::Line, .input = path.name(), .number = position}.to_string();
 }
 
 void Layout::fail(const Fault& fault, std::uint64_t position, std::string_view column) const {
@@ -320,11 +320,11 @@ void Layout::fail(const Fault& fault, std::uint64_t position, std::string_view c
               fault.hint);
 }
 
-Layout read_layout(const std::string& path, const ReadOptions& options) {
+Layout read_layout(const TextPath& path, const ReadOptions& options) {
   Layout layout{.path = path, .dialect = {.quote = options.quote}};
   try {
     Top top(layout);
-    layout.columns = describe_columns(read_names(top, layout.dialect, options), path);
+    layout.columns = describe_columns(read_names(top, layout.dialect, options), path.name());
     layout.dialect.blank_rows =
         layout.columns.size() == 1 && !layout.dialect.comments && layout.dialect.delimiter != ' ';
     layout.rows_start = top.position();

@@ -13,7 +13,7 @@ namespace sheaf::csv {
 
 /// What the top of a file and the options say about the rest of it.
 struct Layout {
-  std::string path;
+  TextPath path;
   TextFile::Version version;
   Dialect dialect;
   std::vector<HeaderCell> columns;  ///< None if the file has neither a header nor a row.
@@ -25,6 +25,6 @@ struct Layout {
   [[noreturn]] void fail(const Fault& fault, std::uint64_t position, std::string_view column = {}) const;
 };
 
-Layout read_layout(const std::string& path, const ReadOptions& options);
+Layout read_layout(const TextPath& path, const ReadOptions& options);
 
 }  // namespace sheaf::csv

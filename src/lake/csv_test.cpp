@@ -94,9 +94,9 @@ class Csv : public testing::Test {
   /// The answer must not depend on where blocks end.
   Loaded read(std::string_view text, const Record& options = {}, const std::optional<Type>& type = std::nullopt) {
     const Texts paths{write("a.csv", text)};
-    Loaded whole = load(*open_csv(paths, options), type);
+    Loaded whole = load(*open_csv(lake::find_files(paths, options)), type);
     for (const std::size_t block_bytes : {1, 2, 3, 7, 16}) {
-      const Loaded cut = load(*open_csv(paths, options, block_bytes), type);
+      const Loaded cut = load(*open_csv(lake::find_files(paths, options), block_bytes), type);
       EXPECT_EQ(cut.types, whole.types) << text;
       EXPECT_EQ(cut.text(), whole.text()) << text;
     }
@@ -153,7 +153,7 @@ TEST_F(Csv, RandomTextSurvivesAnyBlockSize) {
       if (id < 149 || round % 4 < 2) text += random() % 50 == 0 ? newline + newline : newline;
     }
     const Texts paths{write(name, text)};
-    const Loaded loaded = load(*open_csv(paths, {}, 1 + (random() % 4000)), std::nullopt, round < 6);
+    const Loaded loaded = load(*open_csv(lake::find_files(paths, {}), 1 + (random() % 4000)), std::nullopt, round < 6);
     ASSERT_TRUE(loaded.rows == expected) << "round " << round;
     if (round < 6) {
       EXPECT_EQ(loaded.places, places);
@@ -172,7 +172,7 @@ TEST_F(Csv, MalformedTextHasOneOutcomeAtAnyBlockSize) {
     const Texts paths{write("a.csv", text)};
     const auto outcome = [&](std::size_t block_bytes) -> std::string {
       try {
-        return load(*open_csv(paths, {}, block_bytes)).text();
+        return load(*open_csv(lake::find_files(paths, {}), block_bytes)).text();
       } catch (const Error& error) {
         return error.gqlstatus();
       }
@@ -190,7 +190,7 @@ TEST_F(Csv, IntegersOfEveryLength) {
   for (int i = 0; i < 2000; ++i) expected.push_back({static_cast<std::int64_t>(random()) >> (i % 64)});
   std::string text = "v\n";
   for (const List& row : expected) text += row[0].to_string() + "\n";
-  const Loaded loaded = load(*open_csv(Texts{write("a.csv", text)}, {}));
+  const Loaded loaded = load(*open_files(Texts{write("a.csv", text)}, {}));
   EXPECT_EQ(loaded.types[0], name_of(TypeId::Int64));
   EXPECT_TRUE(loaded.rows == expected);
 }
@@ -365,7 +365,7 @@ TEST_F(Csv, FilesAreOneTableByColumnName) {
   write("a[1].csv", "id\n5\n");
   EXPECT_EQ(open({"a[1].csv"}), "id [5]");
   EXPECT_THAT(error_of([&] { open({"parts/*.tsv"}); }), AllOf(HasSubstr("58000"), HasSubstr("no file matches")));
-  EXPECT_THAT(error_of([&] { open({"parts"}); }), HasSubstr("folder"));
+  EXPECT_EQ(open({"parts/deep"}), "id [4]");
   write("parts/5.parquet", "");
   EXPECT_THAT(error_of([&] { open({"parts/*"}); }), HasSubstr("different formats"));
 }

@@ -59,12 +59,15 @@ auto segments_of(std::string_view path) {
 }
 
 /// Writers keep marks, checksums and unfinished work under such names.
-bool is_hidden(std::string_view name) { return name.starts_with('.') || (name.starts_with('_') && !name.contains('=')); }
+bool is_hidden(std::string_view name) {
+  return name.starts_with('.') || (name.starts_with('_') && !name.contains('='));
+}
 
 std::vector<FileStatus> files_in_folder(const FileSystem& system, const std::string& folder, bool has_format) {
   std::vector<FileStatus> files = system.list(folder);
   std::erase_if(files, [&](const FileStatus& file) {
-    const std::string_view below = std::string_view(file.location).substr(std::min(folder.size(), file.location.size()));
+    const std::string_view below =
+        std::string_view(file.location).substr(std::min(folder.size(), file.location.size()));
     if (std::ranges::contains(segments_of(below), "_delta_log")) {
       throw Error(status::not_supported, fmt::format("cannot read '{}': Delta Lake tables are not supported", folder));
     }
@@ -98,7 +101,8 @@ void add_partitions(FileSet& set, std::string_view path) {
     const std::string name = percent_decoded(folder.substr(0, equals));
     const std::string text = percent_decoded(folder.substr(equals + 1));
     if (!is_utf8(name) || !is_utf8(text)) {
-      throw Error(status::data_exception, fmt::format("a folder of '{}' is not named in UTF-8", set.files.back().location));
+      throw Error(status::data_exception,
+                  fmt::format("a folder of '{}' is not named in UTF-8", set.files.back().location));
     }
     auto partition = std::ranges::find(set.partitions, name, &Partition::name);
     if (partition == set.partitions.end()) partition = set.partitions.insert(partition, {name, List(set.files.size())});
@@ -206,8 +210,8 @@ FileSet find_files(std::span<const std::string> locations, const Record& options
                                                      locations[0], location));
     }
     const bool is_folder = !location.contains('\0') && set.file_system->is_folder(location);
-    for (FileStatus& file :
-         is_folder ? files_in_folder(*set.file_system, location, chosen.has_value()) : set.file_system->match(location)) {
+    for (FileStatus& file : is_folder ? files_in_folder(*set.file_system, location, chosen.has_value())
+                                      : set.file_system->match(location)) {
       if (!seen.insert(std::filesystem::path(file.location).lexically_normal()).second) continue;
       const std::string_view path = set.files.emplace_back(std::move(file)).location;
       if (hive != false) add_partitions(set, path.substr(hive ? 0 : open_part(location, is_folder, path)));
@@ -238,7 +242,8 @@ ParquetTableDescription describe_parquet(const FileSet& set, const WorkContext* 
   }
   std::vector<std::pair<const Partition*, Type>> added;
   for (const Partition& partition : set.partitions) {
-    if (std::ranges::any_of(inputs, [&](const auto& input) { return has_field(*input.schema, partition.name); })) continue;
+    if (std::ranges::any_of(inputs, [&](const auto& input) { return has_field(*input.schema, partition.name); }))
+      continue;
     const auto declared = std::ranges::find(options.types, partition.name, &Field::name);
     added.emplace_back(&partition, declared != options.types.end() ? declared->type : partition.inferred_type());
     if (declared != options.types.end()) options.types.erase(declared);

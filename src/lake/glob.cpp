@@ -51,10 +51,6 @@ std::vector<std::string> expand(const std::string& pattern) {
   std::error_code error;
   const fs::file_status kind = fs::status(pattern, error);
   if (fs::is_regular_file(kind)) return {pattern};
-  if (fs::is_directory(kind)) {
-    cannot_read(pattern, "it is a folder",
-                fmt::format("name its files, as in '{}'", (fs::path(pattern) / "*.csv").string()));
-  }
   if (fs::exists(kind)) cannot_read(pattern, "it is not a regular file", "save the data to a file first");
   if (pattern.contains("://")) {
     throw Error(status::not_supported, fmt::format("cannot read '{}': only local files are supported", pattern));

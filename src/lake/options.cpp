@@ -26,7 +26,8 @@ void check_name(std::string_view name, InputFormat format) {
   }
   if (std::ranges::contains(known, name)) return;
   throw Error(status::semantic_error, fmt::format("there is no option '{}' for reading {}", name, input), std::nullopt,
-              fmt::format("the options are: {}", fmt::join(known, ", ")));
+              fmt::format("the options are: {}{}", fmt::join(known, ", "),
+                          format == InputFormat::Stream ? "" : ", hive_partitioning"));
 }
 
 [[noreturn]] void reject(std::string_view name, const Value& value, std::string_view wanted) {

@@ -8,7 +8,6 @@ namespace sheaf::lake {
 
 std::shared_ptr<PageCache> PageCache::create(MemoryBudget& budget) {
   const std::shared_ptr<PageCache> cache(new PageCache(budget.limit() / 2));
-  budget.add_reclaimable(cache);
   return cache;
 }
 

@@ -14,13 +14,10 @@
 namespace sheaf {
 namespace {
 
-/// What the footers say. The files are opened again one by one as a scan reaches them, since there may be thousands.
+/// What the footers say. They are read again one by one as a scan reaches them, since there may be thousands.
 struct ParquetTable {
-  struct File {
-    std::string path;
-    std::string schema_fingerprint;
-  };
-  std::vector<File> files;
+  std::shared_ptr<const lake::FileSystem> file_system;
+  std::vector<lake::FileStatus> files;
   std::uint64_t rows = 0;
   ArrowColumns columns;
 };
@@ -93,7 +90,7 @@ class RowGroupReader {
         const auto column = static_cast<std::size_t>(std::ranges::find(fields_, field) - fields_.begin());
         return Output{column,
                       ArrowColumnReader(columns_[column]->schema(), table_.columns.declared_type(request.column),
-                                        request.type, quoted_path(table_.files[input_].path))};
+                                        request.type, quoted_path(table_.files[input_].location))};
       }));
     }
   }
@@ -148,7 +145,7 @@ class ParquetScan final : public TableScan {
     Array<RowPlace> places;
     for (const auto [part, row] : rows) {
       const Place& start = places_.at(part);
-      places.push_back({RowPlace::Kind::FileRow, table_->files[start.input].path, start.first_row + row + 1});
+      places.push_back({RowPlace::Kind::FileRow, table_->files[start.input].location, start.first_row + row + 1});
     }
     return places;
   }
@@ -180,12 +177,7 @@ class ParquetScan final : public TableScan {
   }
 
   void open_file() {
-    const auto& [path, fingerprint] = table_->files[input_];
-    std::shared_ptr<const ParquetFile> file = ParquetFile::open(path);
-    if (file->schema_fingerprint() != fingerprint) {
-      throw Error(status::io_error, fmt::format("the columns of '{}' changed while it was being read", path));
-    }
-    file_ = std::move(file);
+    file_ = ParquetFile::open(table_->file_system, table_->files[input_]);
     next_group_ = 0;
     file_rows_ = 0;
   }
@@ -226,22 +218,17 @@ class ParquetSource final : public TableSource {
 
 }  // namespace
 
-std::unique_ptr<TableSource> open_parquet(std::span<const std::string> paths, const Record& options) {
-  check(!paths.empty(), "no Parquet file to open");
-  const ReadOptions parsed = parse_read_options(options, InputFormat::Parquet);
-  std::vector<ParquetTable::File> files;
+std::unique_ptr<TableSource> open_parquet(const lake::FileSet& set) {
+  const ReadOptions options = parse_read_options(set.options, InputFormat::Parquet);
   std::vector<ArrowColumns::Input> inputs;
   std::uint64_t rows = 0;
-  for (const std::string& path : paths) {
-    const std::shared_ptr<const ParquetFile> file = ParquetFile::open(path);
-    files.push_back({path, file->schema_fingerprint()});
-    inputs.push_back({quoted_path(path), file->schema()});
+  for (const lake::FileStatus& status : set.files) {
+    const std::shared_ptr<const ParquetFile> file = ParquetFile::open(set.file_system, status);
+    inputs.push_back({quoted_path(status.location), file->schema()});
     rows = std::accumulate(file->row_groups().begin(), file->row_groups().end(), rows);
   }
-  std::string name = quoted_path(paths[0]);
-  if (paths.size() > 1) name += fmt::format(" (and {} more)", paths.size() - 1);
-  ParquetTable table{std::move(files), rows, ArrowColumns(std::move(inputs), parsed, name)};
-  return std::make_unique<ParquetSource>(std::move(name), std::move(table));
+  ParquetTable table{set.file_system, set.files, rows, ArrowColumns(std::move(inputs), options, set.name())};
+  return std::make_unique<ParquetSource>(set.name(), std::move(table));
 }
 
 }  // namespace sheaf

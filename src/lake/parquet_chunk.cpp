@@ -114,7 +114,8 @@ class FlatChunk final : public ColumnChunk {
     constexpr std::size_t most = std::size_t{64} << 20U;
     constexpr std::size_t share_of_budget = 16;
     const MemoryBudget* budget = MemoryBudget::current();
-    return field_.file.is_remote() && size_ <= std::min(most, budget != nullptr ? budget->limit() / share_of_budget : most);
+    return field_.file.is_remote() &&
+           size_ <= std::min(most, budget != nullptr ? budget->limit() / share_of_budget : most);
   }
 
   [[nodiscard]] Buffer read_file(std::uint64_t offset, std::size_t count) const {
@@ -315,7 +316,8 @@ class FlatChunk final : public ColumnChunk {
         page->words = decoder_->words(body.view, header.encoding, present, rows);
       } else {
         const MutableVectorPtr texts = decoder_->texts(body.view, body.owner, header.encoding, present, rows);
-        if (validity) spread_items(texts->data<void>(), sizeof(StringView), present, validity.as<std::uint64_t>(), rows);
+        if (validity)
+          spread_items(texts->data<void>(), sizeof(StringView), present, validity.as<std::uint64_t>(), rows);
         texts->size = rows;
         entry_bytes = header.encoding == PageEncoding::Plain && !texts->heap.empty()
                           ? (rows * sizeof(StringView)) + body.view.size()

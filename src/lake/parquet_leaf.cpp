@@ -85,7 +85,8 @@ Buffer decode_int96(const char* plain, std::size_t count) {
     const Units micros = (Units{load<std::uint32_t>(plain + 8) - julian_1970} * micros_per_day) + (nanoseconds / 1000);
     if (nanoseconds % 1000 != 0 || std::cmp_greater(nanoseconds / 1000, micros_per_day) ||
         micros != static_cast<std::int64_t>(micros)) {
-      throw BadValue{0, status::datetime_overflow, "an INT96 timestamp is out of range or has digits past microseconds"};
+      throw BadValue{0, status::datetime_overflow,
+                     "an INT96 timestamp is out of range or has digits past microseconds"};
     }
     words.as<std::int64_t>()[i] = static_cast<std::int64_t>(micros);
   }
@@ -152,7 +153,8 @@ bool LeafDecoder::adopt(std::string_view format, const Type& own) {
         const auto most = static_cast<std::int64_t>(power_of_ten(limits.precision) - 1);
         allowed_ = {-most, most};
       }
-      return own.limits().scale == limits.scale && !format.contains('-') && (is_integer(physical) || is_bytes(physical));
+      return own.limits().scale == limits.scale && !format.contains('-') &&
+             (is_integer(physical) || is_bytes(physical));
     }
     case TypeId::Date:
       return format == "tdD" && physical == Physical::Int32;

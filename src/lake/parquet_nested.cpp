@@ -7,6 +7,7 @@
 #include "lake/convert.h"
 #include "lake/parquet_chunk.h"
 #include "lake/rows_that_fit.h"
+#include "vector/arrow_layout.h"
 #include "vector/scalar_text.h"
 
 // The columns that Arrow's reader decodes: nested ones, rare types, and those that are converted.
@@ -61,7 +62,8 @@ class ArrowChunk final : public ColumnChunk {
     mutable std::unique_ptr<ParquetColumn> column;
     mutable std::optional<ArrowColumnReader> reader;
     mutable std::size_t next_page = 0;
-    mutable std::map<std::size_t, PagePtr> awaited;  // Pages that were passed while a thread was waiting to decode them.
+    mutable std::map<std::size_t, PagePtr>
+        awaited;  // Pages that were passed while a thread was waiting to decode them.
   };
 
   std::vector<RowRange> find_pages() override {
@@ -92,7 +94,8 @@ class ArrowChunk final : public ColumnChunk {
     if (!column || progress.next_page > wanted) {
       column = std::move(field_.file.columns(group_, {&field_.index, 1}, pages()[0].rows.size()).at(0));
       const bool evolves = !field_.column.identity.children.empty();
-      progress.reader.emplace(column->schema(), std::nullopt, evolves ? std::nullopt : std::optional(field_.column.type),
+      progress.reader.emplace(column->schema(), std::nullopt,
+                              evolves ? std::nullopt : std::optional(field_.column.type),
                               fmt::format("'{}'", field_.file.path()));
       progress.next_page = 0;
     }
@@ -130,8 +133,9 @@ std::unique_ptr<ColumnChunk> arrow_chunk(const FileField& field, std::size_t gro
 
 std::optional<std::size_t> find_field(const ArrowSchema& parent, const FieldIdentity& identity, std::string_view name) {
   const std::span children = children_of(parent);
-  const bool by_id =
-      identity.id && std::ranges::any_of(children, [](const ArrowSchema* child) { return field_id(*child).has_value(); });
+  const bool by_id = identity.id && std::ranges::any_of(children, [](const ArrowSchema* child) {
+                       return field_id(*child).has_value();
+                     });
   const auto found = std::ranges::find_if(children, [&](const ArrowSchema* child) {
     if (by_id) return field_id(*child) == *identity.id;
     const std::string_view own = child->name == nullptr ? "" : child->name;

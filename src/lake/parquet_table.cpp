@@ -69,7 +69,8 @@ class ParquetTable final : public Table {
     move_to(first_row);
     if (rows.consecutive && deleted == nullptr && rows.selected.size() <= current.end - first_row) return rows.selected;
     return rows.selected.filter([&](std::size_t position) {
-      const Row row = rows.consecutive ? first_row + static_cast<Row>(position - first_position) : row_of(rows.ids[position]);
+      const Row row =
+          rows.consecutive ? first_row + static_cast<Row>(position - first_position) : row_of(rows.ids[position]);
       if (row - current.begin >= current.size()) move_to(row);
       return deleted == nullptr || !test_bit(deleted, row - current.begin);
     });
@@ -256,7 +257,8 @@ class ParquetTable final : public Table {
     const double by_rows = static_cast<double>(rows()) / first.rows.size();
     // Values that repeat a lot have all been seen, unless the other chunks have other ranges.
     const double by_range = part && whole ? std::min(by_rows, *whole / *part) : 1;
-    return static_cast<std::uint64_t>(std::max(1.0, distinct * (distinct > first.rows.size() / repeats ? by_rows : by_range)));
+    return static_cast<std::uint64_t>(
+        std::max(1.0, distinct * (distinct > first.rows.size() / repeats ? by_rows : by_range)));
   }
 
   std::shared_ptr<const FileSystem> file_system_;
@@ -280,7 +282,8 @@ TablePtr open_parquet_table(ParquetTableDescription description, std::shared_ptr
     }
     rows += std::min<std::uint64_t>(*file.rows, no_row);
   }
-  return std::make_shared<ParquetTable>(std::move(description), rows, cache ? std::move(cache) : PageCache::unlimited());
+  return std::make_shared<ParquetTable>(std::move(description), rows,
+                                        cache ? std::move(cache) : PageCache::unlimited());
 }
 
 }  // namespace sheaf::lake

@@ -144,7 +144,8 @@ ValueBounds merge_bounds(std::span<const Block> blocks) {
 
 std::optional<double> word_span(const ValueBounds& bounds) {
   const TypeId id = bounds.min.type_id();
-  if (id != bounds.max.type_id() || (id != TypeId::Int64 && id != TypeId::Date && id != TypeId::Bool)) return std::nullopt;
+  if (id != bounds.max.type_id() || (id != TypeId::Int64 && id != TypeId::Date && id != TypeId::Bool))
+    return std::nullopt;
   return std::max(1.0, static_cast<double>(word_of(bounds.max)) - static_cast<double>(word_of(bounds.min)) + 1);
 }
 

@@ -69,7 +69,6 @@ TableCache::~TableCache() = default;
 
 TablePtr TableCache::open(std::span<const std::string> locations, const Record& options, const WorkContext& work) {
   std::string key = Value(List(locations.begin(), locations.end())).to_json() + Value(options).to_json();
-  //ICEBERG
   const FileSet set = find_files(locations, options);
   std::string fingerprint = set.fingerprint();
   if (TablePtr known = state_->find(key, fingerprint)) return known;

@@ -11,6 +11,7 @@
 #include <system_error>
 #include <vector>
 
+#include "base/memory.h"
 #include "sheaf/error.h"
 
 namespace sheaf {
@@ -25,8 +26,28 @@ constexpr unsigned buffer_bytes = 32U << 10U;
 
 }  // namespace
 
-TextFile::TextFile(std::string path)
-    : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC)), stream_(nullptr, gzclose) {
+TextPath::TextPath(const lake::FileSystem& system, const lake::FileStatus& file) : name_(file.location) {
+  if (!system.is_remote()) return;
+  const auto cannot_copy = [&] {
+    return Error(status::io_error, fmt::format("cannot make a temporary copy of '{}': {}", name_,
+                                               std::generic_category().message(errno)));
+  };
+  std::FILE* copy = std::tmpfile();
+  if (copy == nullptr) throw cannot_copy();
+  copy_.reset(copy, [](std::FILE* open) { static_cast<void>(std::fclose(open)); });
+  const std::shared_ptr<const lake::InputFile> input = system.open(file);
+  Array<char> bytes(std::min<std::uint64_t>(file.size, std::size_t{4} << 20U));
+  for (std::uint64_t offset = 0; offset < file.size; offset += bytes.size()) {
+    const std::size_t count = std::min<std::uint64_t>(bytes.size(), file.size - offset);
+    input->read(offset, count, bytes.data());
+    if (std::fwrite(bytes.data(), 1, count, copy) != count || std::fflush(copy) != 0) throw cannot_copy();
+  }
+}
+
+std::string TextPath::local() const { return copy_ ? fmt::format("/proc/self/fd/{}", ::fileno(copy_.get())) : name_; }
+
+TextFile::TextFile(const TextPath& path)
+    : path_(path.name()), descriptor_(::open(path.local().c_str(), O_RDONLY | O_CLOEXEC)), stream_(nullptr, gzclose) {
   if (descriptor_ < 0) cannot_read(path_, errno);
   stream_.reset(gzdopen(descriptor_, "rb"));
   if (!stream_) {
@@ -75,7 +96,7 @@ void TextFile::check_stream() const {
                                                   code == Z_BUF_ERROR ? "cut short" : "damaged"));
 }
 
-void number_lines(const std::string& path, std::span<std::uint64_t> positions, char newline) {
+void number_lines(const TextPath& path, std::span<std::uint64_t> positions, char newline) {
   TextFile file(path);
   std::vector<char> text(4 * std::size_t{buffer_bytes});
   std::uint64_t line = 1;

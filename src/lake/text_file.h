@@ -2,13 +2,31 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
 #include <memory>
 #include <span>
 #include <string>
 
+#include "lake/file_system.h"
+
 struct gzFile_s;
 
 namespace sheaf {
+
+/// A text file, which is copied to a temporary one first if it is remote.
+class TextPath {
+ public:
+  TextPath(const lake::FileSystem& system, const lake::FileStatus& file);
+
+  /// For messages.
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// Where to open it.
+  [[nodiscard]] std::string local() const;
+
+ private:
+  std::string name_;
+  std::shared_ptr<std::FILE> copy_;
+};
 
 /// Reads a file forwards, inflating it if it is gzipped. Positions count inflated bytes.
 class TextFile {
@@ -21,7 +39,7 @@ class TextFile {
     bool operator==(const Version&) const = default;
   };
 
-  explicit TextFile(std::string path);
+  explicit TextFile(const TextPath& path);
 
   [[nodiscard]] Version version() const;
   /// Throws `status::io_error` if the file is no longer at `expected`.
@@ -41,6 +59,6 @@ class TextFile {
 };
 
 /// Turns each of the sorted `positions` into the number, from 1, of the line that holds it. Reads the file up to there.
-void number_lines(const std::string& path, std::span<std::uint64_t> positions, char newline);
+void number_lines(const TextPath& path, std::span<std::uint64_t> positions, char newline);
 
 }  // namespace sheaf

@@ -38,7 +38,8 @@ constexpr std::array switches{
     SwitchInfo{"bottom_up_search", "let the nodes not yet reached look for a neighbour, once they are few"},
     SwitchInfo{"share_properties", "read a property once for all the expressions that use it"},
     SwitchInfo{"block_pruning", "skip the blocks of outside tables that their statistics rule out"},
-    SwitchInfo{"row_corridor", "join the rows of a SPARQL query on raw keys, and make terms only for those that survive"},
+    SwitchInfo{"row_corridor",
+               "join the rows of a SPARQL query on raw keys, and make terms only for those that survive"},
     SwitchInfo{"fused_aggregate", "fold the aggregates of a SPARQL query straight from columns"},
 };
 static_assert(switches.size() == static_cast<std::size_t>(Switch::FusedAggregate) + 1);

@@ -293,8 +293,17 @@ std::string uuid_text(const ArrowRows& rows, Row row) {
   return text;
 }
 
+void fill_bools(const ArrowRows& rows, Vector& out) {
+  const auto* bits = static_cast<const std::uint8_t*>(rows.array.buffers[1]);
+  const auto first = static_cast<std::size_t>(rows.array.offset + rows.begin);
+  fill_values<std::uint8_t>(
+      out, [&](Row row) { return static_cast<std::uint8_t>((bits[(first + row) / 8] >> ((first + row) % 8)) & 1U); });
+}
+
+}  // namespace
+
 /// Metadata is a count of pairs, then each key and value after its length.
-std::string_view extension_name(const ArrowSchema& schema) {
+std::string_view arrow_metadata(const ArrowSchema& schema, std::string_view wanted) {
   const char* next = schema.metadata;
   const auto number = [&] {
     std::uint32_t value = 0;
@@ -308,19 +317,10 @@ std::string_view extension_name(const ArrowSchema& schema) {
   for (std::uint32_t pairs = next == nullptr ? 0 : number(); pairs != 0; --pairs) {
     const std::string_view key = text();
     const std::string_view value = text();
-    if (key == "ARROW:extension:name") return value;
+    if (key == wanted) return value;
   }
   return {};
 }
-
-void fill_bools(const ArrowRows& rows, Vector& out) {
-  const auto* bits = static_cast<const std::uint8_t*>(rows.array.buffers[1]);
-  const auto first = static_cast<std::size_t>(rows.array.offset + rows.begin);
-  fill_values<std::uint8_t>(
-      out, [&](Row row) { return static_cast<std::uint8_t>((bits[(first + row) / 8] >> ((first + row) % 8)) & 1U); });
-}
-
-}  // namespace
 
 Buffer import_validity(const ArrowRows& rows) {
   const auto* bits = static_cast<const std::uint8_t*>(rows.array.buffers[0]);
@@ -366,7 +366,7 @@ std::unique_ptr<ArrowImporter> make_scalar_importer(const ArrowSchema& schema, b
   if (format == "u" || format == "z") return strings<std::int32_t>(string_type);
   if (format == "U" || format == "Z") return strings<std::int64_t>(string_type);
   if (format == "vu" || format == "vz") return importer(string_type, fill_string_views);
-  if (format == "w:16" && extension_name(schema) == "arrow.uuid") return formatted(uuid_text);
+  if (format == "w:16" && arrow_metadata(schema, "ARROW:extension:name") == "arrow.uuid") return formatted(uuid_text);
   if (format.starts_with("w:")) return fixed_size_strings(string_type, parse_integer(format.substr(2)).value_or(0));
   if (format == "tdD") return numbers<std::int32_t, std::int32_t>(TypeId::Date);
   if (format == "tdm") return converted<std::int64_t, std::int32_t>(TypeId::Date, milliseconds_to_days);

@@ -22,7 +22,8 @@ class Workspace {
   [[nodiscard]] lake::TableCache& tables() { return tables_; }
 
   /// The graph for one statement, during which `work` builds the indexes that it turns out to need. Making it reads no
-  /// data but to learn whether the parents of each `Match::Every` are unique, so give it only the joins that are wanted.
+  /// data but to learn whether the parents of each `Match::Every` are unique, so give it only the joins that are
+  /// wanted.
   ///
   /// Equal models over the same versions have the same shape, until an index or a column that a plan would have had to
   /// pay for is built or dropped.
