@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PREFIX = Path(os.environ["CMAKE_PREFIX_PATH"])
+JOBS = os.environ.get("SHEAF_JOBS") or str(len(os.sched_getaffinity(0)))
 CLANG = ["clang++-22", f"--gcc-toolchain={PREFIX}", f"--sysroot={PREFIX}/x86_64-conda-linux-gnu/sysroot"]
 FLAGS = [
     *("-std=c++23", "-O0", "-gline-tables-only", "-DNDEBUG", "-DFMT_SHARED", "-D_GLIBCXX_ASSERTIONS"),
@@ -40,7 +41,8 @@ def build(release: Path, work: Path) -> Path:
         subprocess.run(["ccache", *CLANG, *FLAGS, "-MD", "-c", source, "-o", target], check=True)
         return target
 
-    with ThreadPoolExecutor(int(os.environ.get("SHEAF_JOBS") or len(os.sched_getaffinity(0)))) as pool:
+    subprocess.run(["ninja", "-C", release, "-j", JOBS, *(f"sheaf_{layer}" for layer in LAYERS)], check=True)
+    with ThreadPoolExecutor(int(JOBS)) as pool:
         objects = list(pool.map(compile_source, sources))
     program = work / "gql_fuzzer"
     archives = [release / f"libsheaf_{layer}.a" for layer in LAYERS]
