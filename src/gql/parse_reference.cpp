@@ -80,11 +80,14 @@ bool accept_graph_keyword(Cursor& in) {
   const bool at_path = (in.at("/", 1) && in.peek(1).span().end == in.peek(2).offset && in.at_name(2) &&
                         in.peek().span().end != in.peek(1).offset) ||
                        in.at("..", 1) || in.peek(1).kind == TokenKind::Parameter;
-  const bool at_name = in.at_variable(1) &&
-                       (in.peek(2).ends_statement() || in.at_any({"AS", "=", "<>", ",", ")", "]", "}", "IS", "/"}, 2));
-  const bool continues = in.at_any({"ASC", "ASCENDING", "DESC", "DESCENDING", "END", "COMMIT", "ROLLBACK", "OFFSET",
-                                    "SKIP", "SET", "REMOVE", "DELETE", "LIKE", "CONTAINS"},
-                                   1);
+  const bool at_name =
+      in.at_variable(1) &&
+      (in.peek(2).ends_statement() ||
+       in.at_any({"AS", "=", "<>", ",", ")", "]", "}", "IS", "/", "RETURN", "LET", "MATCH", "FOR", "FILTER"}, 2));
+  const bool continues =
+      in.at_any({"ASC", "ASCENDING", "DESC", "DESCENDING", "END", "COMMIT", "ROLLBACK", "OFFSET", "SKIP", "SET",
+                 "REMOVE", "DELETE", "LIKE", "CONTAINS", "NEXT", "OTHERWISE", "EXCEPT", "INTERSECT"},
+                1);
   return (at_path || (at_name && !continues)) && in.accept("GRAPH");
 }
 

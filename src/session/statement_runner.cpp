@@ -114,9 +114,11 @@ Result run_program(const Request& request, std::span<Statement> program, std::st
   const auto is_end = [](const Statement& statement) {
     return std::holds_alternative<gql::EndTransaction>(statement.body);
   };
-  const bool owns_transaction = !request.session.transaction &&
-                                std::holds_alternative<gql::StartTransaction>(program.front().body) &&
-                                std::ranges::any_of(program, is_end);
+  const bool owns_transaction =
+      !request.session.transaction && std::ranges::any_of(program | std::views::drop(1), is_end);
+  if (owns_transaction && !std::holds_alternative<gql::StartTransaction>(program.front().body)) {
+    request.session.transaction = request.store.begin(Access::ReadWrite, request.session.settings.write_timeout);
+  }
   const boost::scope::scope_fail roll_back([&] {
     if (owns_transaction) request.session.transaction.reset();
   });
