@@ -17,6 +17,11 @@ def test_a_passed_parameter_hides_the_sessions(db):
     assert db.execute("RETURN $a, $b").fetchall() == [(1, 2)]
 
 
+def test_a_parameter_keeps_the_value_that_it_was_set_to(db):
+    db.execute("INSERT (:P); SESSION SET VALUE $n = COUNT { (:P) }; INSERT (:P)")
+    assert db.execute("RETURN $n").fetchall() == [(1,)]
+
+
 def test_an_error_names_its_subject_and_the_schema(db):
     db.execute("CREATE SCHEMA /s; SESSION SET SCHEMA /s")
     error = error_of(db, "USE g RETURN 1")
