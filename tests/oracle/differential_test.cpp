@@ -218,7 +218,8 @@ class Trial {
     trace(fmt::format("{}\n{}\n{}\n", settings.script(), text_of(query), testing::render(query.parameters)));
     connection_.execute(testing::default_options_script() + settings.script());
     const bool is_best_plan = settings.optimize && settings.switches_off.empty() && settings.plan_seed == 0;
-    const bool may_give_up = mix_.paths > 0 && !is_best_plan;
+    // After a clause that finds nothing, the oracle does no work, however hard the later patterns are.
+    const bool may_give_up = mix_.paths > 0 && !(is_best_plan && expected && is_informative(*expected));
     const auto deadline = std::chrono::steady_clock::now() + (may_give_up ? patience_with_bad_plans : patience);
     bool too_slow = false;
     connection_.set_monitor([&](std::optional<double> /*fraction*/) {
@@ -227,7 +228,7 @@ class Trial {
     });
     const std::string problem = check(connection_, generated_.graph, query, expected);
     connection_.set_monitor({});
-    if (too_slow && may_give_up) {
+    if (may_give_up && (too_slow || problem.contains(fmt::format("error[{}]", status::out_of_memory)))) {
       ++tally_->given_up;
       return true;
     }
