@@ -298,12 +298,17 @@ class PartitionPager final : public Operator {
   Step produce(Batch& output) override {
     if (open_ == 0) return Step::Finished;
     const VectorPtr numbers = row_numbers(batch_, spec_.partitions);
-    batch_.restrict(root_level, batch_.levels[root_level].active.filter([&](std::size_t row) {
+    Level& level = batch_.levels[root_level];
+    const Buffer weights = std::exchange(level.weights, {});
+    const Buffer taken = Buffer::of<Weight>(level.size);
+    level.active.for_each([&](std::size_t row) {
       const std::size_t partition = numbers->data<std::size_t>()[row];
-      const std::uint64_t place = seen_[partition]++;
-      if (place + 1 == page_.end) close(partition);
-      return place >= page_.begin && place < page_.end;
-    }));
+      const std::uint64_t before = seen_[partition];
+      const std::uint64_t after = seen_[partition] = add_weights(before, weights ? weights.as<Weight>()[row] : 1);
+      if (before < page_.end && after >= page_.end) close(partition);
+      taken.as<Weight>()[row] = std::clamp(after, page_.begin, page_.end) - std::clamp(before, page_.begin, page_.end);
+    });
+    batch_.scale(root_level, taken);
     output = std::move(batch_);
     // After the last row, one more call finishes the pipeline without waiting for more input.
     return open_ == 0 ? Step::Output : Step::LastOutput;

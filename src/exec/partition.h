@@ -37,7 +37,8 @@ SinkPlanPtr make_partition_totals(Partitions partitions, std::vector<AggregateSp
 SinkPlanPtr make_partition_sort(Partitions partitions, const std::vector<SortColumn>& keys,
                                 const std::vector<TypedSlot>& payload, PageBounds page);
 
-/// Passes the flat rows within `page` of each partition. For a pipeline on one lane.
+/// Passes the rows within `page` of each partition. They are of one level, and may have weights. For a pipeline on one
+/// lane.
 struct PartitionPageSpec {
   Partitions partitions;
   PageBounds page;

@@ -330,10 +330,6 @@ class ReturnBinder {
   ExprPtr having_;
 };
 
-bool is_aggregate(const ast::Expr& expr) {
-  return expr.kind == ast::ExprKind::Call && find_aggregate(expr.name.text).has_value();
-}
-
 Scope QueryBinder::bind_return(const ast::Return& result, Span span, logical::Clauses& out) {
   return ReturnBinder(*this, result, span).bind(out);
 }

@@ -187,8 +187,6 @@ ExprPtr QueryBinder::bind_row_count(const ast::ExprPtr& count, std::string_view 
   return value;
 }
 
-ExprPtr QueryBinder::bind_exists(const ast::Expr& exists) { return bind_subquery(exists); }
-
 ExprPtr QueryBinder::bind_subquery(const ast::Expr& subquery) {
   if (composer_ == nullptr) throw_unsupported("a subquery in this place", subquery.span);
   return composer_->bind_subquery(subquery);

@@ -31,7 +31,6 @@ using Scope = std::vector<Variable>;
 class Composer;
 class Grouping;
 
-bool is_aggregate(const ast::Expr& expr);
 bool holds_element(const Type& type);
 /// Throws if the clause writes.
 void refuse_write(const ast::Clause& clause, std::string_view place);
@@ -92,7 +91,6 @@ class QueryBinder : private BinderState {
   std::vector<logical::SortKey> bind_sort_keys(const ast::OrderAndPage& order);
   void add_order_and_page(std::vector<logical::SortKey> keys, const ast::OrderAndPage& order, logical::Clauses& out);
   ExprPtr bind_row_count(const ast::ExprPtr& count, std::string_view keyword);
-  ExprPtr bind_exists(const ast::Expr& exists);
   /// An Exists or a Subquery.
   ExprPtr bind_subquery(const ast::Expr& subquery);
 

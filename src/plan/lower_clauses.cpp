@@ -106,7 +106,6 @@ class ClauseLowering {
   void look_ahead() {
     threshold_.reset();
     full_pages_.reset();
-    if (!context().allows(Switch::Threshold)) return;
     std::size_t end = next_;
     while (end < clauses_.size() && (is_streaming(clauses_[end]) || clause_at<logical::Define>(end) != nullptr ||
                                      clause_at<logical::Invoke>(end) != nullptr)) {
@@ -114,7 +113,7 @@ class ClauseLowering {
     }
     const auto* sort = clause_at<logical::Sort>(end);
     const auto* page = clause_at<logical::Page>(sort != nullptr ? end + 1 : end);
-    if (page == nullptr || !page->limit) return;
+    if (page == nullptr || !page->limit || !context().allows(Switch::Threshold)) return;
     if (sort != nullptr && !partitions()) expect_top_k(sort->keys[0], *page);
     if (sort == nullptr && partitions() && end != next_) watch_pages();
   }
@@ -273,7 +272,7 @@ class ClauseLowering {
     constexpr double worth_threads = 200'000;
     const std::vector<Slot> kept = kept_slots();
     const bool ordered = stream_.ordered;
-    stream_.flatten(kept, false);
+    stream_.flatten(kept, partitions().has_value());
     // If few rows qualify, each lane looks for them up to the limit, and the first in morsel order are the answer.
     if (!page.offset && !partitions() &&
         (stream_.cost() * share_within(page) > worth_threads || context().settings.eager_parallelism)) {
@@ -282,12 +281,13 @@ class ClauseLowering {
       stream_ = Stream::reading(context(), collect(stream_, kept, true), kept, rows);
     }
     add_page(page);
+    stream_.flatten(kept, false);
     const double rows = stream_.rows(root_level);
     continue_from(collect(stream_, kept, false), kept, rows, ordered);
   }
 
   [[nodiscard]] double share_within(const logical::Page& page) const {
-    return std::min(expected_limit(page) * stream_.frame->outer_rows / stream_.rows(root_level), 1.0);
+    return std::min(expected_limit(page) * stream_.frame->outer_rows / stream_.flat_rows(), 1.0);
   }
 
   void add_page(const logical::Page& page) {

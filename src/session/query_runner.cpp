@@ -172,7 +172,7 @@ class QueryRun {
         plan_call(block, step, table);
         continue;
       }
-      prepare(block, step, table, false);
+      keep_prepared(block, step, *context_.graph(table.variables->element_graph), table);
       const PreparedStage& stage = *query_.stages[step.stage];
       table.variables = stage.next;
       if (step.kind != StepKind::Define && stage.plan && !stage.plan->lines.empty()) {
@@ -234,8 +234,8 @@ class QueryRun {
 
   void run_stage(const gql::Block& block, const gql::Step& step, WorkingTable& table) {
     Snapshot graph = context_.graph(table.variables->element_graph);
+    keep_prepared(block, step, *graph, table);
     const std::shared_ptr<const PreparedStage>& stage = query_.stages[step.stage];
-    if (!stage || !suits(*stage, *graph, table)) prepare(block, step, table, false);
     std::vector<Chunk> chunks = read(block, step, *graph, table);
     if (step.kind == StepKind::Result && !block.is_body) return keep_result(stage, std::move(chunks), std::move(graph));
 
@@ -248,6 +248,12 @@ class QueryRun {
     }
     table.variables = stage->next;
     if (!stage->write || !stage->write->kept.empty()) lenders_.push_back(std::move(graph));
+  }
+
+  void keep_prepared(const gql::Block& block, const gql::Step& step, const GraphSnapshot& graph,
+                     const WorkingTable& table) {
+    const std::shared_ptr<const PreparedStage>& stage = query_.stages[step.stage];
+    if (!stage || !suits(*stage, graph, table)) prepare(block, step, table, false);
   }
 
   /// A plan for far fewer input rows than there are is made again.
