@@ -237,7 +237,12 @@ bool Stream::share_out(Row& source_morsel, std::size_t& source) {
     const double time = repeated + ((cost_ - repeated) * std::min(1.0, (1.0 / settings.threads) + (skew / stage.rows)));
     if (!best || time < best_time) std::tie(best, best_time) = std::pair(i, time);
   }
+  // Lanes that repeat nearly all of the work only get in each other's way.
+  constexpr double most_repeated = 0.8;
   if (!best) return false;
+  if (const Stage& parted = stages[*best];
+      !settings.eager_parallelism && !parted.source && parted.cost_so_far > most_repeated * cost_)
+    return false;
 
   const Stage& stage = stages[*best];
   const double cost_per_row = std::max(cost_ - stage.cost_so_far, 1.0) / stage.rows;

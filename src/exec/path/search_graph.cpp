@@ -179,7 +179,10 @@ class SearchGraph::Filler {
     begin_ = static_cast<Row>(begin);
     size_ = static_cast<Row>(store_.to.size() - begin);
     places_ = {};
-    if (store_.has_costs) store_.costs.resize(store_.to.size(), 0);
+    if (store_.has_costs) {
+      store_.costs.resize(store_.to.size());
+      std::fill_n(store_.costs.data() + begin, size_, 0);
+    }
     Batch batch = graph_.formulas_.make_batch(size_);
     const std::vector<Slot>& registers = graph_.program_.layers[near_].registers;
     for (std::size_t i = 0; i < registers.size(); ++i) {
@@ -270,6 +273,7 @@ SearchGraph::SearchGraph(const SearchSpec& spec, Lane& lane, Formulas& formulas,
       lane_(lane),
       formulas_(formulas),
       needs_(needs),
+      may_look_ahead_(spec.two_sided && spec.imports.empty()),
       span_(spec.span),
       views_(2 * program_.steps.size()),
       stores_(views_.size()) {
@@ -346,6 +350,7 @@ const Arcs* SearchGraph::prepare_all(StepId step, Side side) {
 
 const Arcs& SearchGraph::prepare(StepId step, Side side, std::span<const Row> rows) {
   constexpr std::size_t share_worth_all = 64;
+  constexpr std::size_t share_worth_filling = 4;
   constexpr std::size_t pinned_at_once = 4096;
   Store& store = store_of(step, side);
   Arcs& view = views_[index_of(step, side)];
@@ -361,6 +366,20 @@ const Arcs& SearchGraph::prepare(StepId step, Side side, std::span<const Row> ro
   const std::size_t known = store.prepared_rows.size();
   for (const Row row : rows) {
     if (store.prepared.insert(row)) store.prepared_rows.push_back(row);
+  }
+  const bool is_dense = store.prepared_rows.size() > size / share_worth_filling && store.prepared_rows.size() != known;
+  if (is_dense && may_look_ahead_ && program_.steps[step].hop) {
+    // In the order of the table, edges and their properties are read much faster.
+    const auto fresh = std::span(store.prepared_rows).subspan(known);
+    for (const Row row : fresh) clear_bit(store.prepared.words(), row);
+    store.prepared_rows.resize(known);
+    for (Row row = 0; row < size; ++row) {
+      if (store.prepared.insert(row)) store.prepared_rows.push_back(row);
+    }
+    const std::size_t edges = execution().graph.row_limit(TypeId::Edge, program_.steps[step].edge_table);
+    store.to.reserve(edges);
+    store.edges.reserve(edges);
+    if (store.has_costs) store.costs.reserve(edges);
   }
   for (std::span fresh = std::span(store.prepared_rows).subspan(known); !fresh.empty();) {
     const std::size_t count = std::min(fresh.size(), pinned_at_once);

@@ -130,6 +130,7 @@ class SearchGraph {
   Lane& lane_;
   Formulas& formulas_;
   Needs needs_;
+  bool may_look_ahead_;  // Formulas may be evaluated for edges that no path comes to.
   Span span_;
   std::vector<Row> sizes_;
   std::vector<Arcs> views_;
