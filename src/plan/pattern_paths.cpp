@@ -22,7 +22,8 @@ double search_cost(const paths::SearchSpec& spec, const Link::Estimate& estimate
   switch (spec.algorithm) {
     case Algorithm::List:
       if (!meets) return 10 + (per_arc * 3 * estimate.walk_arcs);
-      return 500 + (per_arc * 20 * (std::sqrt(estimate.walk_arcs) + (estimate.walks / std::max(estimate.targets, 1.0))));
+      return 500 +
+             (per_arc * 20 * (std::sqrt(estimate.walk_arcs) + (estimate.walks / std::max(estimate.targets, 1.0))));
     case Algorithm::Reach:
       return 150 + (per_arc * estimate.reach_arcs);
     case Algorithm::Count:
@@ -117,6 +118,7 @@ void PatternLowering::search_link(const Pattern::Edge& edge, std::size_t side, b
   }
   spec.level = parent;
   spec.source = source;
+  spec.found = stream_.found;
   if (has_target) spec.into = end;
   if (!has_target && is_read_later(end, edge)) spec.target = end;
 
@@ -150,7 +152,7 @@ void PatternLowering::search_link(const Pattern::Edge& edge, std::size_t side, b
     link.add_formulas(spec, context_);
     Stage stage{.name = name_of(spec), .detail = detail_of(spec, end, context_), .adds_level = true};
     plan_subqueries(spec, stream_, stage.subplan);
-    const bool can_be_shared = spec.algorithm == Algorithm::List && !spec.ambiguous && !spec.wants_one();
+    const bool can_be_shared = spec.algorithm == Algorithm::List && !spec.ambiguous && !spec.wants_one() && !spec.found;
     auto made = std::make_shared<const paths::SearchSpec>(std::move(spec));
     if (can_be_shared) {
       stage.source = [made](Row morsel_rows) { return paths::make_search(made, morsel_rows != 0); };

@@ -185,7 +185,8 @@ class Lister final : public Finder {
     if (depth != 0) room = std::min(room, first_listed + (listed_ / (depth + 1)));
     out.resize(room);
     Room left{.next = out.data(), .entries = room, .arcs = room * arcs_per_entry};
-    for (; !level.steps.empty() && follow(depth, level.steps.back(), left); level.steps.pop_back()) level.next = level.begin;
+    for (; !level.steps.empty() && follow(depth, level.steps.back(), left); level.steps.pop_back())
+      level.next = level.begin;
     out.resize(static_cast<std::size_t>(left.next - out.data()));
     listed_ += room - left.entries;
     task_.results.note_work((room * arcs_per_entry) - left.arcs);
@@ -202,7 +203,7 @@ class Lister final : public Finder {
     const bool is_last = depth + 1 == program_.max_length && !program_.has_registers;
     // The ends of the longest paths are all that is left of them.
     const bool reports_ends = is_last && !is_checked_ && !needs_legs_ && depth != 0;
-    const bool may_skip = nodes_differ_ || task_.spec.wants_one();
+    const bool may_skip = nodes_differ_ || task_.spec.wants_one() || task_.spec.found;
     const Extension extension{
         .depth = depth,
         .step = step,
@@ -236,7 +237,8 @@ class Lister final : public Finder {
       const auto stop = static_cast<Row>(std::min<std::size_t>(end, begin + std::min(left.entries, left.arcs)));
       left.arcs -= stop - begin;
       if (reports_ends) {
-        task_.results.add_all(from.input, program_.layers[far].table, {arcs.to + begin, stop - begin}, depth + 1, nullptr);
+        task_.results.add_all(from.input, program_.layers[far].table, {arcs.to + begin, stop - begin}, depth + 1,
+                              nullptr);
         left.entries -= stop - begin;
       } else {
         const Entry* before = std::exchange(left.next, append(extension, from, next, begin, stop, left.next));

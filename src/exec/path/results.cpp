@@ -16,8 +16,9 @@ Results::Results(const SearchSpec& spec, Row batch_size)
       has_length_(!lists_paths_ && !spec.outputs.empty()),
       values_(*spec.program, lists_paths_ ? std::span(spec.outputs) : std::span<const Output>()) {}
 
-void Results::start(const ElementId* sources, Row rows) {
+void Results::start(const ElementId* sources, Row rows, Decoded found) {
   sources_ = sources;
+  found_ = std::move(found);
   drops_closed_ = spec_.closed_walks != ClosedWalks::Keep;
   lost_closed_.clear();
   if (wants_one_) answered_.assign(rows, 0);

@@ -22,8 +22,8 @@ class Results {
 
   Results(const SearchSpec& spec, Row batch_size);
 
-  /// Begins an input with these sources, by row.
-  void start(const ElementId* sources, Row rows);
+  /// Begins an input with these sources, by row, and the values of `SearchSpec::found` if it has that.
+  void start(const ElementId* sources, Row rows, Decoded found);
 
   // A search that lists paths calls only `add_path`; any other, only the rest.
   void add_path(Row row, std::span<const Leg> legs);
@@ -34,7 +34,9 @@ class Results {
   void add_count(Row row, std::uint64_t length, Weight weight);
 
   /// Whether more paths of the row would change nothing.
-  [[nodiscard]] bool has_enough(Row row) const { return wants_one_ && answered_[row] != 0; }
+  [[nodiscard]] bool has_enough(Row row) const {
+    return (wants_one_ && answered_[row] != 0) || (found_.base && found_.at<Weight>(row) != 0);
+  }
   /// Counts work done, so that the first results of a long search do not wait for a full batch.
   void note_work(std::uint64_t amount);
 
@@ -58,6 +60,7 @@ class Results {
   bool has_length_;
   bool drops_closed_ = false;
   const ElementId* sources_ = nullptr;
+  Decoded found_;
   Array<std::uint8_t> answered_;
   Array<Row> lost_closed_;
   std::uint64_t work_ = 0;

@@ -25,15 +25,15 @@ SearchGraph::Needs needs_of(const SearchSpec& spec) {
           .exact_arcs = ranks || !one_each};
 }
 
-  std::uint64_t selector_count(const SearchSpec& spec, const Execution& execution) {
-    if (!spec.count) return 1;
-    const Value count = evaluate_constant(*spec.count, execution.parameters);
-    if (count.is_null() || count.as<std::int64_t>() < 1) {
-      throw Error(status::invalid_path_count, fmt::format("the number of paths cannot be {}", count.to_string()),
-                  spec.span);
-    }
-    return static_cast<std::uint64_t>(count.as<std::int64_t>());
+std::uint64_t selector_count(const SearchSpec& spec, const Execution& execution) {
+  if (!spec.count) return 1;
+  const Value count = evaluate_constant(*spec.count, execution.parameters);
+  if (count.is_null() || count.as<std::int64_t>() < 1) {
+    throw Error(status::invalid_path_count, fmt::format("the number of paths cannot be {}", count.to_string()),
+                spec.span);
   }
+  return static_cast<std::uint64_t>(count.as<std::int64_t>());
+}
 
 class Search final : public Operator {
  public:
@@ -118,13 +118,15 @@ class Search final : public Operator {
     task_.sources = sources->data<ElementId>();
     task_.weights = level.weights.as<Weight>();
 
+    const Decoded found = spec_.found ? decode(input_.column_at(*spec_.found, spec_.level, rows), rows) : Decoded();
+
     // Rows with other imports have other arcs. Registers are forgotten so that they do not pile up.
     const Row together = imports_vary() ? 1 : rows.size();
     for (Row first = 0; first < rows.size(); first += together) {
       if (!spec_.imports.empty() || task_.program.has_registers) graph_.forget();
       formulas_.import(input_, rows[first]);
       task_.targets = targets ? targets->data<ElementId>() : nullptr;
-      if (first == 0 || spec_.closed_walks != ClosedWalks::Keep) results_.start(task_.sources, level.size);
+      if (first == 0 || spec_.closed_walks != ClosedWalks::Keep) results_.start(task_.sources, level.size, found);
       co_yield std::ranges::elements_of(finder_->find(rows.slice(first, first + together)));
       if (spec_.closed_walks == ClosedWalks::SearchAgain) co_yield std::ranges::elements_of(search_closed_walks());
     }

@@ -44,6 +44,7 @@ struct SearchSpec {
   std::optional<Slot> into;    ///< Keeps only the paths that end at this bound node.
   std::optional<Slot> target;  ///< Gets the node where the path ends.
   std::vector<Output> outputs;
+  std::optional<Slot> found;  ///< As in ExpandSpec.
   bool counts_matter = true;
   /// The input is flat and none of it is read later, so one search serves all rows, and hangs from the first.
   bool merges_sources = false;
