@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/reclaim.h"
 #include "sheaf/error.h"
 
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
@@ -133,9 +134,15 @@ std::shared_ptr<MemoryBudget> MemoryBudget::create(std::size_t limit) {
 MemoryBudget* MemoryBudget::current() { return account.budget; }
 
 void MemoryBudget::charge(std::size_t bytes) {
-  const std::size_t before = held_.fetch_add(bytes, std::memory_order_relaxed) - 1;
-  if (before + bytes <= limit_) return;
-  held_.fetch_sub(bytes, std::memory_order_relaxed);
+  std::size_t before = 0;
+  // One try follows even when the caches are empty, since another thread may have just emptied them.
+  for (bool may_retry = true;;) {
+    before = held_.fetch_add(bytes, std::memory_order_relaxed) - 1;
+    if (before + bytes <= limit_) return;
+    held_.fetch_sub(bytes, std::memory_order_relaxed);
+    if (!may_retry || bytes > limit_) break;
+    may_retry = reclaim(*this, before + bytes - limit_) != 0;
+  }
   constexpr double megabyte = 1e6;
   throw Error(
       status::out_of_memory,
@@ -163,8 +170,9 @@ void* allocate(std::size_t bytes, std::size_t alignment) {
       account.credit -= total;
     } else {
       const std::size_t extra = std::min(credit_step, budget->limit() / 1024);
-      budget->charge(total - account.credit + extra);
-      account.credit = extra;
+      const std::size_t bought = total - account.credit + extra;
+      budget->charge(bought);  // Caches that give way meanwhile add to the credit.
+      account.credit = account.credit + bought - total;
     }
   }
   char* start = for_vector ? static_cast<char*>(account.spares.take(total)) : nullptr;
