@@ -7,6 +7,7 @@
 
 #include "vector/exact_number.h"
 #include "vector/packed_number.h"
+#include "vector/short_decimal.h"
 
 namespace sheaf {
 namespace {
@@ -43,6 +44,34 @@ Decimal exact_of(const Value& number) {
   return number.type_id() == TypeId::Int64 ? to_decimal(number.as<std::int64_t>()) : number.as<Decimal>();
 }
 
+/// Sets `out[row]` to the count of 10^-9 of each of `rows`, none null. False unless all are whole and fit.
+bool read_fixed(const Decoded& numbers, const Selection& rows, std::int64_t* __restrict out) {
+  bool fits = true;
+  const auto read = [&](const auto& fixed_at) {
+    if (numbers.constant) {
+      std::fill(out + rows.begin_row(), out + rows.end_row(), fixed_at(0));
+    } else if (const Row* indices = numbers.indices.as<Row>()) {
+      rows.for_each([&](std::size_t row) { out[row] = fixed_at(indices[row]); });
+    } else {
+      rows.for_each([&](std::size_t row) { out[row] = fixed_at(row); });
+    }
+  };
+  if (numbers.base->type.id() == TypeId::Decimal) {
+    read([&fits, packed = numbers.base->data<StringView>()](std::size_t row) {
+      const Units fixed = unpack_fixed(packed[row]);
+      fits &= packed[row].is_inline() & (fixed == static_cast<std::int64_t>(fixed));
+      return static_cast<std::int64_t>(fixed);
+    });
+  } else {
+    read([&fits, integers = numbers.base->data<std::int64_t>()](std::size_t row) {
+      std::int64_t fixed = 0;
+      fits &= !__builtin_mul_overflow(integers[row], fixed_one, &fixed);
+      return fixed;
+    });
+  }
+  return fits;
+}
+
 class DecimalOperator final : public Kernel {
  public:
   DecimalOperator(char symbol, const Type& left, const Type& right)
@@ -55,6 +84,9 @@ class DecimalOperator final : public Kernel {
     is_quick_ = !is_free(type_) && !limits.is_unsigned && left_scale_ <= quick_digits && right_scale_ <= quick_digits &&
                 (symbol != '*' || left_scale_ + right_scale_ == scale);
     limit_ = power_of_ten(type_.is_integer() ? quick_digits : std::min<unsigned>(limits.precision, quick_digits));
+    if (is_quick_ && symbol != '/' && symbol != '%' && scale <= fixed_scale) {
+      short_limit_ = std::min(fixed_limit, std::min(limit_, fixed_limit) * power_of_ten(fixed_scale - scale));
+    }
   }
 
   [[nodiscard]] const Type& type() const { return type_; }
@@ -64,6 +96,7 @@ class DecimalOperator final : public Kernel {
     const Decoded left = decode(call.arguments[0], call.rows);
     const Decoded right = decode(call.arguments[1], call.rows);
     const MutableVectorPtr result = make_flat(type_, call.size);
+    if (short_limit_ != 0 && apply_to_short(call, left, right, *result)) return result;
     auto* out = result->data<StringView>();
     StringHeap heap;
     call.rows.for_each([&](std::size_t row) {
@@ -81,6 +114,35 @@ class DecimalOperator final : public Kernel {
   }
 
  private:
+  /// The whole batch in plain loops. False if some number is past about 9 billion, or a result is out of range.
+  bool apply_to_short(const KernelCall& call, const Decoded& left, const Decoded& right, Vector& result) const {
+    const Selection rows = not_null(call.arguments[1], not_null(call.arguments[0], call.rows));
+    const Buffer firsts = Buffer::of<std::int64_t>(call.size);
+    const Buffer seconds = Buffer::of<std::int64_t>(call.size);
+    auto* first = firsts.as<std::int64_t>();
+    auto* second = seconds.as<std::int64_t>();
+    if (!read_fixed(left, rows, first) || !read_fixed(right, rows, second)) return false;
+    const auto combine = [&](const auto& operation) {
+      bool fits = true;
+      rows.for_each([&fits, operation, first, second, limit = short_limit_, out = result.data<StringView>()](std::size_t row) {
+        const Units fixed = operation(first[row], second[row]);
+        fits &= (fixed < limit) & (fixed > -limit);
+        out[row] = pack_fixed(fixed);
+      });
+      return fits;
+    };
+    // The scales add up to no more than 9, so between them the two counts have a factor of 10^9 to spare.
+    const auto multiply = [one = ExactDivisor(right_scale_), other = ExactDivisor(fixed_scale - right_scale_)](
+                              std::int64_t a, std::int64_t b) { return Units{one.divide(a)} * other.divide(b); };
+    const bool fits = symbol_ == '*'   ? combine(multiply)
+                      : symbol_ == '+' ? combine([](std::int64_t a, std::int64_t b) { return Units{a} + b; })
+                                       : combine([](std::int64_t a, std::int64_t b) { return Units{a} - b; });
+    if (fits && rows.size() != call.rows.size()) {
+      call.rows.without(rows).for_each([&](std::size_t row) { result.set_null(row); });
+    }
+    return fits;
+  }
+
   static std::optional<Units> units_at(const Decoded& numbers, std::size_t row, unsigned scale) {
     if (numbers.base->type.id() == TypeId::Decimal) return unpack_units(numbers.at<StringView>(row).view(), scale);
     Units units = 0;
@@ -139,6 +201,7 @@ class DecimalOperator final : public Kernel {
   unsigned right_scale_;
   bool is_quick_;
   Units limit_;
+  Units short_limit_ = 0;  // Of a result, in 10^-9; 0 unless short numbers give short results.
 };
 
 /// `body` gives a Decimal for the arguments.

@@ -15,6 +15,7 @@
 #pragma GCC diagnostic pop
 
 #include "vector/packed_number.h"
+#include "vector/short_decimal.h"
 #include "vector/scalar_text.h"
 
 namespace sheaf {
@@ -52,6 +53,16 @@ Decimal from_digits(bool negative, std::string digits, std::size_t scale, bool i
   if (scale > 0) digits.insert(digits.size() - scale, 1, '.');
   if (negative) digits.insert(0, 1, '-');
   return {.text = std::move(digits), .is_integer = is_integer && scale == 0};
+}
+
+/// `units` of 10^-`scale`, with `wanted` digits after the point, or more if it needs them.
+Decimal from_units(Units units, unsigned scale, unsigned wanted, bool is_integer) {
+  std::string digits = fmt::to_string(units).substr(units < 0 ? 1 : 0);
+  for (; scale > wanted && (digits.empty() || digits.back() == '0'); --scale) {
+    if (!digits.empty()) digits.pop_back();
+  }
+  if (scale < wanted) digits.append(wanted - std::exchange(scale, wanted), '0');
+  return from_digits(units < 0, std::move(digits), scale, is_integer);
 }
 
 Decimal from_units(const Big& units, unsigned scale, bool is_integer) {
@@ -241,7 +252,10 @@ unsigned whole_digits(const Type& type) {
 }
 
 Decimal unpack_decimal(std::string_view packed, const Type& type) {
-  const PackedNumber number(packed);
+  if (packed.size() == short_decimal_bytes) {
+    return from_units(unpack_fixed(packed), fixed_scale, type.limits().scale, type.is_integer());
+  }
+  const PackedNumber number(packed.substr(short_decimal_bytes));
   std::string digits;
   for (std::size_t i = 0; i < number.size(); ++i) {
     digits += {static_cast<char>('0' + (number[i] / 10)), static_cast<char>('0' + (number[i] % 10))};
@@ -272,7 +286,10 @@ Type average_type(const Type& type) {
 
 void DecimalSum::add(std::string_view packed, unsigned scale, Weight weight) {
   scale_ = scale;
-  const std::optional<Units> units = unpack_units(packed, scale);
+  // The units are never coarser than those of short numbers, which then need no division.
+  const std::optional<Units> units = packed.size() == short_decimal_bytes && scale <= fixed_scale
+                                         ? unpack_fixed(packed)
+                                         : unpack_units(packed, std::max(scale, fixed_scale));
   Units total = units.value_or(0);
   if (units && (weight == 1 || !__builtin_mul_overflow(*units, weight, &total)) &&
       !__builtin_add_overflow(total, units_, &total)) {
@@ -294,8 +311,7 @@ void DecimalSum::merge(const DecimalSum& other, Weight weight) {
 }
 
 Decimal DecimalSum::total() const {
-  const Units units = units_;
-  return sheaf::add(from_digits(units < 0, fmt::to_string(units).substr(units < 0 ? 1 : 0), scale_, false), rest_);
+  return sheaf::add(from_units(units_, std::max(scale_, fixed_scale), scale_, false), rest_);
 }
 
 }  // namespace sheaf

@@ -15,7 +15,7 @@ namespace sheaf {
 // `fit_decimal` brings a result into a type.
 //
 // In a vector a number is packed: it is a string of bytes that compare as the numbers do, and that are the same for
-// equal numbers of any types. About 20 significant digits fit inline.
+// equal numbers of any types. Most are short, and are worked on as integers: see short_decimal.h.
 
 enum class Rounding : std::uint8_t { HalfAwayFromZero, TowardZero, Down, Up };
 

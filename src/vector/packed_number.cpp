@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-#include "vector/decimal.h"
+#include "vector/short_decimal.h"
 
 namespace sheaf {
 namespace {
@@ -12,14 +12,12 @@ namespace {
 __extension__ using Magnitude = unsigned __int128;
 
 /// Packs in place the digits from `first` up to `last`, the last of which counts 100^`exponent`. There is room for a
-/// byte on either side.
+/// byte on either side. Not all are 0.
 std::string_view pack_digits(char* first, char* last, int exponent, bool negative) {
   while (first != last && *first == 0) ++first;
   exponent += static_cast<int>(last - first);
   while (first != last && last[-1] == 0) --last;
-  if (first == last) {
-    first[-1] = static_cast<char>(PackedNumber::zero);
-  } else if (negative) {
+  if (negative) {
     first[-1] = static_cast<char>(PackedNumber::negative - exponent);
     for (char* digit = first; digit != last; ++digit) *digit = static_cast<char>(99 - *digit);
     *last++ = '\xFF';
@@ -29,9 +27,9 @@ std::string_view pack_digits(char* first, char* last, int exponent, bool negativ
   return {first - 1, last};
 }
 
+/// `bytes` has the room.
 template <class Unsigned>
-StringView pack_magnitude(Unsigned rest, unsigned scale, bool negative, StringHeap& heap) {
-  std::array<char, 24> bytes{};
+std::string_view magnitude_digits(Unsigned rest, unsigned scale, bool negative, std::array<char, 24>& bytes) {
   char* last = &bytes.back();
   char* first = last;
   if (scale % 2 != 0) {
@@ -39,7 +37,57 @@ StringView pack_magnitude(Unsigned rest, unsigned scale, bool negative, StringHe
     rest /= 10;
   }
   for (; rest != 0; rest /= 100) *--first = static_cast<char>(rest % 100);
-  return heap.add(pack_digits(first, last, -static_cast<int>((scale + 1) / 2), negative));
+  return pack_digits(first, last, -static_cast<int>((scale + 1) / 2), negative);
+}
+
+/// A number as a count of 10^-9, rounded down and held within the limit.
+struct Fixed {
+  Units count;
+  bool is_short;
+};
+
+/// `magnitude` is rounded toward zero, and `is_exact` says whether that left it as it was.
+Fixed signed_fixed(Magnitude magnitude, bool is_exact, bool negative) {
+  if (magnitude >= static_cast<Magnitude>(fixed_limit)) return {negative ? -fixed_limit : fixed_limit, false};
+  const auto count = static_cast<Units>(magnitude);
+  return {negative ? -count - (is_exact ? 0 : 1) : count, is_exact};
+}
+
+Fixed fixed_of(const Decimal& value) {
+  const std::string_view text = value.text;
+  const std::size_t point = std::min(text.find('.'), text.size());
+  Magnitude magnitude = 0;
+  const auto add = [&](char digit) {
+    magnitude = std::min<Magnitude>((magnitude * 10) + static_cast<unsigned>(digit - '0'), fixed_limit);
+  };
+  for (std::size_t at = text[0] == '-' ? 1 : 0; at < point; ++at) add(text[at]);
+  for (std::size_t at = point + 1; at <= point + fixed_scale; ++at) add(at < text.size() ? text[at] : '0');
+  return signed_fixed(magnitude, text.find_first_not_of('0', point + fixed_scale + 1) == std::string_view::npos,
+                  text[0] == '-');
+}
+
+Fixed fixed_of(Magnitude magnitude, unsigned scale, bool negative) {
+  if (scale <= fixed_scale) {
+    return signed_fixed(std::min<Magnitude>(magnitude, fixed_limit) * static_cast<Magnitude>(power_of_ten(fixed_scale - scale)),
+                    true, negative);
+  }
+  if (scale - fixed_scale > quick_digits) return signed_fixed(0, magnitude == 0, negative);
+  const auto divisor = static_cast<Magnitude>(power_of_ten(scale - fixed_scale));
+  return signed_fixed(magnitude / divisor, magnitude % divisor == 0, negative);
+}
+
+std::optional<Units> short_units(Units fixed, unsigned scale) {
+  if (scale >= fixed_scale) {
+    Units units = 0;
+    const bool fits = scale - fixed_scale <= quick_digits &&
+                      !__builtin_mul_overflow(fixed, power_of_ten(scale - fixed_scale), &units) &&
+                      units < power_of_ten(quick_digits) && units > -power_of_ten(quick_digits);
+    return fits ? std::optional(units) : std::nullopt;
+  }
+  const auto divisor = static_cast<std::int64_t>(power_of_ten(fixed_scale - scale));
+  const auto word = static_cast<std::int64_t>(fixed);
+  const Units units = word == fixed ? word / divisor : fixed / divisor;
+  return units * divisor == fixed ? std::optional(units) : std::nullopt;
 }
 
 }  // namespace
@@ -54,6 +102,10 @@ Units power_of_ten(unsigned exponent) {
 }
 
 std::string pack_decimal(const Decimal& value) {
+  const Fixed fixed = fixed_of(value);
+  const StringView start = pack_fixed(fixed.count);
+  std::string packed(start.view());
+  if (fixed.is_short) return packed;
   const unsigned scale = scale_of(value);
   std::string bytes((value.text.size() / 2) + 4, '\0');
   char* last = &bytes.back();
@@ -64,19 +116,26 @@ std::string pack_decimal(const Decimal& value) {
     digit = static_cast<char>(digit + ((*c - '0') * (place % 2 == 0 ? 1 : 10)));
     ++place;
   }
-  return std::string(pack_digits(bytes.data() + 1, last, -static_cast<int>((scale + 1) / 2), value.text[0] == '-'));
+  return packed.append(pack_digits(bytes.data() + 1, last, -static_cast<int>((scale + 1) / 2), value.text[0] == '-'));
 }
 
 StringView pack_units(Units units, unsigned scale, StringHeap& heap) {
   const Magnitude magnitude = units < 0 ? 0 - static_cast<Magnitude>(units) : static_cast<Magnitude>(units);
-  if (magnitude > std::numeric_limits<std::uint64_t>::max()) return pack_magnitude(magnitude, scale, units < 0, heap);
-  return pack_magnitude(static_cast<std::uint64_t>(magnitude), scale, units < 0, heap);
+  const Fixed fixed = fixed_of(magnitude, scale, units < 0);
+  const StringView start = pack_fixed(fixed.count);
+  if (fixed.is_short) return start;
+  std::array<char, 24> bytes{};
+  const std::string_view digits = magnitude > std::numeric_limits<std::uint64_t>::max()
+                                      ? magnitude_digits(magnitude, scale, units < 0, bytes)
+                                      : magnitude_digits(static_cast<std::uint64_t>(magnitude), scale, units < 0, bytes);
+  char* packed = heap.allocate(start.size() + digits.size());
+  return StringView({packed, std::ranges::copy(digits, std::ranges::copy(start.view(), packed).out).out});
 }
 
 std::optional<Units> unpack_units(std::string_view packed, unsigned scale) {
-  const PackedNumber number(packed);
+  if (packed.size() == short_decimal_bytes) return short_units(unpack_fixed(packed), scale);
+  const PackedNumber number(packed.substr(short_decimal_bytes));
   std::size_t size = number.size();
-  if (size == 0) return 0;
   const int shift = number.last_exponent() + static_cast<int>(scale);
   const int digits = (2 * static_cast<int>(size)) + shift - (number[0] < 10 ? 1 : 0);
   if (shift < -1 || digits > static_cast<int>(quick_digits)) return std::nullopt;

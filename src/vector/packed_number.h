@@ -10,9 +10,10 @@ inline constexpr unsigned quick_digits = 38;
 /// The least scale of a quotient or an average.
 inline constexpr unsigned quotient_scale = 9;
 
-/// Reads a packed number, which is 0.d1 d2 ... times 100^e for digits of base 100, the first and last of them not 0.
+/// Reads the digits of a packed number that is not short (short_decimal.h). It is
+/// 0.d1 d2 ... times 100^e for digits of base 100, the first and last of them not 0.
 ///
-/// Zero is the byte 0x80. A positive number is 0xC0 + e and the digits. A negative one is 0x40 - e, 99 less each digit,
+/// A positive number is 0xC0 + e and the digits. A negative one is 0x40 - e, 99 less each digit,
 /// and 0xFF. That is part of the file format.
 class PackedNumber {
  public:
@@ -30,7 +31,6 @@ class PackedNumber {
   }
   /// The power of ten that the last digit counts.
   [[nodiscard]] int last_exponent() const {
-    if (byte(0) == zero) return 0;
     return 2 * ((is_negative() ? negative - byte(0) : byte(0) - positive) - static_cast<int>(size()));
   }
 

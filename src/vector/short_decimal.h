@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 
 #include "base/simd.h"
 #include "vector/decimal.h"
@@ -34,6 +35,14 @@ SHEAF_INLINE Units unpack_fixed(std::uint32_t high, std::uint64_t low) {
 /// Has meaning if `packed` is inline, which is to say short.
 SHEAF_INLINE Units unpack_fixed(const StringView& packed) {
   return unpack_fixed(static_cast<std::uint32_t>(packed.head() >> 32U), packed.tail());
+}
+
+inline Units unpack_fixed(std::string_view packed) {
+  std::uint32_t high = 0;
+  std::uint64_t low = 0;
+  std::memcpy(&high, packed.data(), sizeof high);
+  std::memcpy(&low, packed.data() + sizeof high, sizeof low);
+  return unpack_fixed(high, low);
 }
 
 /// Divides multiples of a power of ten by it, with a shift and a multiplication.
