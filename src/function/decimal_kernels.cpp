@@ -124,11 +124,12 @@ class DecimalOperator final : public Kernel {
     if (!read_fixed(left, rows, first) || !read_fixed(right, rows, second)) return false;
     const auto combine = [&](const auto& operation) {
       bool fits = true;
-      rows.for_each([&fits, operation, first, second, limit = short_limit_, out = result.data<StringView>()](std::size_t row) {
-        const Units fixed = operation(first[row], second[row]);
-        fits &= (fixed < limit) & (fixed > -limit);
-        out[row] = pack_fixed(fixed);
-      });
+      rows.for_each(
+          [&fits, operation, first, second, limit = short_limit_, out = result.data<StringView>()](std::size_t row) {
+            const Units fixed = operation(first[row], second[row]);
+            fits &= (fixed < limit) & (fixed > -limit);
+            out[row] = pack_fixed(fixed);
+          });
       return fits;
     };
     // The scales add up to no more than 9, so between them the two counts have a factor of 10^9 to spare.

@@ -95,7 +95,9 @@ class ArrowTest : public ::testing::Test {
   [[nodiscard]] std::string contents(std::string_view name) const { return File::open(path(name))->read_all(); }
   [[nodiscard]] std::unique_ptr<TableSource> open(std::vector<std::string> names, const Record& options = {}) const {
     for (std::string& name : names) name = path(name);
-    return open_files(names, options);
+    Record as_parquet = options;
+    as_parquet.emplace_back("format", "parquet");
+    return open_files(names, as_parquet);
   }
   void write(std::string_view name, const Table& table, const Record& options = {}) {
     write_table(path(name), table.fields, table.chunks, options, work_);

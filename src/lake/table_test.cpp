@@ -161,8 +161,8 @@ TEST_F(TableTest, AgreesWithArrowsReader) {
   const char* folder = std::getenv("SHEAF_PARQUET_FILES");  // NOLINT(concurrency-mt-unsafe)
   if (folder == nullptr) return;
   int compared = 0;
-  for (const fs::path path : fs::directory_iterator(folder)) {
-    if (path.extension() == ".parquet") compared += compare_with_arrow(path);
+  for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
+    if (file.path().extension() == ".parquet") compared += compare_with_arrow(file.path());
   }
   EXPECT_GT(compared, 100);
 }

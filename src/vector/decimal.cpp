@@ -15,8 +15,8 @@
 #pragma GCC diagnostic pop
 
 #include "vector/packed_number.h"
-#include "vector/short_decimal.h"
 #include "vector/scalar_text.h"
+#include "vector/short_decimal.h"
 
 namespace sheaf {
 namespace {

@@ -63,13 +63,14 @@ Fixed fixed_of(const Decimal& value) {
   for (std::size_t at = text[0] == '-' ? 1 : 0; at < point; ++at) add(text[at]);
   for (std::size_t at = point + 1; at <= point + fixed_scale; ++at) add(at < text.size() ? text[at] : '0');
   return signed_fixed(magnitude, text.find_first_not_of('0', point + fixed_scale + 1) == std::string_view::npos,
-                  text[0] == '-');
+                      text[0] == '-');
 }
 
 Fixed fixed_of(Magnitude magnitude, unsigned scale, bool negative) {
   if (scale <= fixed_scale) {
-    return signed_fixed(std::min<Magnitude>(magnitude, fixed_limit) * static_cast<Magnitude>(power_of_ten(fixed_scale - scale)),
-                    true, negative);
+    return signed_fixed(
+        std::min<Magnitude>(magnitude, fixed_limit) * static_cast<Magnitude>(power_of_ten(fixed_scale - scale)), true,
+        negative);
   }
   if (scale - fixed_scale > quick_digits) return signed_fixed(0, magnitude == 0, negative);
   const auto divisor = static_cast<Magnitude>(power_of_ten(scale - fixed_scale));
@@ -125,9 +126,10 @@ StringView pack_units(Units units, unsigned scale, StringHeap& heap) {
   const StringView start = pack_fixed(fixed.count);
   if (fixed.is_short) return start;
   std::array<char, 24> bytes{};
-  const std::string_view digits = magnitude > std::numeric_limits<std::uint64_t>::max()
-                                      ? magnitude_digits(magnitude, scale, units < 0, bytes)
-                                      : magnitude_digits(static_cast<std::uint64_t>(magnitude), scale, units < 0, bytes);
+  const std::string_view digits =
+      magnitude > std::numeric_limits<std::uint64_t>::max()
+          ? magnitude_digits(magnitude, scale, units < 0, bytes)
+          : magnitude_digits(static_cast<std::uint64_t>(magnitude), scale, units < 0, bytes);
   char* packed = heap.allocate(start.size() + digits.size());
   return StringView({packed, std::ranges::copy(digits, std::ranges::copy(start.view(), packed).out).out});
 }
