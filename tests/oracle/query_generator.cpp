@@ -232,7 +232,9 @@ class QueryGenerator {
     if (random_->percent(50)) {
       inner = random_->percent(10) ? Scope() : focus(inner);
       Names names;
-      for (const Term& variable : inner) names.push_back(variable.text);
+      for (const Term& variable : inner) {
+ if (!std::ranges::contains(names, variable.text)) names.push_back(variable.text);
+}
       text += "(" + joined(names) + ") ";
     }
     ++depth_;
