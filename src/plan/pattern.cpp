@@ -209,11 +209,10 @@ std::optional<Pattern::KeyAccess> Pattern::find_identity(std::size_t index) cons
       const ExprPtr& value = expr.arguments[1 - side];
       const Type& type = is_list && value->type.id() == TypeId::List ? value->type.element() : value->type;
       if (own.kind != ExprKind::Column || own.index != nodes[index].slot || type.id() != TypeId::Node) continue;
-      const bool reads_pattern =
-          std::ranges::any_of(slots_read(*value), [&](Slot slot) { return (nodes_of(slot) & ~given) != 0; });
-      if (reads_pattern) continue;
-      return KeyAccess{
+      KeyAccess access{
           .tables = nodes[index].tables, .predicates = {i}, .values = {value}, .is_list = is_list, .is_node = true};
+      for (const Slot slot : slots_read(*value)) access.reads |= nodes_of(slot);
+      if (includes(given, access.reads)) return access;
     }
   }
   return std::nullopt;

@@ -26,7 +26,11 @@ class PatternLowering {
 
  private:
   using Indexes = boost::container::small_vector<std::size_t, 8>;
-  static void remove(Indexes& indexes, std::size_t index) { indexes.erase(std::ranges::find(indexes, index)); }
+  static void remove(Indexes& indexes, std::size_t index) {
+    const auto found = std::ranges::find(indexes, index);
+    check(found != indexes.end(), "a move uses what is not pending");
+    indexes.erase(found);
+  }
 
   void scan(std::size_t node);
   void look_up(std::size_t node);
