@@ -12,7 +12,17 @@ from pathlib import Path
 
 from conformance import exceptions, runner
 from conformance.model import Outcome, Suite, Verdict
-from conformance.suites import googlesql_graph, gql_compat, opencypher_tck, opengql_samples, opengql_tck
+from conformance.suites import (
+    googlesql_graph,
+    gql_compat,
+    gtfs_madrid,
+    opencypher_tck,
+    opengql_samples,
+    opengql_tck,
+    parquet,
+    r2rml,
+    sparql,
+)
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -23,6 +33,10 @@ SUITES: dict[str, Suite] = {
     "opengql-samples": opengql_samples.cases,
     "opencypher-tck": opencypher_tck.cases,
     "googlesql-graph": googlesql_graph.cases,
+    "r2rml": r2rml.cases,
+    "sparql": sparql.cases,
+    "gtfs-madrid": gtfs_madrid.cases,
+    "parquet": parquet.cases,
 }
 
 

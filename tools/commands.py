@@ -106,7 +106,7 @@ def bench(arguments: Arguments) -> None:
 
 
 def conformance(arguments: Arguments) -> None:
-    """[SUITE...]  run the public GQL, Cypher and GoogleSQL suites; see --help"""
+    """[SUITE...]  run the public test suites; see --help"""
     call_python(python_programs(), compile_targets(["sheafdb"]), "-m", "conformance", *arguments)
 
 
