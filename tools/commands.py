@@ -58,7 +58,7 @@ def run_ctest(directory: Path) -> None:
 
 
 def cpp_files() -> list[str]:
-    paths = (path for folder in ("include", "src", "tests") for path in (ROOT / folder).rglob("*"))
+    paths = (path for folder in ("fuzz", "include", "src", "tests") for path in (ROOT / folder).rglob("*"))
     return sorted(str(path) for path in paths if path.suffix in (".h", ".cpp"))
 
 

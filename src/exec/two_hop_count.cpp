@@ -9,7 +9,8 @@ class TwoHopCount final : public Transform {
 
  private:
   void apply(Batch& batch) override {
-    const auto pinned = PinnedTraversal::pin(spec_.first, execution_.graph, batch, spec_.level, AdjacencyPart::Neighbors);
+    const auto pinned =
+        PinnedTraversal::pin(spec_.first, execution_.graph, batch, spec_.level, AdjacencyPart::Neighbors);
     const VectorPtr targets = elements_at(batch, spec_.into, spec_.level);
     Buffer counts = zero_counts(batch.levels[spec_.level]);
     for (const PinnedHop& first : pinned.hops) {
@@ -39,8 +40,9 @@ class TwoHopCount final : public Transform {
       if (middle != node || !first.hop.skip_loops) middles_.push_back(element_id(second.from, middle));
     }
     const Selection all = Selection::all(static_cast<Row>(middles_.size()));
-    const PinnedAdjacency onward = execution_.graph.pin_adjacency(
-        second.edges, second.direction, AdjacencyPart::Neighbors, {.ids = middles_.data(), .selected = all, .size = all.size()});
+    const PinnedAdjacency onward =
+        execution_.graph.pin_adjacency(second.edges, second.direction, AdjacencyPart::Neighbors,
+                                       {.ids = middles_.data(), .selected = all, .size = all.size()});
     if (onward.offsets == nullptr && !second.skip_loops) {
       ends_.resize(middles_.size());
       for (std::size_t i = 0; i < middles_.size(); ++i) ends_[i] = onward.neighbors[row_of(middles_[i])];

@@ -14,10 +14,11 @@ void substitute(ExprPtr& expr, const Lengths& lengths, const Context& context) {
     if (part->kind == ExprKind::Exists) return part;
     if (part->kind != ExprKind::Call || part->arguments.size() != 1) return nullptr;
     const Expr& measured = *part->arguments[0];
-    const auto length = measured.kind == ExprKind::Column ? lengths.find({measured.index, part->name == "nodes"}) : lengths.end();
+    const auto length =
+        measured.kind == ExprKind::Column ? lengths.find({measured.index, part->name == "nodes"}) : lengths.end();
     const bool is_path = measured.type.id() == TypeId::Path;
-    const bool measures = part->name == "nodes" || part->name == "length" || part->name == (is_path ? "path_length" : "size") ||
-                          (!is_path && part->name == "cardinality");
+    const bool measures = part->name == "nodes" || part->name == "length" ||
+                          part->name == (is_path ? "path_length" : "size") || (!is_path && part->name == "cardinality");
     return measures && length != lengths.end() ? context.column(length->second) : nullptr;
   });
 }

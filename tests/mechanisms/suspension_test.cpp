@@ -77,8 +77,10 @@ class HesitantGraph final : public GraphSnapshot {
   mutable Scheduler waker_{2};
 };
 
-Lines answer(const Plan& plan, const GraphSnapshot& graph, std::span<const Value> parameters, Scheduler& scheduler) {
+Lines answer(const Plan& plan, const GraphSnapshot& graph, std::span<const Value> parameters, Scheduler& scheduler,
+             const Cancellation::Monitor* monitor = nullptr) {
   Cancellation cancellation;
+  cancellation.start(monitor);
   std::vector<std::vector<Value>> rows;
   for (const Chunk& chunk : run_plan(plan, graph, parameters, {scheduler, cancellation})) {
     for (Row row = 0; row < chunk.size; ++row) {
@@ -91,6 +93,8 @@ Lines answer(const Plan& plan, const GraphSnapshot& graph, std::span<const Value
 
 TEST(Suspension, NotReadyChangesNoAnswer) {
   Scheduler scheduler(several_threads);
+  // A few generated queries have millions of matches.
+  const Cancellation::Monitor give_up = [](std::optional<double> /*fraction*/) { return false; };
   std::uint64_t refusals = 0;
   for (std::uint32_t seed = 1; seed <= 12; ++seed) {
     const Workspace workspace;
@@ -123,9 +127,9 @@ TEST(Suspension, NotReadyChangesNoAnswer) {
         OneGraph source(graph->schema());
         gql::Stage stage = gql::bind_stage(staged.block(), staged.block().steps.at(0), {}, source, parameters);
         plan = plan_query(std::move(stage.query), graph->schema(), settings, {.cautious = true});
-        expected = answer(plan, *graph, values, scheduler);
+        expected = answer(plan, *graph, values, scheduler, &give_up);
       } catch (const Error& error) {
-        ASSERT_TRUE(error.gqlstatus().starts_with("22")) << error.what();
+        ASSERT_TRUE(error.gqlstatus().starts_with("22") || error.gqlstatus() == status::cancelled) << error.what();
         continue;
       }
       EXPECT_EQ(describe_difference(expected, answer(plan, hesitant, values, scheduler), query.ordered), "")

@@ -233,8 +233,8 @@ class QueryGenerator {
       inner = random_->percent(10) ? Scope() : focus(inner);
       Names names;
       for (const Term& variable : inner) {
- if (!std::ranges::contains(names, variable.text)) names.push_back(variable.text);
-}
+        if (!std::ranges::contains(names, variable.text)) names.push_back(variable.text);
+      }
       text += "(" + joined(names) + ") ";
     }
     ++depth_;

@@ -3,8 +3,6 @@ from decimal import Decimal
 import pandas as pd
 import pytest
 
-import sheafdb
-
 
 def test_frames_keep_mixed_values(db):
     values = [1, 2.5, "x", None, [2**60 + 1, "y"]]

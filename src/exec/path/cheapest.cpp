@@ -98,7 +98,8 @@ class CheapestFinder final : public Finder {
     constexpr std::size_t share = 8;
     if (is_bounded_) return std::numeric_limits<double>::max();
     boost::container::small_vector<double, 2 * samples> costs;
-    for (std::size_t i = 0; i < waiting_.size(); i += (waiting_.size() / samples) + 1) costs.push_back(cost_of(waiting_[i]));
+    for (std::size_t i = 0; i < waiting_.size(); i += (waiting_.size() / samples) + 1)
+      costs.push_back(cost_of(waiting_[i]));
     const auto chosen = costs.begin() + static_cast<std::ptrdiff_t>(costs.size() / share);
     std::ranges::nth_element(costs, chosen);
     return *chosen;

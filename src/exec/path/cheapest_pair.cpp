@@ -16,7 +16,12 @@ struct Meeting {
 class CostSearch {
  public:
   CostSearch(Task& task, Side side, const CostSearch& other, Meeting& meeting)
-      : task_(task), graph_(task.graph), side_(side), other_(other), meeting_(meeting), layers_(task.program.layers.size()) {}
+      : task_(task),
+        graph_(task.graph),
+        side_(side),
+        other_(other),
+        meeting_(meeting),
+        layers_(task.program.layers.size()) {}
 
   void clear() {
     for (LayerState& layer : layers_) {
@@ -100,7 +105,8 @@ class CostSearch {
     const Queued rest = others.best[own.vertex.row];
     if (cost + rest.cost == no_cost) check_total_cost(task_, no_cost);
     if (cost + rest.cost >= meeting_.cost) return;
-    meeting_ = {cost + rest.cost, side_ == Side::Forward ? std::array{index, rest.label} : std::array{rest.label, index}};
+    meeting_ = {cost + rest.cost,
+                side_ == Side::Forward ? std::array{index, rest.label} : std::array{rest.label, index}};
   }
 
   /// Formulas want many edges at a time, so the vertices near the front of the queue are prepared too.
@@ -127,7 +133,9 @@ class CostSearch {
 class CheapestPairFinder final : public Finder {
  public:
   explicit CheapestPairFinder(Task& task)
-      : task_(task), forward_(task, Side::Forward, backward_, meeting_), backward_(task, Side::Backward, forward_, meeting_) {}
+      : task_(task),
+        forward_(task, Side::Forward, backward_, meeting_),
+        backward_(task, Side::Backward, forward_, meeting_) {}
 
   Pauses find(Selection rows) override {
     for (Row i = 0; i < rows.size(); ++i) {

@@ -93,7 +93,8 @@ inline void PathValues::add_nodes(Column& column, std::span<const Leg> legs) con
 
 void PathValues::add_path(Column& column, std::span<const Leg> legs) const {
   add_nodes(column, legs);
-  std::ranges::transform(legs.subspan(1), column.edges.grow(legs.size() - 1), [&](const Leg& leg) { return edge_of(program_, leg); });
+  std::ranges::transform(legs.subspan(1), column.edges.grow(legs.size() - 1),
+                         [&](const Leg& leg) { return edge_of(program_, leg); });
   column.edges.end_list(program_.reversed);
 }
 

@@ -55,7 +55,7 @@ def decimal_text(value: decimal.Decimal) -> str | float:
 
 def _whole_microseconds(duration: Any, rounded: Any) -> Any:
     """`rounded`, which is `duration` in microseconds, unless that lost something. NaT alone differs from itself."""
-    if duration == rounded or rounded != rounded:  # noqa: PLR0124
+    if duration == rounded or rounded != rounded:
         return rounded
     raise from_message("22015", f"the duration {duration} is not a whole number of microseconds")
 
