@@ -20,8 +20,8 @@ inline constexpr std::string_view xsd_namespace = "http://www.w3.org/2001/XMLSch
 
 enum class TermKind : std::uint8_t { Blank, Iri, Literal };
 
-/// A term is one string, a header and then its text, so two are the same term exactly if their bytes are equal. A STRING
-/// column of them can be joined, grouped and deduplicated as it is.
+/// A term is one string, a header and then its text, so two are the same term exactly if their bytes are equal. A
+/// STRING column of them can be joined, grouped and deduplicated as it is.
 ///
 ///   _label    <iri    "text of an xsd:string    @lower-case-tag text    #xsdLocalName text    ^datatypeIri text
 ///
