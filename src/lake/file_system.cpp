@@ -6,11 +6,16 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <ctime>
 #include <filesystem>
 #include <system_error>
+#include <thread>
 
 #include "lake/glob.h"
+#include "lake/remote.h"
+#include "lake/s3.h"
 
 namespace sheaf::lake {
 namespace {
@@ -21,15 +26,17 @@ namespace fs = std::filesystem;
   throw Error(status::io_error, fmt::format("cannot read '{}': {}", path, std::generic_category().message(error)));
 }
 
-[[noreturn]] void changed(const std::string& path) {
-  throw Error(status::io_error, fmt::format("'{}' changed while it was being read", path), std::nullopt,
-              "run the statement again");
-}
-
 std::int64_t nanoseconds(const timespec& time) { return (time.tv_sec * 1'000'000'000) + time.tv_nsec; }
 
 std::string version_of(const struct stat& file) {
   return fmt::format("{}:{}:{}:{}", file.st_dev, file.st_ino, nanoseconds(file.st_mtim), nanoseconds(file.st_ctim));
+}
+
+/// The times of files advance in ticks, so another write within this one would leave the version as it is.
+bool is_of_this_tick(const struct stat& file, const timespec& now) {
+  constexpr std::int64_t longest_tick = 20'000'000;
+  const std::int64_t ahead = nanoseconds(file.st_ctim) - nanoseconds(now);
+  return ahead >= 0 && ahead < longest_tick;
 }
 
 class LocalFile final : public InputFile {
@@ -44,7 +51,7 @@ class LocalFile final : public InputFile {
 
   void pin(const std::string& version) {
     opened_ = inspect();
-    if (!version.empty() && version != version_of(opened_)) changed(path_);
+    if (!version.empty() && version != version_of(opened_)) fail_as_changed(path_);
   }
 
   void read(std::uint64_t offset, std::size_t count, void* out) const override {
@@ -61,7 +68,7 @@ class LocalFile final : public InputFile {
     const struct stat now = inspect();
     if (now.st_size != opened_.st_size || nanoseconds(now.st_mtim) != nanoseconds(opened_.st_mtim) ||
         nanoseconds(now.st_ctim) != nanoseconds(opened_.st_ctim)) {
-      changed(path_);
+      fail_as_changed(path_);
     }
     if (done < count) throw Error(status::io_error, fmt::format("cannot read '{}': it ends too soon", path_));
   }
@@ -83,12 +90,19 @@ class LocalFileSystem final : public FileSystem {
   [[nodiscard]] bool is_remote() const override { return false; }
 
   [[nodiscard]] std::optional<FileStatus> status(const std::string& location) const override {
+    constexpr int most_waits = 20;  // A file that is being written to never settles.
     struct stat file{};
-    if (::stat(location.c_str(), &file) != 0) {
-      if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
-      cannot_read(location, errno);
+    for (int waits = 0;; ++waits) {
+      timespec now{};
+      ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+      if (::stat(location.c_str(), &file) != 0) {
+        if (errno == ENOENT || errno == ENOTDIR) return std::nullopt;
+        cannot_read(location, errno);
+      }
+      if (!S_ISREG(file.st_mode)) return std::nullopt;
+      if (waits == most_waits || !is_of_this_tick(file, now)) break;
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
-    if (!S_ISREG(file.st_mode)) return std::nullopt;
     return FileStatus{location, static_cast<std::uint64_t>(file.st_size), version_of(file)};
   }
 
@@ -109,11 +123,23 @@ class LocalFileSystem final : public FileSystem {
     return files;
   }
 
+  [[nodiscard]] std::vector<std::string> names(const std::string& folder) const override {
+    std::vector<std::string> names;
+    if (!is_folder(folder)) return names;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+      names.push_back(entry->path().filename());
+    }
+    if (error) cannot_read(folder, error.value());
+    return names;
+  }
+
   [[nodiscard]] std::vector<FileStatus> match(const std::string& pattern) const override {
     std::vector<FileStatus> files;
     for (const std::string& path : expand_globs({&pattern, 1})) {
       std::optional<FileStatus> file = status(path);
-      if (!file) changed(path);
+      if (!file) fail_as_changed(path);
       files.push_back(*std::move(file));
     }
     return files;
@@ -128,10 +154,36 @@ class LocalFileSystem final : public FileSystem {
 
 }  // namespace
 
-std::shared_ptr<const FileSystem> FileSystem::of(const std::string& /*location*/, const Record& /*options*/) {
+std::shared_ptr<const FileSystem> FileSystem::of(const std::string& location, const Record& options) {
+  if (location.starts_with(s3_scheme)) return s3_file_system(options);
   return std::make_shared<LocalFileSystem>();
 }
 
-Record FileSystem::other_options(const Record& options) { return options; }
+Record FileSystem::other_options(const Record& options) {
+  Record others = options;
+  std::erase_if(others, [](const auto& option) { return std::ranges::contains(s3_options, option.first); });
+  return others;
+}
+
+Array<char> FileSystem::read_whole(const FileStatus& file) const {
+  if (file.size > largest_metadata) {
+    throw Error(status::limit_exceeded,
+                fmt::format("cannot read '{}': it is larger than {} MiB", file.location, largest_metadata >> 20U));
+  }
+  Array<char> bytes(file.size);
+  if (!bytes.empty()) open(file)->read(0, bytes.size(), bytes.data());
+  return bytes;
+}
+
+void fail_as_changed(const std::string& location) {
+  throw Error(status::io_error, fmt::format("'{}' changed while it was being read", location), std::nullopt,
+              "run the statement again");
+}
+
+bool is_secret_option(std::string_view name) {
+  constexpr auto secrets = std::to_array<std::string_view>(
+      {"s3_access_key_id", "s3_secret_access_key", "s3_session_token", "catalog_token", "catalog_client_secret"});
+  return std::ranges::contains(secrets, name);
+}
 
 }  // namespace sheaf::lake
