@@ -2,7 +2,10 @@
 
 import sys
 
-from bench.command import main
-
 if __name__ == "__main__":
+    if "--lake" in sys.argv:
+        from bench.lake.command import main
+    else:
+        from bench.command import main
+
     sys.exit(main())
