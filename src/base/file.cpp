@@ -10,6 +10,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cstdlib>
 #include <filesystem>
 #include <mutex>
 #include <random>
@@ -160,8 +161,13 @@ File File::create(std::string path) {
 }
 
 File File::create_temporary(const std::string& directory) {
+  if (directory.empty()) {
+    const char* chosen = std::getenv("TMPDIR");
+    return create_temporary(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp");
+  }
   File file = create(fmt::format("{}/scratch{}{:016x}", directory, OutputFile::unfinished_mark, random_file_id()));
-  if (!try_remove_file(file.path_)) fail("remove", file.path_);
+  // A checkpoint that is clearing away unfinished files may have been quicker.
+  if (!try_remove_file(file.path_) && errno != ENOENT) fail("remove", file.path_);
   return file;
 }
 

@@ -40,9 +40,13 @@ void Aggregation::add_call(AggregateKind kind, bool distinct, const KeyShape& ar
   call.accumulator = make_accumulator(kind, argument.type);
   call.accumulator->resize(size());
   if (distinct && kind != AggregateKind::CountRows && kind != AggregateKind::Min && kind != AggregateKind::Max) {
-    const std::array shapes{argument, KeyShape{.type = group_number_type}};
-    call.pairs.emplace(std::span(shapes).first(groups_ ? 2 : 1), GroupTable::Use::Set);
+    start_pairs(call, argument);
   }
+}
+
+void Aggregation::start_pairs(Call& call, const KeyShape& argument) const {
+  const std::array shapes{argument, KeyShape{.type = group_number_type}};
+  call.pairs.emplace(std::span(shapes).first(groups_ ? 2 : 1), GroupTable::Use::Set);
 }
 
 void Aggregation::assign_groups(std::span<const VectorPtr> keys, const Selection& rows, Row* groups) {
@@ -62,6 +66,40 @@ std::size_t Aggregation::held_rows() const {
   std::size_t rows = size();
   for (const Call& call : calls_) rows += call.pairs ? call.pairs->size() : 0;
   return rows;
+}
+
+Chunk Aggregation::take_groups() {
+  Chunk chunk{.size = size(), .columns = groups_->release_keys()};
+  groups_.emplace(std::span<const KeyShape>());  // Frees the index.
+  for (Call& call : calls_) chunk.columns.push_back(std::exchange(call.accumulator, nullptr)->save(chunk.size));
+  return chunk;
+}
+
+void Aggregation::restore(const Chunk& groups) {
+  const std::size_t keys = groups.columns.size() - calls_.size();
+  const Selection rows = Selection::all(groups.size);
+  Array<Row> numbers(groups.size);
+  assign_groups(std::span(groups.columns).first(keys), rows, numbers.data());
+  for (std::size_t call = 0; call < calls_.size(); ++call) {
+    accumulator(call).restore(groups.columns[keys + call], {.rows = rows, .groups = numbers.data()});
+  }
+}
+
+Chunk Aggregation::take_values(std::size_t call, std::span<const VectorPtr> keys) {
+  Chunk chunk{.size = calls_[call].pairs->size(), .columns = {}};
+  const std::vector<VectorPtr> pairs = calls_[call].pairs->release_keys();
+  start_pairs(calls_[call], {.type = pairs[0]->type});
+  for (const VectorPtr& key : keys) chunk.columns.push_back(make_dictionary(key, pairs[1]->values, chunk.size));
+  chunk.columns.push_back(pairs[0]);
+  return chunk;
+}
+
+void Aggregation::add_distinct(std::size_t call, const Chunk& values) {
+  Array<Row> numbers(groups_ ? values.size : 0);
+  for_each_part(Selection::all(values.size), [&](const Selection& rows) {
+    if (groups_) assign_groups(std::span(values.columns).first(values.columns.size() - 1), rows, numbers.data());
+    accumulator(call).add(values.columns.back(), {.rows = rows, .groups = groups_ ? numbers.data() : nullptr});
+  });
 }
 
 void Aggregation::release_keys() {

@@ -25,6 +25,21 @@ class Aggregation {
   /// Of a call that is not DISTINCT.
   Accumulator& accumulator(std::size_t call) { return *calls_[call].accumulator; }
 
+  [[nodiscard]] Row size() const { return groups_ ? groups_->size() : 1; }
+  /// Groups and distinct values.
+  [[nodiscard]] std::size_t held_rows() const;
+
+  /// The keys, of which there are some, and then each call's saved states. Only `take_values` may follow.
+  Chunk take_groups();
+  /// Merges in rows of what `take_groups` gave.
+  void restore(const Chunk& groups);
+  /// Whether the call holds its distinct values back until the end.
+  [[nodiscard]] bool keeps_values(std::size_t call) const { return calls_[call].pairs.has_value(); }
+  /// Takes those values away, each after the `keys` of its group.
+  Chunk take_values(std::size_t call, std::span<const VectorPtr> keys);
+  /// Folds in rows of that form, none of which any lane will get again.
+  void add_distinct(std::size_t call, const Chunk& values);
+
   /// The keys and then the results of the groups of all lanes, which are used up.
   ///
   /// A group belongs to the first lane that has it. The tables are only read, in parallel, to find that lane, so
@@ -46,8 +61,7 @@ class Aggregation {
     Array<Row> owner_groups;  ///< By this lane's group.
   };
 
-  [[nodiscard]] Row size() const { return groups_ ? groups_->size() : 1; }
-  [[nodiscard]] std::size_t held_rows() const;
+  void start_pairs(Call& call, const KeyShape& argument) const;
   void release_keys();
   void compare_with(Aggregation& earlier, const WorkContext& work);
   void add_unique_pairs(Call& call) const;

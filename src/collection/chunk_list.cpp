@@ -97,7 +97,7 @@ void ChunkList::add(std::span<const VectorPtr> columns, const Selection& rows, s
     Chunk chunk{.size = rows.size(), .columns = {}};
     chunk.columns.reserve(columns.size());
     for (const VectorPtr& column : columns) chunk.columns.push_back(compact(column, rows));
-    entries_.push_back({.morsel = morsel, .chunk = std::move(chunk)});
+    entries_.push_back({.morsel = morsel, .chunk = StoredChunk(std::move(chunk))});
     return;
   }
   // No other lane can have rows between those of consecutive morsels.
@@ -112,15 +112,38 @@ void ChunkList::flush() {
   if (pending_rows_ == 0) return;
   Chunk chunk{.size = std::exchange(pending_rows_, 0), .columns = {}};
   for (VectorBuilder& builder : pending_) chunk.columns.push_back(builder.finish());
-  entries_.push_back({.morsel = pending_morsel_, .chunk = std::move(chunk)});
+  entries_.push_back({.morsel = pending_morsel_, .chunk = StoredChunk(std::move(chunk))});
 }
 
-std::vector<Chunk> ChunkList::merge(std::span<ChunkList* const> lists) {
+void ChunkList::spill(SpillSpace& space) {
+  const auto first = entries_.begin() + static_cast<std::ptrdiff_t>(spilled_entries_);
+  std::vector<Entry> held(std::move_iterator{first}, std::move_iterator{entries_.end()});
+  entries_.erase(first, entries_.end());
+  for (Entry& entry : held) {
+    StoredChunks parts;
+    space.write(std::move(entry.chunk).load(), parts);
+    for (StoredChunk& part : parts) entries_.push_back({.morsel = entry.morsel, .chunk = std::move(part)});
+  }
+  spilled_entries_ = entries_.size();
+}
+
+std::vector<Chunk> ChunkList::take_with_morsels() {
+  flush();
+  std::vector<Chunk> chunks;
+  for (Entry& entry : std::exchange(entries_, {})) {
+    Chunk& chunk = chunks.emplace_back(std::move(entry.chunk).load());
+    chunk.columns.push_back(make_constant(TypeId::Int64, static_cast<std::int64_t>(entry.morsel), chunk.size));
+  }
+  spilled_entries_ = 0;
+  return chunks;
+}
+
+StoredChunks ChunkList::merge(std::span<ChunkList* const> lists) {
   for (ChunkList* list : lists) list->flush();
   std::vector<Entry> entries = std::move(lists[0]->entries_);
   for (ChunkList* list : lists.subspan(1)) std::ranges::move(list->entries_, std::back_inserter(entries));
   if (lists.size() > 1) std::ranges::stable_sort(entries, {}, &Entry::morsel);
-  std::vector<Chunk> chunks;
+  StoredChunks chunks;
   chunks.reserve(entries.size());
   for (Entry& entry : entries) chunks.push_back(std::move(entry.chunk));
   return chunks;
@@ -142,15 +165,20 @@ Chunk concatenate(std::span<const Chunk> chunks, std::span<const Type> types, co
   return result;
 }
 
-std::vector<Chunk> merge_small_chunks(std::vector<Chunk> chunks, std::span<const Type> types, const WorkContext& work) {
+StoredChunks merge_small_chunks(StoredChunks chunks, std::span<const Type> types, const WorkContext& work) {
+  const auto is_small = [&](std::size_t index) {
+    return index < chunks.size() && chunks[index].size() < small_chunk && !chunks[index].is_spilled();
+  };
   std::size_t kept = 0;
   for (std::size_t begin = 0, end = 0; begin < chunks.size(); begin = end, ++kept) {
-    for (Row rows = 0; end < chunks.size() && chunks[end].size < small_chunk && rows + small_chunk <= full_chunk;) {
-      rows += chunks[end++].size;
+    for (Row rows = 0; is_small(end) && rows + small_chunk <= full_chunk;) {
+      rows += chunks[end++].size();
     }
     end = std::max(end, begin + 1);
     if (end - begin > 1) {
-      chunks[kept] = concatenate(std::span(chunks).subspan(begin, end - begin), types, work);
+      std::vector<Chunk> small;
+      for (std::size_t index = begin; index < end; ++index) small.push_back(std::move(chunks[index]).load());
+      chunks[kept] = StoredChunk(concatenate(small, types, work));
     } else {
       std::swap(chunks[kept], chunks[begin]);
     }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/scheduler.h"
+#include "collection/spill.h"
 #include "vector/builder.h"
 
 namespace sheaf {
@@ -18,18 +19,24 @@ class ChunkList {
   /// Morsels never fall.
   void add(std::span<const VectorPtr> columns, const Selection& rows, std::uint64_t morsel);
 
+  /// Moves the rows to `space`, but for a few that wait for more.
+  void spill(SpillSpace& space);
+  /// Takes the rows, with an INT64 column of their morsels after the others.
+  std::vector<Chunk> take_with_morsels();
+
   /// Takes the rows of all lists, in the order of their morsels.
-  static std::vector<Chunk> merge(std::span<ChunkList* const> lists);
+  static StoredChunks merge(std::span<ChunkList* const> lists);
 
  private:
   struct Entry {
     std::uint64_t morsel;
-    Chunk chunk;
+    StoredChunk chunk;
   };
   void flush();
 
   std::span<const Type> types_;
   std::vector<Entry> entries_;
+  std::size_t spilled_entries_ = 0;
   // Small additions are copied, strings and lists too, so that they keep no batch alive.
   std::vector<VectorBuilder> pending_;
   Row pending_rows_ = 0;
@@ -39,7 +46,7 @@ class ChunkList {
 /// All rows as one chunk, whose columns are flat or dictionaries over a flat base. Long strings are shared.
 Chunk concatenate(std::span<const Chunk> chunks, std::span<const Type> types, const WorkContext& work);
 
-/// Joins neighbouring chunks that are too small to be worth a batch each.
-std::vector<Chunk> merge_small_chunks(std::vector<Chunk> chunks, std::span<const Type> types, const WorkContext& work);
+/// Joins neighbouring chunks in memory that are too small to be worth a batch each.
+StoredChunks merge_small_chunks(StoredChunks chunks, std::span<const Type> types, const WorkContext& work);
 
 }  // namespace sheaf

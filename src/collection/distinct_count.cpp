@@ -39,6 +39,11 @@ class DistinctCount final : public Accumulator {
     return result;
   }
 
+  VectorPtr save(Row /*groups*/) override { fail_internally("a count without keys is never spilled"); }
+  void restore(const VectorPtr& /*states*/, const Assignment& /*to*/) override {
+    fail_internally("a count without keys is never spilled");
+  }
+
  private:
   void insert(std::span<const std::int64_t> codes) {
     constexpr std::uint64_t bits_per_listed_code = 2048;

@@ -190,7 +190,10 @@ WordIndex::Form GroupTable::best_form() const {
   const std::uint64_t bytes = use_ == Use::Set ? slots / 8 : slots * sizeof(Row);
   const bool pays = bytes <= 512 + (64 * std::max<std::uint64_t>(rows_seen_, expected_));
   const bool fills = bytes <= (1U << 19U) + (128 * std::uint64_t{std::max(size_, expected_)});
-  if (!pays || !fills) return WordIndex::Form::Hashed;
+  const MemoryBudget* budget = MemoryBudget::current();
+  const bool fits =
+      budget == nullptr || bytes <= (budget->limit() / 32) + (16 * std::uint64_t{std::max(size_, expected_)});
+  if (!pays || !fills || !fits) return WordIndex::Form::Hashed;
   return use_ == Use::Set ? WordIndex::Form::Bitmap : WordIndex::Form::Direct;
 }
 

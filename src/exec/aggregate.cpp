@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "collection/aggregation.h"
+#include "collection/spilling_aggregation.h"
 #include "exec/sink_columns.h"
 
 namespace sheaf {
@@ -25,11 +25,18 @@ KeyShape shape_of(const Type& type, const TableSet& tables, const GraphSnapshot&
   return shape;
 }
 
-std::vector<KeyShape> shapes_of(std::span<const GroupKey> keys, const GraphSnapshot& graph) {
-  std::vector<KeyShape> shapes;
-  shapes.reserve(keys.size());
-  for (const GroupKey& key : keys) shapes.push_back(shape_of(key.input.type, key.tables, graph));
-  return shapes;
+SpillingAggregation::Shape shape_of(std::span<const GroupKey> keys, std::span<const AggregateSpec> calls,
+                                    const GraphSnapshot& graph) {
+  SpillingAggregation::Shape shape;
+  shape.keys.reserve(keys.size());
+  shape.calls.reserve(calls.size());
+  for (const GroupKey& key : keys) shape.keys.push_back(shape_of(key.input.type, key.tables, graph));
+  for (const AggregateSpec& call : calls) {
+    shape.calls.emplace_back(
+        call.kind, call.distinct,
+        call.distinct ? shape_of(call.input.type, call.tables, graph) : KeyShape{.type = call.input.type});
+  }
+  return shape;
 }
 
 /// The multiplicities of `level` within `branch` alone: for each row, the number of ways to choose the other rows at
@@ -53,14 +60,8 @@ bool has_long_runs(const Selection& rows, const Selection& ancestors) { return r
 
 class AggregateSink final : public Sink {
  public:
-  AggregateSink(std::span<const GroupKey> keys, std::span<const AggregateSpec> calls, const GraphSnapshot& graph)
-      : keys_(keys), calls_(calls), aggregation_(shapes_of(keys, graph)) {
-    for (const AggregateSpec& call : calls) {
-      aggregation_.add_call(
-          call.kind, call.distinct,
-          call.distinct ? shape_of(call.input.type, call.tables, graph) : KeyShape{.type = call.input.type});
-    }
-  }
+  AggregateSink(std::span<const GroupKey> keys, std::span<const AggregateSpec> calls, const Execution& execution)
+      : keys_(keys), calls_(calls), aggregation_(shape_of(keys, calls, execution.graph), execution.spill) {}
 
   void consume(Batch&& input) override {
     batch_ = &input;
@@ -71,9 +72,10 @@ class AggregateSink final : public Sink {
       return;
     }
     for (std::size_t call = 0; call < calls_.size(); ++call) fold(call);
+    aggregation_.spill_if_short();
   }
 
-  Aggregation& aggregation() { return aggregation_; }
+  SpillingAggregation& aggregation() { return aggregation_; }
 
  private:
   /// What is known of one level of the batch in hand.
@@ -109,7 +111,7 @@ class AggregateSink final : public Sink {
     LevelView& view = views_[key_level_];
     view.groups = Buffer::of<Row>(rows.end_row());
     Row* groups = view.groups.as<Row>();
-    aggregation_.assign_groups(keys, rows, groups);
+    aggregation_.groups().assign_groups(keys, rows, groups);
     constexpr Row sample = 16;
     view.long_runs = rows.size() >= sample;
     for (Row i = 1; view.long_runs && i < sample; ++i) view.long_runs = groups[rows[i]] == groups[rows[0]];
@@ -142,13 +144,13 @@ class AggregateSink final : public Sink {
 
   void fold(std::size_t call) {
     const AggregateSpec& spec = calls_[call];
-    if (counts_every_row(spec)) return aggregation_.add(call, nullptr, assignment(key_level_));
+    if (counts_every_row(spec)) return aggregation_.groups().add(call, nullptr, assignment(key_level_));
     const Column& argument = batch_->columns[spec.input.slot];
     if (keys_.empty() || batch_->is_above(key_level_, argument.level)) {
-      aggregation_.add(call, argument.vector, assignment(argument.level));
+      aggregation_.groups().add(call, argument.vector, assignment(argument.level));
     } else if (batch_->is_above(argument.level, key_level_)) {
       const Assignment to = assignment(key_level_);
-      aggregation_.add(call, batch_->column_at(spec.input.slot, key_level_, to.rows), to);
+      aggregation_.groups().add(call, batch_->column_at(spec.input.slot, key_level_, to.rows), to);
     } else {
       fold_sibling(call, argument);
     }
@@ -175,12 +177,13 @@ class AggregateSink final : public Sink {
     const Batch::Multiplicities outside = batch_->multiplicities(key_level_, branch);
     Assignment to = assignment(key_level_);
     to.weights = outside.weights.as<Weight>();
-    aggregation_.accumulator(call).merge(*partial, batch_->ancestor_rows(fork, key_level_, to.rows).as<Row>(), to);
+    aggregation_.groups().accumulator(call).merge(*partial, batch_->ancestor_rows(fork, key_level_, to.rows).as<Row>(),
+                                                  to);
   }
 
   std::span<const GroupKey> keys_;
   std::span<const AggregateSpec> calls_;
-  Aggregation aggregation_;
+  SpillingAggregation aggregation_;
   const Batch* batch_ = nullptr;
   LevelId key_level_ = root_level;
   boost::container::small_vector<LevelView, 4> views_;
@@ -195,16 +198,16 @@ class AggregatePlan final : public SinkPlan {
   }
 
   [[nodiscard]] std::unique_ptr<Sink> instantiate(Lane& lane, BridgeId /*bridge*/) const override {
-    return std::make_unique<AggregateSink>(keys_, calls_, lane.execution.graph);
+    return std::make_unique<AggregateSink>(keys_, calls_, lane.execution);
   }
 
   [[nodiscard]] std::shared_ptr<Bridge> finish(Execution& execution, BridgeId /*bridge*/,
                                                std::span<std::unique_ptr<Sink>> lanes) const override {
-    boost::container::small_vector<Aggregation*, 8> states;
+    boost::container::small_vector<SpillingAggregation*, 8> states;
     for (const auto& lane : lanes) states.push_back(&static_cast<AggregateSink&>(*lane).aggregation());
     auto rows = std::make_shared<RowsBridge>();
     rows->slots = outputs_;
-    rows->chunks = Aggregation::finish(states, execution.work);
+    rows->chunks = SpillingAggregation::finish(states, execution.work);
     return rows;
   }
 

@@ -206,7 +206,7 @@ class Apply final : public Operator {
     const Selection firsts = assign_partitions(imports, rows);
 
     auto bridge = std::make_shared<RowsBridge>();
-    Chunk& chunk = bridge->chunks.emplace_back(firsts.size());
+    Chunk chunk{.size = firsts.size(), .columns = {}};
     for (std::size_t i = 0; i < imports.size(); ++i) {
       bridge->slots.push_back(spec_.imports[i].slot);
       chunk.columns.push_back(compact(imports[i], firsts));
@@ -215,6 +215,7 @@ class Apply final : public Operator {
     std::iota(numbers->data<std::int64_t>(), numbers->data<std::int64_t>() + chunk.size, 0);
     bridge->slots.push_back(*spec_.row_number);
     chunk.columns.push_back(std::move(numbers));
+    bridge->chunks.emplace_back(std::move(chunk));
     inner().bridges[spec_.input] = std::move(bridge);
     return firsts.size();
   }
@@ -248,7 +249,7 @@ class Apply final : public Operator {
   AnswersPtr run(Row partitions) {
     Execution& execution = inner();
     run_pipelines(spec_.pipelines, execution);
-    std::vector<Chunk> chunks = std::move(execution.bridge<RowsBridge>(spec_.result).chunks);
+    std::vector<Chunk> chunks = load_all(std::move(execution.bridge<RowsBridge>(spec_.result).chunks));
     for (const Pipeline& pipeline : spec_.pipelines) execution.bridges[pipeline.output] = nullptr;
     return std::make_shared<Answers>(spec_, std::move(chunks), partitions, execution.work);
   }

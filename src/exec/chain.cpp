@@ -3,11 +3,15 @@
 namespace sheaf {
 
 Chain::Chain(std::span<const OperatorPlanPtr> plans, Lane& lane) {
-  for (const OperatorPlanPtr& plan : plans) operators_.push_back(plan->instantiate(lane));
+  for (const OperatorPlanPtr& plan : plans) {
+    if (operators_.emplace_back(plan->instantiate(lane))->defers()) deferring_.push_back(operators_.size() - 1);
+  }
+  ended_ = deferring_.size();
 }
 
 void Chain::feed(Batch&& input) {
   if (finished_) return;
+  ended_ = 0;
   if (operators_.empty()) {
     ready_ = std::move(input);
   } else {
@@ -26,12 +30,17 @@ bool Chain::advance(Batch& output) {
     ready_.reset();
     return true;
   }
+  if (busy_.empty()) {
+    busy_.push_back(deferring_[ended_++]);
+    operators_[busy_.back()]->end_input();
+  }
   const std::size_t index = busy_.back();
   output.levels.clear();
   const Step step = operators_[index]->produce(output);
   if (step == Step::Finished) {
     busy_.clear();
     finished_ = true;
+    while (ended_ < deferring_.size() && deferring_[ended_] <= index) ++ended_;
     return false;
   }
   if (step != Step::Output) busy_.pop_back();

@@ -16,7 +16,7 @@ class Chain {
 
   /// Only when drained.
   void feed(Batch&& input);
-  [[nodiscard]] bool drained() const { return busy_.empty() && !ready_; }
+  [[nodiscard]] bool drained() const { return busy_.empty() && !ready_ && ended_ == deferring_.size(); }
   /// Makes one operator call. Returns whether it left a batch of the last operator in `output`. May throw NotReady.
   bool advance(Batch& output);
 
@@ -25,6 +25,8 @@ class Chain {
 
   boost::container::small_vector<std::unique_ptr<Operator>, 12> operators_;
   boost::container::small_vector<std::size_t, 12> busy_;
+  std::vector<std::size_t> deferring_;
+  std::size_t ended_ = 0;       // How many of those know that the input has ended.
   std::optional<Batch> ready_;  // The input of a chain without operators.
   bool finished_ = false;       // Operators may have been left in the middle of an input.
 };

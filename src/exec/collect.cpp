@@ -18,14 +18,15 @@ class CollectPlan final : public SinkPlan {
   }
 
   [[nodiscard]] std::unique_ptr<Sink> instantiate(Lane& lane, BridgeId /*bridge*/) const override {
-    return std::make_unique<ChunkSink>(lane, columns_);
+    constexpr double share_of_memory = 0.5;
+    return std::make_unique<ChunkSink>(lane, columns_, share_of_memory);
   }
 
   [[nodiscard]] std::shared_ptr<Bridge> finish(Execution& execution, BridgeId bridge,
                                                std::span<std::unique_ptr<Sink>> lanes) const override {
-    std::vector<Chunk> chunks = ChunkSink::merge(lanes);
+    StoredChunks chunks = ChunkSink::merge(lanes);
     if (!is_first_) {
-      std::vector<Chunk>& earlier = execution.bridge<RowsBridge>(bridge).chunks;
+      StoredChunks& earlier = execution.bridge<RowsBridge>(bridge).chunks;
       chunks.insert(chunks.begin(), std::move_iterator(earlier.begin()), std::move_iterator(earlier.end()));
     }
     auto rows = std::make_shared<RowsBridge>();

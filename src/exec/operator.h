@@ -3,11 +3,13 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/scheduler.h"
+#include "collection/spill.h"
 #include "exec/batch.h"
 #include "graph/snapshot.h"
 
@@ -23,7 +25,7 @@ using BridgeId = std::uint32_t;
 /// Materialized rows. Each chunk has a column for each of `slots`.
 struct RowsBridge final : Bridge {
   std::vector<Slot> slots;
-  std::vector<Chunk> chunks;  ///< None is empty; they may be of any size.
+  StoredChunks chunks;  ///< None is empty; they may be of any size.
 };
 
 /// One run of a plan.
@@ -38,6 +40,7 @@ struct Execution {
   /// All graphs of a plan that reads several. `graph` is that of the pipeline in hand.
   std::span<const GraphSnapshot* const> graphs;
   unsigned threads = 1;
+  SpillSpace* spill = nullptr;  ///< Without one, what does not fit in memory fails.
 
   template <class T>
   [[nodiscard]] T& bridge(BridgeId id) const {
@@ -78,6 +81,8 @@ struct Lane {
   Morsels& morsels;
   /// The morsel in hand. Sorting output by it restores the order that one thread would have produced.
   std::uint64_t morsel = 0;
+  /// While the operators of a subplan are made: the slot whose numbers must not fall within any one of its batches.
+  std::optional<Slot> rising;
 };
 
 enum class Step : std::uint8_t {
@@ -95,6 +100,11 @@ class Operator {
   virtual void consume(Batch&& input) = 0;
   /// Does a bounded amount of work. `output` may come out empty. If it throws NotReady, it is called again.
   virtual Step produce(Batch& output) = 0;
+
+  /// Whether it holds rows back until its input has ended.
+  [[nodiscard]] virtual bool defers() const { return false; }
+  /// Takes the place of `consume` for such an operator, after the last input. New input may follow once it is drained.
+  virtual void end_input() {}
 };
 
 /// An operator that turns each batch into one batch.

@@ -1,17 +1,17 @@
 #include "exec/partition.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "collection/sort.h"
-#include "exec/page.h"
-#include "exec/sink_columns.h"
+#include "exec/sort_sink.h"
 #include "vector/typed_order.h"
 
 namespace sheaf {
 namespace {
 
 Row count_of(const Partitions& partitions, const Execution& execution) {
-  return execution.bridge<RowsBridge>(partitions.input).chunks[0].size;
+  return execution.bridge<RowsBridge>(partitions.input).chunks[0].size();
 }
 
 std::size_t column_of(const RowsBridge& rows, Slot slot) {
@@ -23,9 +23,9 @@ Array<Row> rows_by_partition(const RowsBridge& rows, const Partitions& partition
   Array<Row> found(count_of(partitions, execution), no_row);
   const std::size_t column = column_of(rows, partitions.row_number);
   Row row = 0;
-  for (const Chunk& chunk : rows.chunks) {
-    const VectorPtr numbers = flatten(chunk.columns[column]);
-    for (const std::size_t partition : std::span(numbers->data<std::size_t>(), chunk.size)) found[partition] = row++;
+  for (const StoredChunk& chunk : rows.chunks) {
+    const VectorPtr numbers = flatten(chunk.column(column));
+    for (const std::size_t partition : std::span(numbers->data<std::size_t>(), chunk.size())) found[partition] = row++;
   }
   return found;
 }
@@ -54,7 +54,9 @@ class Restore final : public Transform {
     for (const TypedSlot& wanted : spec.slots) {
       const std::size_t column = column_of(rows, wanted.slot);
       std::vector<Chunk> parts;
-      for (const Chunk& chunk : rows.chunks) parts.push_back({.size = chunk.size, .columns = {chunk.columns[column]}});
+      for (const StoredChunk& chunk : rows.chunks) {
+        parts.push_back({.size = chunk.size(), .columns = {chunk.column(column)}});
+      }
       values_.push_back(flatten(concatenate(parts, {&wanted.type, 1}, lane.execution.work).columns[0]));
     }
   }
@@ -124,7 +126,7 @@ class TotalsPlan final : public SinkPlan {
     Chunk filler{.size = missing.size(), .columns = {std::move(numbers)}};
     const Chunk totals = totals_of_nothing(execution, bridge);
     for (const VectorPtr& total : totals.columns) filler.columns.push_back(make_constant(flatten(total), filler.size));
-    rows.chunks.push_back(std::move(filler));
+    rows.chunks.emplace_back(std::move(filler));
     return result;
   }
 
@@ -133,7 +135,7 @@ class TotalsPlan final : public SinkPlan {
     Morsels morsels;
     Lane lane{.execution = execution, .morsels = morsels};
     std::unique_ptr<Sink> sink = ungrouped_->instantiate(lane, bridge);
-    return static_cast<RowsBridge&>(*ungrouped_->finish(execution, bridge, {&sink, 1})).chunks[0];
+    return static_cast<RowsBridge&>(*ungrouped_->finish(execution, bridge, {&sink, 1})).chunks[0].load();
   }
 
   Partitions partitions_;
@@ -152,10 +154,11 @@ std::int64_t rank_of(const StringView& text) {
 }
 
 /// Keeps only the rows that may be among the first `limit` of their partition, as their first key tells.
-class CandidateSink final : public ChunkSink {
+class CandidateSink final : public SortSink {
  public:
-  CandidateSink(const Lane& lane, const SinkColumns& columns, std::span<const OrderBy> order, Row partitions, Row limit)
-      : ChunkSink(lane, columns),
+  CandidateSink(const Lane& lane, const SinkColumns& columns, std::span<const OrderBy> order, SortProgress& shared,
+                Row partitions, Row limit)
+      : SortSink(lane, columns, order, shared),
         row_number_(order[0].column),
         key_(order[1]),
         limit_(limit),
@@ -218,36 +221,54 @@ class PartitionSortPlan final : public SinkPlan {
     payload_.push_back(order_[0].column);
   }
 
-  [[nodiscard]] std::unique_ptr<Sink> instantiate(Lane& lane, BridgeId /*bridge*/) const override {
+  [[nodiscard]] std::shared_ptr<Bridge> prepare(Execution& /*execution*/) const override {
+    return std::make_shared<SortProgress>();
+  }
+
+  [[nodiscard]] std::unique_ptr<Sink> instantiate(Lane& lane, BridgeId bridge) const override {
     constexpr std::uint64_t most_ranks = std::uint64_t{1} << 20U;
+    auto& shared = lane.execution.bridge<SortProgress>(bridge);
     const Row partitions = count_of(partitions_, lane.execution);
     const std::uint64_t limit = evaluate_page(page_, lane.execution.parameters).end;
     if (limit == 0 || limit > most_ranks / partitions || !is_primitive(columns_.types[order_[1].column])) {
-      return std::make_unique<ChunkSink>(lane, columns_);
+      return std::make_unique<SortSink>(lane, columns_, order_, shared);
     }
-    return std::make_unique<CandidateSink>(lane, columns_, order_, partitions, static_cast<Row>(limit));
+    return std::make_unique<CandidateSink>(lane, columns_, order_, shared, partitions, static_cast<Row>(limit));
   }
 
   [[nodiscard]] std::shared_ptr<Bridge> finish(Execution& execution, BridgeId /*bridge*/,
                                                std::span<std::unique_ptr<Sink>> lanes) const override {
     const PageRange page = evaluate_page(page_, execution.parameters);
-    const Chunk all = concatenate(ChunkSink::merge(lanes), columns_.types, execution.work);
     auto result = std::make_shared<RowsBridge>();
     for (const std::size_t column : payload_) result->slots.push_back(columns_.slots[column]);
-    if (all.size == 0) return result;
-
-    Array<Row> rows = sorted_rows(all, order_, 0, all.size, execution.work);
-    const VectorPtr numbers = flatten(all.columns[order_[0].column]);
-    Array<Row> seen(count_of(partitions_, execution), 0);
-    Row kept = 0;
-    for (const Row row : rows) {
-      const Row place = seen[numbers->data<std::size_t>()[row]]++;
-      rows[kept] = row;
-      kept += static_cast<Row>(place >= page.begin && place < page.end);
+    Array<std::uint64_t> seen(count_of(partitions_, execution), 0);
+    // Takes the next rows of the order.
+    const auto keep_pages = [&](Chunk payload, Array<Row> rows) {
+      const VectorPtr numbers = flatten(payload.columns.back());
+      Row kept = 0;
+      for (const Row row : rows) {
+        const std::uint64_t place = seen[numbers->data<std::size_t>()[row]]++;
+        rows[kept] = row;
+        kept += static_cast<Row>(place >= page.begin && place < page.end);
+      }
+      payload.size = kept;
+      for (VectorPtr& column : payload.columns) column = gather(column, {rows.data(), kept});
+      return payload;
+    };
+    if (!SortSink::has_runs(lanes)) {
+      Chunk all = concatenate(load_all(ChunkSink::merge(lanes)), columns_.types, execution.work);
+      if (all.size == 0) return result;
+      Array<Row> rows = sorted_rows(all, order_, 0, all.size, execution.work);
+      Chunk kept = keep_pages(StoredChunk(std::move(all)).with_columns(payload_).load(), std::move(rows));
+      if (kept.size != 0) result->chunks.emplace_back(std::move(kept));
+      return result;
     }
-    if (kept == 0) return result;
-    Chunk& chunk = result->chunks.emplace_back(kept);
-    for (const std::size_t column : payload_) chunk.columns.push_back(gather(all.columns[column], {rows.data(), kept}));
+    for (const StoredChunk& sorted : SortSink::merge_runs(lanes, payload_)) {
+      execution.work.cancellation.check();
+      Array<Row> rows(sorted.size());
+      std::ranges::iota(rows, Row{0});
+      execution.spill->write(keep_pages(sorted.load(), std::move(rows)), result->chunks);
+    }
     return result;
   }
 

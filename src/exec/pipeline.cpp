@@ -184,7 +184,8 @@ void run_on_other_graph(const Pipeline& pipeline, Execution& execution) {
                   .slot_count = execution.slot_count,
                   .bridges = std::move(execution.bridges),
                   .graphs = execution.graphs,
-                  .threads = execution.threads};
+                  .threads = execution.threads,
+                  .spill = execution.spill};
   run_pipeline(pipeline, other, other.threads);
   execution.bridges = std::move(other.bridges);
 }

@@ -42,6 +42,12 @@ class ProfiledOperator final : public Operator {
     return step;
   }
 
+  [[nodiscard]] bool defers() const override { return inner_->defers(); }
+  void end_input() override {
+    const Stopwatch stopwatch(*spec_.counters);
+    inner_->end_input();
+  }
+
  private:
   const ProfiledSpec& spec_;
   std::unique_ptr<Operator> inner_;
@@ -80,7 +86,7 @@ class ProfiledSinkPlan final : public SinkPlan {
     for (const auto& lane : lanes) inner.push_back(std::move(static_cast<ProfiledSink&>(*lane).inner));
     std::shared_ptr<Bridge> result = plan_->finish(execution, bridge, inner);
     if (const auto* rows = dynamic_cast<const RowsBridge*>(result.get())) {
-      for (const Chunk& chunk : rows->chunks) counters_.rows += chunk.size;
+      for (const StoredChunk& chunk : rows->chunks) counters_.rows += chunk.size();
     }
     return result;
   }

@@ -12,6 +12,7 @@ struct Counters {
   std::atomic<std::uint64_t> rows{0};  ///< Active rows of one level of its outputs, whatever their weights.
   std::atomic<std::uint64_t> batches{0};
   std::atomic<std::uint64_t> nanoseconds{0};
+  std::atomic<std::uint64_t> spilled_bytes{0};  ///< By the whole plan, on its last line.
 };
 
 /// The same operator or sink, counting into `counters`, which must outlive it.

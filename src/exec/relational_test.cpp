@@ -166,7 +166,7 @@ class Relational : public ::testing::Test {
                          const OperatorPlan* filter = nullptr) {
     fill(*plan, std::move(batches), lanes, filter);
     std::vector<Tuple> rows;
-    for (const Chunk& chunk : execution_.bridge<RowsBridge>(0).chunks) {
+    for (const Chunk& chunk : load_all(execution_.bridge<RowsBridge>(0).chunks)) {
       EXPECT_NE(chunk.size, 0);
       for (Row row = 0; row < chunk.size; ++row) rows.push_back(tuple_at(chunk.columns, row));
     }

@@ -151,29 +151,42 @@ class ReadRows final : public Operator {
 
   void consume(Batch&& /*input*/) override {
     std::uint64_t count = 0;
-    for (const Chunk& chunk : rows_.chunks) count += morsels_in(chunk);
+    for (const StoredChunk& chunk : rows_.chunks) count += morsels_in(chunk);
     morsels_.offer(count);
   }
 
   Step produce(Batch& output) override {
-    const auto morsel = morsels_.next();
-    if (!morsel) return Step::NeedsInput;
-    while (*morsel >= morsels_before_ + morsels_in(rows_.chunks[chunk_])) {
-      morsels_before_ += morsels_in(rows_.chunks[chunk_++]);
-    }
-    const Chunk& chunk = rows_.chunks[chunk_];
-    const auto first = static_cast<Row>((*morsel - morsels_before_) * step_);
-    const Row size = std::min(step_, chunk.size - first);
+    if (next_ == end_ && !start_morsel()) return Step::NeedsInput;
+    const Row size = std::min(execution_.batch_size, end_ - next_);
     output = Batch::of_rows(size, execution_.slot_count);
     for (std::size_t column = 0; column < rows_.slots.size(); ++column) {
-      output.columns[rows_.slots[column]].vector = make_slice(chunk.columns[column], first, size);
+      output.columns[rows_.slots[column]].vector = make_slice(in_hand_->column(column), next_, size);
     }
+    next_ += size;
     return Step::Output;
   }
 
  private:
-  [[nodiscard]] std::uint64_t morsels_in(const Chunk& chunk) const {
-    return (std::uint64_t{chunk.size} + step_ - 1) / step_;
+  /// A spilled chunk is one morsel, so that only one lane reads it.
+  [[nodiscard]] std::uint64_t morsels_in(const StoredChunk& chunk) const {
+    return chunk.is_spilled() ? 1 : (std::uint64_t{chunk.size()} + step_ - 1) / step_;
+  }
+
+  bool start_morsel() {
+    const auto morsel = morsels_.next();
+    if (!morsel) return false;
+    while (*morsel >= morsels_before_ + morsels_in(rows_.chunks[chunk_])) {
+      morsels_before_ += morsels_in(rows_.chunks[chunk_++]);
+    }
+    in_hand_ = &rows_.chunks[chunk_];
+    next_ = static_cast<Row>((*morsel - morsels_before_) * step_);
+    end_ = next_ + std::min(step_, in_hand_->size() - next_);
+    if (in_hand_->is_spilled()) {
+      loaded_ = StoredChunk(in_hand_->load());
+      in_hand_ = &loaded_;
+      end_ = loaded_.size();
+    }
+    return true;
   }
 
   Execution& execution_;
@@ -182,6 +195,10 @@ class ReadRows final : public Operator {
   Row step_;
   std::size_t chunk_ = 0;
   std::uint64_t morsels_before_ = 0;
+  const StoredChunk* in_hand_ = nullptr;  // In memory.
+  StoredChunk loaded_;
+  Row next_ = 0;
+  Row end_ = 0;
 };
 
 }  // namespace

@@ -36,29 +36,40 @@ struct SinkColumns {
   }
 };
 
-/// Keeps all rows.
+/// Keeps all rows: in memory until they have taken a share of it, and from then on in temporary files.
 class ChunkSink : public Sink {
  public:
-  ChunkSink(const Lane& lane, const SinkColumns& columns) : lane_(lane), columns_(columns), chunks_(columns.types) {}
+  ChunkSink(const Lane& lane, const SinkColumns& columns, double share_of_memory)
+      : lane_(lane), columns_(columns), chunks_(columns.types), pressure_(lane.execution.spill, share_of_memory) {}
 
   void consume(Batch&& input) final {
     const Vectors vectors = columns_.read(input);
-    chunks_.add(vectors, wanted(vectors, input.levels[root_level].active), lane_.morsel);
+    const Selection rows = wanted(vectors, input.levels[root_level].active);
+    chunks_.add(vectors, rows, lane_.morsel);
+    added(vectors, rows);
   }
 
   /// The rows of all lanes, which are ChunkSinks, in morsel order.
-  static std::vector<Chunk> merge(std::span<std::unique_ptr<Sink>> lanes) {
+  static StoredChunks merge(std::span<std::unique_ptr<Sink>> lanes) {
     boost::container::small_vector<ChunkList*, 8> lists;
     for (const auto& lane : lanes) lists.push_back(&static_cast<ChunkSink&>(*lane).chunks_);
     return ChunkList::merge(lists);
   }
 
- private:
-  [[nodiscard]] virtual Selection wanted(const Vectors& /*vectors*/, const Selection& rows) const { return rows; }
-
+ protected:
   const Lane& lane_;
   const SinkColumns& columns_;
   ChunkList chunks_;
+  Pressure pressure_;
+
+ private:
+  [[nodiscard]] virtual Selection wanted(const Vectors& /*vectors*/, const Selection& rows) const { return rows; }
+  virtual void added(const Vectors& /*vectors*/, const Selection& /*rows*/) {
+    spills_ = spills_ || pressure_.is_high();
+    if (spills_) chunks_.spill(*lane_.execution.spill);
+  }
+
+  bool spills_ = false;
 };
 
 }  // namespace sheaf

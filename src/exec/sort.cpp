@@ -5,23 +5,17 @@
 
 #include "collection/tasks.h"
 #include "collection/top_k.h"
-#include "exec/page.h"
-#include "exec/sink_columns.h"
+#include "exec/sort_sink.h"
 #include "vector/order.h"
 
 namespace sheaf {
 namespace {
 
-/// What the lanes of a sort share while it runs.
-struct SortBridge final : Bridge {
-  PageRange page;
+struct SortBridge final : SortProgress {
+  bool is_top_k = false;
   std::mutex mutex;
   Value threshold;                        ///< A first key that enough rows are known to match or beat.
   std::atomic<std::uint64_t> version{0};  ///< Of `threshold`; 0 while there is none.
-
-  /// Beyond this, selecting as rows arrive costs more than one partial sort at the end.
-  static constexpr std::uint64_t largest_top_k = std::uint64_t{1} << 22U;
-  [[nodiscard]] bool is_top_k() const { return page.end <= largest_top_k; }
 
   void tighten(const Value& bound, const OrderBy& order) {
     const std::scoped_lock lock(mutex);
@@ -106,33 +100,49 @@ class SortPlan final : public SinkPlan {
   [[nodiscard]] std::shared_ptr<Bridge> prepare(Execution& execution) const override {
     auto shared = std::make_shared<SortBridge>();
     shared->page = evaluate_page(page_, execution.parameters);
+    shared->is_top_k = shared->page.end <= largest_top_k(execution);
     return shared;
   }
 
   [[nodiscard]] std::unique_ptr<Sink> instantiate(Lane& lane, BridgeId bridge) const override {
     auto& shared = lane.execution.bridge<SortBridge>(bridge);
-    if (shared.is_top_k()) return std::make_unique<TopKSink>(lane, shared, columns_, order_);
-    return std::make_unique<ChunkSink>(lane, columns_);
+    if (shared.is_top_k) return std::make_unique<TopKSink>(lane, shared, columns_, order_);
+    return std::make_unique<SortSink>(lane, columns_, order_, shared);
   }
 
   [[nodiscard]] std::shared_ptr<Bridge> finish(Execution& execution, BridgeId bridge,
                                                std::span<std::unique_ptr<Sink>> lanes) const override {
     const auto& shared = execution.bridge<SortBridge>(bridge);
     const WorkContext& work = execution.work;
+    auto result = std::make_shared<RowsBridge>();
+    result->slots = payload_slots_;
+    if (!shared.is_top_k && SortSink::has_runs(lanes)) {
+      result->chunks = SortSink::merge_runs(lanes, payload_);
+      return result;
+    }
     std::vector<OrderBy> order = order_;
-    const Chunk all = shared.is_top_k() ? merge_candidates(lanes, order, work)
-                                        : concatenate(ChunkSink::merge(lanes), columns_.types, work);
+    const Chunk all = shared.is_top_k ? merge_candidates(lanes, order, work)
+                                      : concatenate(load_all(ChunkSink::merge(lanes)), columns_.types, work);
     const auto place = [&](std::uint64_t wanted) {
       return static_cast<Row>(std::min<std::uint64_t>(wanted, all.size));
     };
-    auto result = std::make_shared<RowsBridge>();
-    result->slots = payload_slots_;
     result->chunks =
         gather_payload(all, sorted_rows(all, order, place(shared.page.begin), place(shared.page.end), work), work);
     return result;
   }
 
  private:
+  /// A top-k cannot spill, and each lane holds several times its rows.
+  [[nodiscard]] std::uint64_t largest_top_k(const Execution& execution) const {
+    constexpr std::uint64_t always = 1024;
+    // Beyond this, selecting as rows arrive costs more than one partial sort at the end.
+    constexpr std::uint64_t most = std::uint64_t{1} << 22U;
+    constexpr std::size_t bytes_per_value = 256;
+    if (execution.spill == nullptr) return most;
+    const std::size_t bytes = MemoryBudget::current()->limit() / execution.threads;
+    return std::clamp<std::uint64_t>(bytes / (bytes_per_value * (columns_.types.size() + 1)), always, most);
+  }
+
   /// Extends `order` so that ties between lanes go to the earlier morsel.
   Chunk merge_candidates(std::span<std::unique_ptr<Sink>> lanes, std::vector<OrderBy>& order,
                          const WorkContext& work) const {
@@ -146,8 +156,8 @@ class SortPlan final : public SinkPlan {
     return concatenate(chunks, types, work);
   }
 
-  [[nodiscard]] std::vector<Chunk> gather_payload(const Chunk& all, std::span<const Row> rows,
-                                                  const WorkContext& work) const {
+  [[nodiscard]] StoredChunks gather_payload(const Chunk& all, std::span<const Row> rows,
+                                            const WorkContext& work) const {
     constexpr std::size_t chunk_rows = std::size_t{1} << 16U;
     std::vector<Chunk> chunks((rows.size() + chunk_rows - 1) / chunk_rows);
     run_tasks(work, chunks.size(), rows.size(), [&](std::size_t index) {
@@ -157,7 +167,7 @@ class SortPlan final : public SinkPlan {
       chunk.columns.reserve(payload_.size());
       for (const std::size_t column : payload_) chunk.columns.push_back(gather(all.columns[column], part));
     });
-    return chunks;
+    return in_memory(std::move(chunks));
   }
 
   SinkColumns columns_;

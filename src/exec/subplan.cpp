@@ -23,7 +23,11 @@ class SubplanOperator : public Operator {
     if (subplan_.found) inner.columns[*subplan_.found].vector = make_flat(TypeId::Int64, level.size, counts_);
     unmatched_ = level.active.size();
     // A chain that was left before it drained holds stale work.
-    if (!chain_ || !chain_->drained()) chain_ = std::make_unique<Chain>(subplan_.operators, lane_);
+    if (!chain_ || !chain_->drained()) {
+      lane_.rising = subplan_.row_number;
+      chain_ = std::make_unique<Chain>(subplan_.operators, lane_);
+      lane_.rising.reset();
+    }
     chain_->feed(std::move(inner));
   }
 

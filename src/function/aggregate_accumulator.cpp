@@ -1,6 +1,8 @@
 #include "function/aggregate_accumulator.h"
 
 #include <array>
+#include <cstring>
+#include <numeric>
 
 #include "function/aggregate_states.h"
 #include "function/row_order.h"
@@ -15,6 +17,76 @@ using aggregate_states::Nothing;
 Row group_of(const Assignment& to, std::size_t row) { return to.groups != nullptr ? to.groups[row] : 0; }
 
 Weight weight_of(const Assignment& to, std::size_t row) { return to.weights != nullptr ? to.weights[row] : 1; }
+
+// A saved state is BYTES.
+
+template <class State>
+  requires std::is_trivially_copyable_v<State>
+void put(std::string& bytes, const State& state) {
+  bytes.append(reinterpret_cast<const char*>(&state), sizeof state);
+}
+template <class State>
+  requires std::is_trivially_copyable_v<State>
+void get(std::string_view& bytes, State& state) {
+  std::memcpy(static_cast<void*>(&state), bytes.data(), sizeof state);
+  bytes.remove_prefix(sizeof state);
+}
+
+/// It takes the rest of the bytes.
+void put(std::string& bytes, const aggregate_states::ExactTotal& state) {
+  put(bytes, state.rows);
+  if (state.rows == 0) return;
+  const Decimal total = state.total.total();
+  put(bytes, scale_of(total));
+  bytes += pack_decimal(total);
+}
+void get(std::string_view& bytes, aggregate_states::ExactTotal& state) {
+  get(bytes, state.rows);
+  if (state.rows == 0) return;
+  unsigned scale = 0;
+  get(bytes, scale);
+  state.total.add(bytes, scale);
+}
+
+void put(std::string& bytes, const aggregate_states::Total<Value>& state) {
+  put(bytes, state.integers);
+  put(bytes, state.floats);
+  put(bytes, state.durations);
+  put(bytes, state.duration_type);
+  put(bytes, state.decimals);
+}
+void get(std::string_view& bytes, aggregate_states::Total<Value>& state) {
+  get(bytes, state.integers);
+  get(bytes, state.floats);
+  get(bytes, state.durations);
+  get(bytes, state.duration_type);
+  get(bytes, state.decimals);
+}
+
+template <class State>
+VectorPtr save_as_bytes(const Array<State>& states) {
+  MutableVectorPtr saved = make_flat(TypeId::Bytes, static_cast<Row>(states.size()));
+  auto* out = saved->data<StringView>();
+  StringHeap heap;
+  std::string bytes;
+  for (const State& state : states) {
+    bytes.clear();
+    put(bytes, state);
+    *out++ = heap.add(bytes);
+  }
+  saved->heap = heap.blocks();
+  return saved;
+}
+
+template <class State>
+void restore_from_bytes(const Vector& saved, const Assignment& to, Array<State>& states) {
+  for (Row index = 0; index < to.rows.size(); ++index) {
+    std::string_view bytes = saved.data<StringView>()[to.rows[index]].view();
+    State state;
+    get(bytes, state);
+    states[group_of(to, to.rows[index])].merge(state, 1);
+  }
+}
 
 /// An array of states, with the loops that feed them.
 template <class State>
@@ -76,8 +148,25 @@ class StateArray final : public Accumulator {
     }
   }
 
+  VectorPtr save([[maybe_unused]] Row groups) override {
+    if constexpr (is_own_result) {
+      return finish(Selection::all(groups));
+    } else {
+      return save_as_bytes(states_);
+    }
+  }
+
+  void restore(const VectorPtr& states, const Assignment& to) override {
+    if constexpr (is_own_result) {
+      add(states, to);
+    } else {
+      restore_from_bytes(*states, to, states_);
+    }
+  }
+
  private:
   using Input = State::Input;
+  static constexpr bool is_own_result = requires(State state) { state.best; };
   static constexpr bool takes_weights = requires(State state, Input value) { state.add(value, Weight{}); };
 
   static void feed(State& state, const Input& value, [[maybe_unused]] Weight weight) {
@@ -211,6 +300,20 @@ class ListCollector final : public Accumulator {
     return lists;
   }
 
+  VectorPtr save(Row groups) override { return finish(Selection::all(groups)); }
+
+  void restore(const VectorPtr& states, const Assignment& to) override {
+    Array<Row> items;
+    to.rows.for_each([&](std::size_t row) {
+      const ListRef list = states->data<ListRef>()[row];
+      owners_.insert(owners_.end(), list.size, group_of(to, row));
+      items.resize(items.size() + list.size);
+      std::iota(items.end() - list.size, items.end(), list.offset);
+    });
+    check_room(items.size());
+    elements_.append(states->children[0], items);
+  }
+
  private:
   void check_room(Weight more) const {
     if (more == saturated_weight) aggregate_states::throw_too_many_rows();
@@ -253,6 +356,9 @@ class DecimalTotals final : public Accumulator {
     return builder.finish();
   }
 
+  VectorPtr save(Row /*groups*/) override { return save_as_bytes(states_); }
+  void restore(const VectorPtr& states, const Assignment& to) override { restore_from_bytes(*states, to, states_); }
+
  private:
   unsigned scale_;
   Type result_;
@@ -265,7 +371,8 @@ class BestValues final : public Accumulator {
  public:
   /// With `is_pair`, the argument is a record of the value and the key. Otherwise it is both.
   BestValues(const Type& argument, bool is_pair, bool largest)
-      : is_pair_(is_pair),
+      : argument_(argument),
+        is_pair_(is_pair),
         direction_(largest ? -1 : 1),
         values_(is_pair ? argument.fields()[0].type : argument),
         keys_(is_pair ? argument.fields()[1].type : argument) {
@@ -290,11 +397,16 @@ class BestValues final : public Accumulator {
     offer(from.values_.peek(), from.keys_.peek(), present, place);
   }
 
-  VectorPtr finish(const Selection& groups) override {
-    Array<Row> rows;
-    groups.for_each([&](std::size_t group) { rows.push_back(states_[group].kept); });
-    return gather(values_.finish(), rows);
+  VectorPtr finish(const Selection& groups) override { return best_of(values_, groups); }
+
+  VectorPtr save(Row groups) override {
+    if (!is_pair_) return finish(Selection::all(groups));
+    MutableVectorPtr pairs = make_flat(argument_, groups);
+    pairs->children = {best_of(values_, Selection::all(groups)), best_of(keys_, Selection::all(groups))};
+    return pairs;
   }
+
+  void restore(const VectorPtr& states, const Assignment& to) override { add(states, to); }
 
  private:
   static constexpr Row none = std::numeric_limits<Row>::max();
@@ -302,6 +414,12 @@ class BestValues final : public Accumulator {
     Row kept = 0;        ///< In the builders, whose row 0 is null.
     Row offered = none;  ///< The best row of the call in hand.
   };
+
+  VectorPtr best_of(VectorBuilder& kept, const Selection& groups) const {
+    Array<Row> rows;
+    groups.for_each([&](std::size_t group) { rows.push_back(states_[group].kept); });
+    return gather(kept.finish(), rows);
+  }
 
   template <class Place>
   void offer(const VectorPtr& values, const VectorPtr& keys, const Assignment& to, Place place) {
@@ -334,6 +452,7 @@ class BestValues final : public Accumulator {
     keys_.append(keys, winners);
   }
 
+  Type argument_;
   bool is_pair_;
   int direction_;
   VectorBuilder values_;

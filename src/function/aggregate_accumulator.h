@@ -30,6 +30,11 @@ class Accumulator {
   virtual void merge(const Accumulator& other, const Row* sources, const Assignment& to) = 0;
   /// One row for each selected group. Only these can overflow. Nothing may follow this call.
   virtual VectorPtr finish(const Selection& groups) = 0;
+
+  /// The states of all its `groups`, a row for each. Nothing may follow this call.
+  virtual VectorPtr save(Row groups) = 0;
+  /// Merges in the assigned rows, which have no weights, of a flat vector of states that the same call saved.
+  virtual void restore(const VectorPtr& states, const Assignment& to) = 0;
 };
 
 std::unique_ptr<Accumulator> make_accumulator(AggregateKind kind, const Type& argument);

@@ -62,12 +62,12 @@ std::unique_ptr<TableEncoder> make_encoder(const std::string& path, std::span<co
 }
 
 /// Judges by a few rows, spread over the table.
-std::size_t estimate_row_bytes(std::span<const Chunk> chunks) {
+std::size_t estimate_row_bytes(std::span<const StoredChunk> chunks) {
   constexpr std::size_t samples = 32;
   std::size_t bytes = 0;
   std::size_t rows = 0;
   for (std::size_t i = 0; i < samples && !chunks.empty(); ++i) {
-    const Chunk& chunk = chunks[i * chunks.size() / samples];
+    const Chunk chunk = chunks[i * chunks.size() / samples].load();
     if (chunk.size == 0) continue;
     const auto row = static_cast<Row>(i * chunk.size / samples);
     for (const VectorPtr& column : chunk.columns)
@@ -75,24 +75,6 @@ std::size_t estimate_row_bytes(std::span<const Chunk> chunks) {
     ++rows;
   }
   return bytes / std::max<std::size_t>(rows, 1);
-}
-
-std::vector<std::vector<Chunk>> split_into_blocks(std::span<const Chunk> chunks, Row block_rows) {
-  std::vector<std::vector<Chunk>> blocks;
-  Row room = 0;
-  for (const Chunk& chunk : chunks) {
-    for (Row begin = 0; begin < chunk.size;) {
-      if (room == 0) {
-        blocks.emplace_back();
-        room = block_rows;
-      }
-      Chunk& slice = blocks.back().emplace_back(std::min(room, chunk.size - begin));
-      for (const VectorPtr& column : chunk.columns) slice.columns.push_back(make_slice(column, begin, slice.size));
-      begin += slice.size;
-      room -= slice.size;
-    }
-  }
-  return blocks;
 }
 
 void write_blocks(const std::string& path, TableEncoder& encoder, std::size_t blocks,
@@ -123,10 +105,15 @@ void write_blocks(const std::string& path, TableEncoder& encoder, std::size_t bl
 
 void write_table(const std::string& path, std::span<const Field> fields, std::span<const Chunk> chunks,
                  const Record& options, const WorkContext& work) {
+  write_stored_table(path, fields, in_memory({chunks.begin(), chunks.end()}), options, work);
+}
+
+void write_stored_table(const std::string& path, std::span<const Field> fields, std::span<const StoredChunk> chunks,
+                        const Record& options, const WorkContext& work) {
   const std::unique_ptr<TableEncoder> encoder = make_encoder(path, fields, options);
   const auto blocks =
-      split_into_blocks(chunks, rows_that_fit(estimate_row_bytes(chunks), work.threads(), encoder->block_rows()));
-  write_blocks(path, *encoder, blocks.size(), [&](std::size_t block) { return blocks[block]; }, work);
+      cut_into_blocks(chunks, rows_that_fit(estimate_row_bytes(chunks), work.threads(), encoder->block_rows()));
+  write_blocks(path, *encoder, blocks.size(), [&](std::size_t block) { return load_block(blocks[block]); }, work);
 }
 
 void write_parquet(const std::string& path, std::span<const Field> fields, std::size_t blocks,

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/scheduler.h"
-#include "vector/vector.h"
+#include "collection/spill.h"
 
 namespace sheaf {
 
@@ -14,6 +14,9 @@ namespace sheaf {
 /// all.
 void write_table(const std::string& path, std::span<const Field> fields, std::span<const Chunk> chunks,
                  const Record& options, const WorkContext& work);
+/// The same for chunks that may be in temporary files, of which it reads a few at a time.
+void write_stored_table(const std::string& path, std::span<const Field> fields, std::span<const StoredChunk> chunks,
+                        const Record& options, const WorkContext& work);
 
 /// As `write_table`, for a table that is never whole in memory. Threads call `read_block` at once, for the numbers
 /// below `blocks`; each block becomes a row group.

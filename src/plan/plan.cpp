@@ -27,6 +27,15 @@ ZonedDateTime current_time() {
 std::vector<Chunk> run_plan(const Plan& plan, const GraphSnapshot& graph, std::span<const Value> parameters,
                             const WorkContext& work, ZonedDateTime now, const Chunk& input, const Chunk& constants,
                             std::span<const GraphSnapshot* const> other_graphs) {
+  return load_all(run_plan_spilling(std::nullopt, plan, graph, parameters, work, now, input, constants, other_graphs));
+}
+
+StoredChunks run_plan_spilling(std::optional<std::string_view> spill_directory, const Plan& plan,
+                               const GraphSnapshot& graph, std::span<const Value> parameters, const WorkContext& work,
+                               ZonedDateTime now, const Chunk& input, const Chunk& constants,
+                               std::span<const GraphSnapshot* const> other_graphs) {
+  std::optional<SpillSpace> spill;
+  if (spill_directory && MemoryBudget::current() != nullptr) spill.emplace(*spill_directory, work.threads());
   std::vector<const GraphSnapshot*> graphs(other_graphs.begin(), other_graphs.end());
   if (!graphs.empty()) graphs.insert(graphs.begin(), &graph);
   Execution execution{.work = work,
@@ -37,28 +46,29 @@ std::vector<Chunk> run_plan(const Plan& plan, const GraphSnapshot& graph, std::s
                       .slot_count = plan.slot_count,
                       .bridges = std::vector<std::shared_ptr<Bridge>>(plan.bridge_count),
                       .graphs = graphs,
-                      .threads = std::min(plan.threads, work.threads())};
+                      .threads = std::min(plan.threads, work.threads()),
+                      .spill = spill ? &*spill : nullptr};
   const auto offer = [&](std::optional<BridgeId> bridge, const std::vector<Slot>& slots, const Chunk& chunk) {
     if (!bridge) return;
     auto given = std::make_shared<RowsBridge>();
     given->slots = slots;
-    if (chunk.size != 0) given->chunks.push_back(chunk);
+    if (chunk.size != 0) given->chunks.emplace_back(chunk);
     execution.bridges[*bridge] = std::move(given);
   };
   offer(plan.input, plan.input_slots, input);
   offer(plan.constants, plan.constant_slots, constants);
   for (const BridgeId bridge : plan.deferred) execution.bridges[bridge] = make_deferred();
   run_pipelines(plan.pipelines, execution);
+  if (spill && !plan.lines.empty() && plan.lines.back().counters) {
+    plan.lines.back().counters->spilled_bytes += spill->bytes_written();
+  }
   auto& rows = execution.bridge<RowsBridge>(plan.result);
   if (rows.slots == plan.result_slots) return std::move(rows.chunks);
-  for (Chunk& chunk : rows.chunks) {
-    std::vector<VectorPtr> columns;
-    columns.reserve(plan.result_slots.size());
-    for (const Slot slot : plan.result_slots) {
-      columns.push_back(chunk.columns[std::ranges::find(rows.slots, slot) - rows.slots.begin()]);
-    }
-    chunk.columns = std::move(columns);
+  boost::container::small_vector<std::size_t, 16> columns;
+  for (const Slot slot : plan.result_slots) {
+    columns.push_back(static_cast<std::size_t>(std::ranges::find(rows.slots, slot) - rows.slots.begin()));
   }
+  for (StoredChunk& chunk : rows.chunks) chunk = chunk.with_columns(columns);
   return std::move(rows.chunks);
 }
 

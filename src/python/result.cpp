@@ -1,6 +1,7 @@
 #include "python/result.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <limits>
 #include <optional>
 
@@ -35,9 +36,13 @@ Stream export_stream(const Result& result) {
 template <class Struct>
 struct Exported : Struct {
   Exported(ArrowArrayStream& stream, int (*get)(ArrowArrayStream*, Struct*)) : Struct{} {
-    if (get(&stream, this) == 0) return;
+    const int failure = get(&stream, this);
+    if (failure == 0) return;
     const char* message = stream.get_last_error(&stream);
-    throw Error(status::internal_error, message != nullptr ? message : "cannot export the result to Arrow");
+    const std::string_view cause = failure == EIO      ? status::io_error
+                                   : failure == ENOMEM ? status::out_of_memory
+                                                       : status::data_exception;
+    throw Error(cause, message != nullptr ? message : "cannot export the result to Arrow");
   }
   Exported(const Exported&) = delete;
   Exported& operator=(const Exported&) = delete;

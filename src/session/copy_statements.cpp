@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "lake/csv.h"
-#include "lake/glob.h"
+#include "lake/source.h"
 #include "lake/writer.h"
 #include "session/query_runner.h"
 #include "session/table_input.h"
@@ -14,12 +12,9 @@ namespace sheaf {
 namespace {
 
 void refuse_to_replace_input(const std::string& path, std::span<const std::string> patterns) {
-  for (const std::string& input : expand_globs(patterns)) {
-    std::error_code missing;
-    if (!std::filesystem::equivalent(path, input, missing)) continue;
-    throw Error(status::semantic_error, fmt::format("REJECTS would replace '{}', which is part of the input", input),
-                std::nullopt, "give it a path that the input does not match");
-  }
+  if (!is_among_files(path, patterns)) return;
+  throw Error(status::semantic_error, fmt::format("REJECTS would replace '{}', which is part of the input", path),
+              std::nullopt, "give it a path that the input does not match");
 }
 
 /// Only the counts that the statement's clauses make possible.
@@ -64,7 +59,7 @@ Result perform(StatementContext& context, const gql::CopyTo& copy) {
   read_tables(context, clauses);
   PreparedQuery query = prepare_query(context, std::move(clauses));
   const auto data = run_query(context, query);
-  write_table(path, *data->fields, data->chunks, context.options_of(copy.options), context.work);
+  write_stored_table(path, *data->fields, data->chunks, context.options_of(copy.options), context.work);
   return make_table({{"written", TypeId::Int64}}, {{static_cast<std::int64_t>(Result(data).row_count())}});
 }
 

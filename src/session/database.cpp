@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <filesystem>
 #include <fstream>
 
 #include "session/instance.h"
@@ -64,7 +65,9 @@ Instance::Instance(const std::string& path, const Options& options)
       write_timeout(std::clamp(options.write_timeout, std::chrono::milliseconds(0), std::chrono::milliseconds(~0U))),
       store_(std::make_unique<Store>(path, StoreOptions{.read_only = options.read_only,
                                                         .scheduler = &resources->scheduler,
-                                                        .budget = resources->budget.get()})) {}
+                                                        .budget = resources->budget.get()})) {
+  if (!path.empty() && !options.read_only) resources->spill_directory = std::filesystem::absolute(path);
+}
 
 Instance::Use::Use(Instance& instance, Cancellation& cancellation) : instance_(instance), cancellation_(cancellation) {
   const std::scoped_lock lock(instance.mutex_);

@@ -236,10 +236,10 @@ class QueryRun {
     Snapshot graph = context_.graph(table.variables->element_graph);
     keep_prepared(block, step, *graph, table);
     const std::shared_ptr<const PreparedStage>& stage = query_.stages[step.stage];
-    std::vector<Chunk> chunks = read(block, step, *graph, table);
+    StoredChunks chunks = read(block, step, *graph, table);
     if (step.kind == StepKind::Result && !block.is_body) return keep_result(stage, std::move(chunks), std::move(graph));
 
-    Chunk rows = stage->plan ? join(std::move(chunks), stage->plan->fields) : Chunk{.size = 1};
+    Chunk rows = stage->plan ? join(load_all(std::move(chunks)), stage->plan->fields) : Chunk{.size = 1};
     if (step.kind == StepKind::Define) {
       table.constants.columns.push_back(rows.columns[0]);
     } else {
@@ -289,8 +289,8 @@ class QueryRun {
     query_.stages[step.stage] = std::move(stage);
   }
 
-  std::vector<Chunk> read(const gql::Block& block, const gql::Step& step, const GraphSnapshot& graph,
-                          const WorkingTable& table) {
+  StoredChunks read(const gql::Block& block, const gql::Step& step, const GraphSnapshot& graph,
+                    const WorkingTable& table) {
     const std::shared_ptr<const PreparedStage> stage = query_.stages[step.stage];
     if (!stage->plan) return {};
     std::vector<const GraphSnapshot*> others;
@@ -300,8 +300,8 @@ class QueryRun {
       lenders_.push_back(std::move(other));
     }
     try {
-      return run_plan(*stage->plan, graph, context_.values(), context_.work, context_.now(), table.rows,
-                      table.constants, others);
+      return run_plan_spilling(context_.resources->spill_directory, *stage->plan, graph, context_.values(),
+                               context_.work, context_.now(), table.rows, table.constants, others);
     } catch (const Error& error) {
       if (!stage->plan->speculative || stage->cautious || !error.gqlstatus().starts_with("22")) throw;
     }
@@ -328,7 +328,7 @@ class QueryRun {
     return rows;
   }
 
-  void keep_result(const std::shared_ptr<const PreparedStage>& stage, std::vector<Chunk> chunks,
+  void keep_result(const std::shared_ptr<const PreparedStage>& stage, StoredChunks chunks,
                    std::shared_ptr<const void> lender) {
     const std::vector<Field>& fields = stage->plan->fields;
     if (fields.empty()) chunks.clear();
@@ -363,6 +363,14 @@ PreparedQuery prepare_query(const StatementContext& context, gql::ast::Clauses c
 
 std::shared_ptr<const ResultData> run_query(StatementContext& context, PreparedQuery& query) {
   return QueryRun(context, query, false).run();
+}
+
+Result run_to_result(StatementContext& context, const std::shared_ptr<const Plan>& plan, Snapshot graph) {
+  StoredChunks chunks = run_plan_spilling(context.resources->spill_directory, *plan, *graph, context.values(),
+                                          context.work, context.now());
+  return Result(std::make_shared<ResultData>(std::move(graph), context.resources,
+                                             std::shared_ptr<const std::vector<Field>>(plan, &plan->fields),
+                                             std::move(chunks)));
 }
 
 Result perform(StatementContext& context, gql::Query query, std::string_view cache_key) {

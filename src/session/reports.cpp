@@ -67,6 +67,10 @@ Result report_plan(std::span<const PlanLine> lines, std::span<const std::string>
     rows.back().push_back(count(line.counters->rows));
     rows.back().emplace_back(std::round(static_cast<double>(line.counters->nanoseconds) / 1e3) / 1e3);
   }
+  std::uint64_t spilled = 0;
+  for (const PlanLine& line : lines) spilled += line.counters ? line.counters->spilled_bytes.load() : 0;
+  if (spilled != 0)
+    rows.push_back({Value(), "Spilled", "bytes written to temporary files", Value(), count(spilled), Value()});
   for (const std::string& reason : declined) {
     rows.push_back({Value(), "Declined", reason});
     rows.back().resize(fields.size());

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "session/result_data.h"
+#include "session/result_stream.h"
 #include "vector/arrow_export.h"
 #include "vector/builder.h"
 
@@ -51,20 +52,21 @@ std::size_t Result::chunk_count() const { return data_->chunks.size(); }
 
 std::size_t Result::row_count() const {
   std::size_t rows = 0;
-  for (const Chunk& chunk : data_->chunks) rows += chunk.size;
+  for (const StoredChunk& chunk : data_->chunks) rows += chunk.size();
   return rows;
 }
 
 ColumnChunk Result::chunk(std::size_t index, std::size_t column) const {
   check_index("chunk", index, chunk_count());
   check_index("column", column, columns().size());
-  return {flatten(data_->chunks[index].columns[column]), data_};
+  return {flatten(data_->chunks[index].column(column)), data_};
 }
 
 std::vector<std::vector<Value>> Result::rows() const {
   std::vector<std::vector<Value>> rows;
   rows.reserve(row_count());
-  for (const Chunk& chunk : data_->chunks) {
+  for (const StoredChunk& stored : data_->chunks) {
+    const Chunk chunk = stored.load();
     for (Row row = 0; row < chunk.size; ++row) {
       std::vector<Value>& values = rows.emplace_back();
       for (const VectorPtr& column : chunk.columns) values.push_back(value_at(*column, row));
@@ -74,20 +76,29 @@ std::vector<std::vector<Value>> Result::rows() const {
 }
 
 void Result::to_arrow(ArrowArrayStream* out) const {
+  if (any_spilled(data_->chunks)) return stream_result(data_, out);
   Resources* resources = data_->resources.get();
-  const BudgetScope scope(resources != nullptr ? resources->budget.get() : nullptr);
-  export_arrow(columns(), data_->chunks, resources != nullptr ? &resources->scheduler : nullptr, data_->lender, out);
+  try {
+    // All at once is quickest, since threads share the work.
+    const BudgetScope scope(resources != nullptr ? resources->budget.get() : nullptr);
+    export_arrow(columns(), load_all(data_->chunks), resources != nullptr ? &resources->scheduler : nullptr,
+                 data_->lender, out);
+  } catch (const Error& error) {
+    if (resources == nullptr || error.gqlstatus() != status::out_of_memory) throw;
+    stream_result(data_, out);
+  }
 }
 
 Result make_table(std::vector<Field> fields, const std::vector<std::vector<Value>>& rows) {
   auto data = std::make_shared<ResultData>();
   if (!rows.empty()) {
-    Chunk& chunk = data->chunks.emplace_back(static_cast<Row>(rows.size()));
+    Chunk chunk{.size = static_cast<Row>(rows.size()), .columns = {}};
     for (std::size_t column = 0; column < fields.size(); ++column) {
       VectorBuilder builder(fields[column].type);
       for (const std::vector<Value>& row : rows) builder.append(row[column]);
       chunk.columns.push_back(builder.finish());
     }
+    data->chunks.emplace_back(std::move(chunk));
   }
   data->fields = std::make_shared<std::vector<Field>>(std::move(fields));
   return Result(std::move(data));

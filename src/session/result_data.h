@@ -1,11 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "base/scheduler.h"
+#include "collection/spill.h"
 #include "sheaf/result.h"
-#include "vector/vector.h"
 
 namespace sheaf {
 
@@ -16,6 +17,7 @@ struct Resources {
 
   std::shared_ptr<MemoryBudget> budget;
   Scheduler scheduler;
+  std::string spill_directory;  ///< Empty for the system's temporary one.
 };
 
 struct ResultData {
@@ -23,7 +25,7 @@ struct ResultData {
   std::shared_ptr<const void> lender;
   std::shared_ptr<Resources> resources;  ///< May be null.
   std::shared_ptr<const std::vector<Field>> fields = std::make_shared<std::vector<Field>>();
-  std::vector<Chunk> chunks;
+  StoredChunks chunks;
 };
 
 /// A small table of values that fit their fields.

@@ -1,9 +1,9 @@
 #include "store/scratch.h"
 
-#include <cstdlib>
 #include <cstring>
 
 #include "base/file.h"
+#include "base/reclaim.h"
 #include "vector/builder.h"
 
 namespace sheaf {
@@ -11,12 +11,7 @@ namespace {
 
 bool fits_in_memory(std::size_t bytes) {
   const MemoryBudget* budget = MemoryBudget::current();
-  return budget == nullptr || bytes + (budget->limit() / 2) <= budget->available();
-}
-
-std::string temporary_directory() {
-  const char* chosen = std::getenv("TMPDIR");
-  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  return budget == nullptr || bytes + (budget->limit() / 2) <= obtainable(*budget);
 }
 
 }  // namespace
@@ -28,9 +23,7 @@ Buffer Scratch::allocate_bytes(std::size_t bytes) {
 
 Buffer Scratch::allocate_in_file(std::size_t bytes) {
   constexpr std::size_t shared_file_size = std::size_t{16} << 20U;
-  const auto map_new_file = [&](std::size_t size) {
-    return File::create_temporary(directory_.empty() ? temporary_directory() : directory_).map_for_writing(size);
-  };
+  const auto map_new_file = [&](std::size_t size) { return File::create_temporary(directory_).map_for_writing(size); };
   bytes = (bytes + (2 * Buffer::padding) - 1) / Buffer::padding * Buffer::padding;
   if (bytes > shared_file_size / 4) return map_new_file(bytes);
   if (bytes > free_bytes_) {
