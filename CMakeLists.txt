@@ -38,6 +38,9 @@ endif()
 if(SHEAF_BUILD_TESTS)
   file(GLOB_RECURSE engine_test_sources CONFIGURE_DEPENDS tests/*.cpp)
   sheaf_test(engine_test sheaf_session ${engine_test_sources})
+  # fuzz/run.py links it. Here it is compiled and linted, so that it keeps up with the sources.
+  add_library(fuzz_target OBJECT fuzz/gql_fuzzer.cpp)
+  target_include_directories(fuzz_target PRIVATE include src tests)
 endif()
 
 sheaf_check_layers(shell python)

@@ -47,7 +47,7 @@ def build(release: Path, work: Path) -> Path:
     program = work / "gql_fuzzer"
     archives = [release / f"libsheaf_{layer}.a" for layer in LAYERS]
     shared = [f"-L{PREFIX}/lib", f"-Wl,-rpath,{PREFIX}/lib", *(f"-l{name}" for name in LIBRARIES)]
-    link = [*CLANG, "-fsanitize=fuzzer", "-fuse-ld=mold", *objects, *archives, *shared, "-o", program]
+    link: list[str | Path] = [*CLANG, "-fsanitize=fuzzer", "-fuse-ld=mold", *objects, *archives, *shared, "-o", program]
     subprocess.run(link, check=True)
     return program
 

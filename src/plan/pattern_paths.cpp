@@ -23,7 +23,7 @@ double search_cost(const paths::SearchSpec& spec, const Link::Estimate& estimate
     case Algorithm::List:
       if (!meets) return 10 + (per_arc * 3 * estimate.walk_arcs);
       return 500 +
-             (per_arc * 20 * (std::sqrt(estimate.walk_arcs) + (estimate.walks / std::max(estimate.targets, 1.0))));
+             (per_arc * 20 * (std::sqrt(estimate.walk_arcs) + (estimate.walk_arcs / std::max(estimate.targets, 1.0))));
     case Algorithm::Reach:
       return 150 + (per_arc * estimate.reach_arcs);
     case Algorithm::Count:
@@ -138,7 +138,7 @@ void PatternLowering::search_link(const Pattern::Edge& edge, std::size_t side, b
     cost = std::min(cost - (sources * 140), searches * 3 * estimate.all_arcs);
     results = std::min(results, searches * estimate.targets / sources);
   }
-  if (spec.wants_one() && !has_target) cost = std::min(cost, sources * 1000);
+  if ((spec.wants_one() || stream_.found) && !has_target) cost = std::min(cost, sources * 1000);
 
   const LevelId level = stream_.add_level(parent, results);
   const bool has_weights = spec.algorithm == Algorithm::Count || spec.algorithm == Algorithm::TwoSided || !spec.target;
