@@ -9,6 +9,7 @@
 #include <mutex>
 #include <ranges>
 
+#include "base/reclaim.h"
 #include "lake/bad_rows.h"
 #include "lake/csv_blocks.h"
 #include "lake/csv_column.h"
@@ -36,7 +37,7 @@ bool identifies(const SourceColumn& column) {
 
 std::size_t available_memory() {
   const MemoryBudget* budget = MemoryBudget::current();
-  return budget == nullptr ? SIZE_MAX : budget->available();
+  return budget == nullptr ? SIZE_MAX : obtainable(*budget);
 }
 
 /// Types must be known before the first part goes out, so inference takes a pass of its own. That pass converts each

@@ -86,6 +86,10 @@ struct Page : Cached {
 
   [[nodiscard]] bool is_null(Row index) const { return validity && !test_bit(validity.as<std::uint64_t>(), index); }
   [[nodiscard]] Row entry(Row index) const { return words.distances ? static_cast<Row>(words[index]) : index; }
+  [[nodiscard]] SHEAF_INLINE const void* address_of(Row index) const {
+    if (words.distances) return words.distances.as<char>() + (index * words.width);
+    return entries->data<StringView>() + index;
+  }
   /// Sets `bytes`, given what the page holds of `entries`.
   void count_bytes(std::size_t entry_bytes = 0);
 };

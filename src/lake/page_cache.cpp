@@ -8,6 +8,7 @@ namespace sheaf::lake {
 
 std::shared_ptr<PageCache> PageCache::create(MemoryBudget& budget) {
   const std::shared_ptr<PageCache> cache(new PageCache(budget.limit() / 2));
+  add_reclaimable(budget, cache);
   return cache;
 }
 

@@ -6,13 +6,13 @@
 #include <mutex>
 #include <vector>
 
-#include "base/memory.h"
+#include "base/reclaim.h"
 
 namespace sheaf::lake {
 
 /// Keeps the decoded pages of a database's tables within half of its memory, and gives them up, least recently used
 /// first, when a query needs the room.
-class PageCache final {
+class PageCache final : public Reclaimable {
  public:
   struct Use {
     std::uint64_t time;
@@ -48,8 +48,8 @@ class PageCache final {
   /// Evicts if the cache has grown too large. Call it without a holder's lock.
   void trim();
 
-  [[nodiscard]] std::size_t reclaimable() const noexcept { return bytes_.load(std::memory_order_relaxed); }
-  std::size_t reclaim(std::size_t bytes) noexcept;
+  [[nodiscard]] std::size_t reclaimable() const noexcept override { return bytes_.load(std::memory_order_relaxed); }
+  std::size_t reclaim(std::size_t bytes) noexcept override;
 
  private:
   explicit PageCache(std::size_t capacity) : capacity_(capacity) {}

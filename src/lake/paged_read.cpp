@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "lake/paged_column.h"
@@ -47,27 +48,38 @@ class Output {
   }
 };
 
-/// `take(page, index, position)` copies a value that is not null, or declines.
-template <class Take>
+/// `take(page, index, position)` copies a value that is not null, or declines. Rows go in groups, whose values are
+/// all asked for before any is waited for. The pages last until `finish()` has run.
+template <class Take, class Finish>
 SHEAF_INLINE Row gather_each(PagedColumn& column, const Wanted& wanted, Vector& vector, Row* __restrict missed,
-                             const Take& take) {
+                             const Take& take, const Finish& finish) {
+  constexpr Row group = 64;
   std::uint64_t* valid = column.has_nulls() ? vector.mutable_valid_bits() : nullptr;
   const Row* __restrict rows = wanted.rows;
   const Row* __restrict positions = wanted.positions;
+  std::array<const Page*, group> pages{};
   const PagedColumn::Finder finder(column);
   Row misses = 0;
-  for (Row i = 0, end = wanted.count; i < end; ++i) {
-    if (const Page* page = finder.find(rows[i])) [[likely]] {
-      const Row index = rows[i] - page->rows.begin;
-      if (!page->is_null(index)) [[likely]] {
-        if (take(*page, index, positions[i])) continue;
-      } else if (valid != nullptr) {
-        clear_bit(valid, positions[i]);
-        continue;
-      }
+  for (Row begin = 0, end = 0; begin < wanted.count; begin = end) {
+    end = begin + std::min(group, wanted.count - begin);
+    for (Row i = begin; i < end; ++i) {
+      const Page* page = pages[i - begin] = finder.find(rows[i]);
+      if (page != nullptr) __builtin_prefetch(page->address_of(rows[i] - page->rows.begin));
     }
-    missed[misses++] = i;
+    for (Row i = begin; i < end; ++i) {
+      if (const Page* page = pages[i - begin]) [[likely]] {
+        const Row index = rows[i] - page->rows.begin;
+        if (!page->is_null(index)) [[likely]] {
+          if (take(*page, index, positions[i])) continue;
+        } else if (valid != nullptr) {
+          clear_bit(valid, positions[i]);
+          continue;
+        }
+      }
+      missed[misses++] = i;
+    }
   }
+  finish();
   return misses;
 }
 
@@ -97,6 +109,31 @@ SHEAF_VECTORIZED void widen_words(const Words& words, std::size_t first, std::si
   widen_words_to(words, first, count, out);
 }
 
+/// Decimals whose counts of 10^-9 are `words` times `factor`, and fit in 64 bits.
+SHEAF_VECTORIZED void pack_words(const std::uint64_t* __restrict words, std::size_t count, std::uint64_t factor,
+                                 std::uint64_t* __restrict out) {
+  const std::uint64_t head = pack_fixed(0).head();
+  const std::uint64_t sign = head ^ pack_fixed(-1).head();
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::uint64_t fixed = words[i] * factor;
+    out[2 * i] = head ^ (sign & (0 - (fixed >> 63U)));
+    out[(2 * i) + 1] = std::byteswap(fixed);
+  }
+}
+
+/// False if the words may be too large for this way.
+bool widen_decimals(const Words& words, std::size_t first, std::size_t count, std::int64_t factor, StringView* out) {
+  const Units least = static_cast<std::int64_t>(words.least);
+  if (least * factor < INT64_MIN || (least + words.mask) * factor > INT64_MAX) return false;
+  std::array<std::uint64_t, 512> wide;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  for (std::size_t done = 0; done < count; done += wide.size()) {
+    const std::size_t size = std::min(wide.size(), count - done);
+    widen_words(words, first + done, size, wide.data());
+    pack_words(wide.data(), size, static_cast<std::uint64_t>(factor), reinterpret_cast<std::uint64_t*>(out + done));
+  }
+  return true;
+}
+
 /// `T` is the unsigned integer as wide as the vector's values, or StringView for decimals.
 template <class T>
 class WordOutput : public Output {
@@ -124,12 +161,14 @@ class WordOutput : public Output {
  protected:
   template <class Fits>
   Row gather_if(PagedColumn& column, const Wanted& wanted, Row* missed, const Fits& fits) {
-    return gather_each(column, wanted, *vector_, missed,
-                       [out = vector_->data<T>(), factor = factor_, &fits](const Page& page, Row index, Row to) {
-                         if (!fits(page)) return false;
-                         out[to] = convert(page.words[index], factor);
-                         return true;
-                       });
+    return gather_each(
+        column, wanted, *vector_, missed,
+        [out = vector_->data<T>(), factor = factor_, &fits](const Page& page, Row index, Row to) {
+          if (!fits(page)) return false;
+          out[to] = convert(page.words[index], factor);
+          return true;
+        },
+        [] {});
   }
 
  private:
@@ -148,6 +187,11 @@ class WordOutput : public Output {
         widen_words(page.words, wanted.first_row - page.rows.begin, wanted.count, out + wanted.first_position);
         return;
       }
+    }
+    if constexpr (std::same_as<T, StringView>) {
+      if (wanted.rows == nullptr && widen_decimals(page.words, wanted.first_row - page.rows.begin, wanted.count,
+                                                   factor_, out + wanted.first_position))
+        return;
     }
     // Copies of the fields stay in registers, whatever is stored.
     wanted.for_each(page, [out, in = page.words.distances.as<char>(), least = page.words.least, mask = page.words.mask,
@@ -201,25 +245,35 @@ class TextOutput final : public Output {
   Row gather(PagedColumn& column, const Wanted& wanted, Row* missed) override {
     constexpr std::size_t most_room = std::size_t{1} << 20U;
     const std::size_t room = std::min(most_room, column.text_bytes() * (wanted.count + 8) * 9 / 8);
-    char* next = nullptr;
-    if (room != 0) next = vector_.heap.emplace_back(Buffer::of_bytes(room)).as<char>();
+    const Buffer copies = room == 0 ? Buffer() : vector_.heap.emplace_back(Buffer::of_bytes(room));
+    const Buffer list = Buffer::of<Row>(wanted.count);
+    auto* out = vector_.data<StringView>();
+    Row* outside = list.as<Row>();  // The positions of strings that still point into pages.
+    Row count = 0;
     std::size_t left = room;
     bool ascii = vector_.ascii;
-    const auto take = [&, out = vector_.data<StringView>()](const Page& page, Row index, Row to) {
+    const auto take = [&](const Page& page, Row index, Row to) {
       const StringView& text = page.entries->data<StringView>()[page.entry(index)];
+      const std::size_t size = text.is_inline() ? 0 : text.size();
+      if (size > left) return false;
+      __builtin_prefetch(text.data());
+      out[to] = text;
+      outside[count] = to;
+      count += size != 0 ? 1 : 0;
+      left -= size;
       ascii &= page.entries->ascii;
-      if (text.is_inline()) {
-        out[to] = text;
-        return true;
-      }
-      if (text.size() > left) return false;
-      std::memcpy(next, text.data(), text.size());
-      out[to] = std::bit_cast<StringView>(std::array{text.head(), std::bit_cast<std::uint64_t>(next)});
-      next += text.size();
-      left -= text.size();
       return true;
     };
-    const Row misses = gather_each(column, wanted, vector_, missed, take);
+    const auto copy_outside = [&] {
+      char* next = copies.as<char>();
+      for (const Row to : std::span(outside, count)) {
+        const std::size_t size = out[to].size();
+        std::memcpy(next, out[to].data(), size);
+        out[to] = std::bit_cast<StringView>(std::array{out[to].head(), std::bit_cast<std::uint64_t>(next)});
+        next += size;
+      }
+    };
+    const Row misses = gather_each(column, wanted, vector_, missed, take, copy_outside);
     vector_.ascii = ascii;
     return misses;
   }

@@ -18,6 +18,7 @@
 #include <numeric>
 
 #include "lake/arrow_library.h"
+#include "lake/snappy.h"
 #include "sheaf/error.h"
 #include "vector/string_view.h"
 
@@ -332,6 +333,7 @@ class OpenFile final : public ParquetFile {
 
 bool decompress(int codec, std::string_view stored, std::span<char> plain) {
   static_assert(ParquetChunk::uncompressed == arrow::Compression::UNCOMPRESSED);
+  if (codec == arrow::Compression::SNAPPY) return lake::decompress_snappy(stored, plain);
   thread_local std::map<int, std::unique_ptr<arrow::util::Codec>> codecs;  // Some have state.
   std::unique_ptr<arrow::util::Codec>& kept = codecs[codec];
   if (!kept) {

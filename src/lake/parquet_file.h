@@ -43,7 +43,7 @@ struct ParquetChunk {
   lake::EncodedBounds bounds;
 };
 
-/// False unless `stored` is valid and fills `plain` exactly.
+/// False unless `stored` is valid and fills `plain` exactly. Both have the padding of a Buffer.
 bool decompress(int codec, std::string_view stored, std::span<char> plain);
 
 /// The footer of one version of a Parquet file, and Arrow's reader behind the Arrow C data interface. It holds no

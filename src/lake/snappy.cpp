@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t short_length = 16;
 
 struct Tag {
-  std::uint32_t length;  ///< For a literal of more than 60, only that it is long.
+  std::uint32_t length;       ///< For a literal of more than 60, only that it is long.
   std::uint16_t offset;       ///< The part that is in the tag.
   std::uint16_t offset_mask;  ///< For the two bytes that follow; 0 unless it is a short copy.
 };
@@ -39,7 +39,9 @@ SHEAF_INLINE void copy_short(char* to, const char* from) { std::memmove(to, from
 bool decode_element(const char*& in, const char* in_end, char*& out, std::span<char> plain) {
   const auto tag = static_cast<unsigned char>(*in++);
   const unsigned kind = tag & 3U;
-  const auto low_bytes = [next = load<std::uint32_t>(in)](std::size_t count) { return next & ((std::uint64_t{1} << (8 * count)) - 1); };
+  const auto low_bytes = [next = load<std::uint32_t>(in)](std::size_t count) {
+    return next & ((std::uint64_t{1} << (8 * count)) - 1);
+  };
   const auto room = static_cast<std::size_t>(plain.data() + plain.size() - out);
   std::size_t length = tags[tag].length;
   if (kind == 0) {
@@ -87,8 +89,8 @@ bool decompress_snappy(std::string_view stored, std::span<char> plain) {
     const Tag& tag = tags[copy & 0xFFU];
     const std::size_t offset = tag.offset + ((copy >> 8U) & tag.offset_mask);
     char* to = out + literal;
-    if (literal <= short_length && offset >= tag.length && std::cmp_less_equal(offset, to - start))
-        [[likely]] {
+    if (literal <= short_length && in + skipped < in_end && offset >= tag.length &&
+        std::cmp_less_equal(offset, to - start)) [[likely]] {
       copy_short(out, in + 1);
       copy_short(to, to - offset);
       in += skipped + 1 + (copy & 3U);

@@ -212,18 +212,20 @@ TEST_F(TableTest, NeverAnswersFromAChangedFile) {
 }
 
 TEST_F(TableTest, ThreadsReadATableLargerThanTheBudget) {
-  write("t.parquet", 600'000);
+  write("t.parquet", 500'000);
   const auto budget = MemoryBudget::create(std::size_t{24} << 20U);
   const BudgetScope scope(budget.get());
   TableCache cache(budget);
   const TablePtr table = cache.open(folder_ / "t.parquet", {}, work_);
-  work_.parallel_for(24, [&](std::size_t task, unsigned /*lane*/) {
+  work_.parallel_for(9, [&](std::size_t task, unsigned /*lane*/) {
     std::vector<ElementId> rows(2000);
     for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = ((task * 7919) + (i * 104'729)) % table->rows();
     const VectorPtr texts = read_at(*table, 2, rows, Selection::all(2000));
     for (Row i = 0; i < rows.size(); ++i) ASSERT_EQ(value_at(*texts, i), text_of(static_cast<std::int64_t>(rows[i])));
   });
   EXPECT_GT(table->counters().rows_decoded, 2 * table->rows());
+  EXPECT_GT(budget->used(), budget->limit() / 4);
+  EXPECT_NO_THROW(std::ignore = Buffer::of_bytes(budget->limit() / 8 * 7));
 }
 
 TEST_F(TableTest, DescribedFilesHaveConstantsAndHolesAndAreOpenedLate) {
