@@ -9,6 +9,7 @@
 #include <set>
 
 #include "lake/arrow_columns.h"
+#include "lake/iceberg/iceberg.h"
 #include "lake/parquet_file.h"
 #include "vector/exact_value.h"
 #include "vector/scalar_text.h"
@@ -70,6 +71,12 @@ std::vector<FileStatus> files_in_folder(const FileSystem& system, const std::str
         std::string_view(file.location).substr(std::min(folder.size(), file.location.size()));
     if (std::ranges::contains(segments_of(below), "_delta_log")) {
       throw Error(status::not_supported, fmt::format("cannot read '{}': Delta Lake tables are not supported", folder));
+    }
+    if (below.ends_with(".metadata.json")) {
+      throw Error(
+          status::not_supported,
+          fmt::format("cannot read '{}' as plain files: '{}' is part of an Iceberg table", folder, file.location),
+          std::nullopt, "name the folder of one table");
     }
     return std::ranges::any_of(segments_of(below), is_hidden) ||
            (!has_format && !is_parquet(file.location) && !is_csv(file.location));
@@ -196,6 +203,14 @@ std::string FileSet::fingerprint() const {
     fmt::format_to(std::back_inserter(text), "{}:{} {} {}\n", location.size(), location, size, version);
   }
   return text;
+}
+
+std::optional<TableVersion> find_iceberg(std::span<const std::string> locations, const Record& options) {
+  const auto found = std::ranges::find_if(locations, [&](const std::string& one) { return is_iceberg(one, options); });
+  if (found == locations.end()) return std::nullopt;
+  if (locations.size() == 1) return iceberg_version(*found, options);
+  throw Error(status::not_supported,
+              fmt::format("the Iceberg table '{}' cannot be part of a list of locations", *found));
 }
 
 FileSet find_files(std::span<const std::string> locations, const Record& options) {

@@ -36,6 +36,9 @@ struct FileSet {
   [[nodiscard]] std::string fingerprint() const;
 };
 
+/// Nothing unless the locations are an Iceberg table. Throws if they are one and something more.
+std::optional<TableVersion> find_iceberg(std::span<const std::string> locations, const Record& options);
+
 /// Each location is a file, a glob or a folder. A file is taken once: location by location, and sorted within one.
 FileSet find_files(std::span<const std::string> locations, const Record& options);
 

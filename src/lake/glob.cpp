@@ -53,7 +53,8 @@ std::vector<std::string> expand(const std::string& pattern) {
   if (fs::is_regular_file(kind)) return {pattern};
   if (fs::exists(kind)) cannot_read(pattern, "it is not a regular file", "save the data to a file first");
   if (pattern.contains("://")) {
-    throw Error(status::not_supported, fmt::format("cannot read '{}': only local files are supported", pattern));
+    throw Error(status::not_supported,
+                fmt::format("cannot read '{}': only local files and s3:// are supported", pattern));
   }
   std::vector<std::string> paths = match_at_any_depth(pattern);
   std::erase_if(paths, [](const std::string& path) {

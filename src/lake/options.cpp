@@ -109,7 +109,7 @@ std::optional<InputFormat> format_option(const Record& options) {
   if (found == options.end()) return std::nullopt;
   if (found->second == Value("csv")) return InputFormat::Csv;
   if (found->second == Value("parquet")) return InputFormat::Parquet;
-  reject("format", found->second, "'csv' or 'parquet'");
+  reject("format", found->second, "'csv', 'parquet' or 'iceberg'");
 }
 
 void apply_types_option(const ReadOptions& options, std::span<HeaderCell> columns, std::string_view source) {

@@ -8,6 +8,7 @@
 #include "lake/parquet_chunk.h"
 #include "lake/rows_that_fit.h"
 #include "vector/arrow_layout.h"
+#include "vector/builder.h"
 #include "vector/scalar_text.h"
 
 // The columns that Arrow's reader decodes: nested ones, rare types, and those that are converted.
@@ -23,8 +24,22 @@ std::optional<std::int64_t> field_id(const ArrowSchema& schema) {
   return parse_integer(arrow_metadata(schema, "PARQUET:field_id"));
 }
 
+/// Some writers of Iceberg tables do not mark their UUIDs as such.
+bool is_bare_uuid(const ArrowSchema& schema, const FieldIdentity& identity, const Type& type) {
+  return identity.id && type.id() == TypeId::String && std::string_view(schema.format) == "w:16";
+}
+
+VectorPtr uuid_texts(const Vector& bytes) {
+  VectorBuilder texts(TypeId::String);
+  for (Row row = 0; row < bytes.size; ++row) {
+    texts.append(bytes.is_null(row) ? Value() : Value(uuid_text(bytes.data<StringView>()[row].view())));
+  }
+  return texts.finish();
+}
+
 /// Gives a flat vector of the file's type the fields, at any depth, of the table's.
 VectorPtr evolve(const VectorPtr& flat, const ArrowSchema& schema, const FieldIdentity& identity, const Type& type) {
+  if (flat->type.id() == TypeId::Bytes && is_bare_uuid(schema, identity, type)) return uuid_texts(*flat);
   if (identity.children.empty() || flat->type.id() != type.id()) return flatten(convert_exactly(flat, type));
   auto evolved = std::make_shared<Vector>(*flat);
   evolved->type = type;
@@ -93,7 +108,8 @@ class ArrowChunk final : public ColumnChunk {
     std::unique_ptr<ParquetColumn> column = std::move(progress.column);
     if (!column || progress.next_page > wanted) {
       column = std::move(field_.file.columns(group_, {&field_.index, 1}, pages()[0].rows.size()).at(0));
-      const bool evolves = !field_.column.identity.children.empty();
+      const bool evolves = !field_.column.identity.children.empty() ||
+                           is_bare_uuid(field_.schema, field_.column.identity, field_.column.type);
       progress.reader.emplace(column->schema(), std::nullopt,
                               evolves ? std::nullopt : std::optional(field_.column.type),
                               fmt::format("'{}'", field_.file.path()));

@@ -12,6 +12,11 @@
 namespace sheaf {
 
 std::unique_ptr<TableSource> open_files(std::span<const std::string> patterns, const Record& options) {
+  if (const std::optional<lake::TableVersion> version = lake::find_iceberg(patterns, options)) {
+    Scheduler one_thread(1);
+    Cancellation never;
+    return lake::source_of(lake::open_parquet_table(version->describe({one_thread, never})));
+  }
   const lake::FileSet set = lake::find_files(patterns, options);
   if (set.format == InputFormat::Csv) return open_csv(set);
   if (set.partitions.empty()) return open_parquet(set);

@@ -10,8 +10,8 @@
 
 namespace sheaf {
 
-/// The files that `patterns`, which are paths, globs or folders, match, as one table whose columns go by name. Reads
-/// only headers and footers. docs/files.md lists the options.
+/// The files that `patterns`, which are paths, globs or folders, match, as one table whose columns go by name; or
+/// an Iceberg table. Reads only headers and footers. docs/files.md lists the options.
 std::unique_ptr<TableSource> open_files(std::span<const std::string> patterns, const Record& options);
 
 /// Whether the local file `path` exists and `patterns` match it, or name a folder that it is in.

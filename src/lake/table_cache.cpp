@@ -1,7 +1,5 @@
 #include "lake/table_cache.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <list>
 #include <mutex>
@@ -17,9 +15,7 @@ namespace {
 TablePtr load_csv(const FileSet& set, const WorkContext& work) {
   TablePtr table = load_table(*open_csv(set), work);
   for (const FileStatus& file : set.files) {
-    if (set.file_system->status(file.location) == file) continue;
-    throw Error(status::io_error, fmt::format("'{}' changed while it was being read", file.location), std::nullopt,
-                "run the statement again");
+    if (set.file_system->status(file.location) != file) fail_as_changed(file.location);
   }
   return table;
 }
@@ -69,6 +65,11 @@ TableCache::~TableCache() = default;
 
 TablePtr TableCache::open(std::span<const std::string> locations, const Record& options, const WorkContext& work) {
   std::string key = Value(List(locations.begin(), locations.end())).to_json() + Value(options).to_json();
+  if (std::optional<TableVersion> version = find_iceberg(locations, options)) {
+    if (TablePtr known = state_->find(key, version->fingerprint)) return known;
+    TablePtr table = open_parquet_table(version->describe(work), state_->pages);
+    return state_->add(std::move(key), std::move(version->fingerprint), std::move(table), /*keeps=*/true);
+  }
   const FileSet set = find_files(locations, options);
   std::string fingerprint = set.fingerprint();
   if (TablePtr known = state_->find(key, fingerprint)) return known;

@@ -282,15 +282,9 @@ std::unique_ptr<ArrowImporter> fixed_size_strings(TypeId type, std::int64_t widt
   });
 }
 
-std::string uuid_text(const ArrowRows& rows, Row row) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (const std::uint8_t byte : arrow_value<std::array<std::uint8_t, 16>>(rows, 1, row)) {
-    if (text.size() == 8 || text.size() == 13 || text.size() == 18 || text.size() == 23) text += '-';
-    text += digits[byte >> 4U];
-    text += digits[byte & 15U];
-  }
-  return text;
+std::string uuid_at(const ArrowRows& rows, Row row) {
+  const auto bytes = arrow_value<std::array<char, 16>>(rows, 1, row);
+  return uuid_text({bytes.data(), bytes.size()});
 }
 
 void fill_bools(const ArrowRows& rows, Vector& out) {
@@ -320,6 +314,18 @@ std::string_view arrow_metadata(const ArrowSchema& schema, std::string_view want
     if (key == wanted) return value;
   }
   return {};
+}
+
+std::string uuid_text(std::string_view bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (const char c : bytes) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (text.size() == 8 || text.size() == 13 || text.size() == 18 || text.size() == 23) text += '-';
+    text += digits[byte >> 4U];
+    text += digits[byte & 15U];
+  }
+  return text;
 }
 
 Buffer import_validity(const ArrowRows& rows) {
@@ -366,7 +372,7 @@ std::unique_ptr<ArrowImporter> make_scalar_importer(const ArrowSchema& schema, b
   if (format == "u" || format == "z") return strings<std::int32_t>(string_type);
   if (format == "U" || format == "Z") return strings<std::int64_t>(string_type);
   if (format == "vu" || format == "vz") return importer(string_type, fill_string_views);
-  if (format == "w:16" && arrow_metadata(schema, "ARROW:extension:name") == "arrow.uuid") return formatted(uuid_text);
+  if (format == "w:16" && arrow_metadata(schema, "ARROW:extension:name") == "arrow.uuid") return formatted(uuid_at);
   if (format.starts_with("w:")) return fixed_size_strings(string_type, parse_integer(format.substr(2)).value_or(0));
   if (format == "tdD") return numbers<std::int32_t, std::int32_t>(TypeId::Date);
   if (format == "tdm") return converted<std::int64_t, std::int32_t>(TypeId::Date, milliseconds_to_days);

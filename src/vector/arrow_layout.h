@@ -21,6 +21,9 @@ T arrow_value(const ArrowRows& rows, int buffer, std::size_t row) {
 /// The value of a key of a field's metadata; empty if it has none.
 std::string_view arrow_metadata(const ArrowSchema& schema, std::string_view wanted);
 
+/// The usual spelling of 16 bytes.
+std::string uuid_text(std::string_view bytes);
+
 /// The validity bitmap of the rows, moved to bit 0; absent if none is null.
 Buffer import_validity(const ArrowRows& rows);
 /// A flat vector with the nulls of `rows` and uninitialized values.
