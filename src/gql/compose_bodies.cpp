@@ -92,8 +92,10 @@ void refuse_returned_twice(const std::string& name, Span span) {
 }
 
 Composer::Outside Composer::enter(Scope inner) {
-  Outside outside{
-      .grouping = std::exchange(binder().grouping_, nullptr), .graph = graph_, .working_graph = working_graph_};
+  Outside outside{.grouping = std::exchange(binder().grouping_, nullptr),
+                  .graph = graph_,
+                  .working_graph = working_graph_,
+                  .fixed_tables = fixed_tables_};
   for (const Variable& variable : inner) {
     if (variable.value->kind != ExprKind::Column) continue;
     outside.tables.emplace_back(variable.value->index, binder().tables_[variable.value->index]);
@@ -109,6 +111,7 @@ void Composer::leave(Outside outside) {
   working_graph_ = std::move(outside.working_graph);
   scope() = std::move(outside.scope);
   binder().grouping_ = outside.grouping;
+  fixed_tables_ = std::move(outside.fixed_tables);
   for (auto& [slot, tables] : outside.tables) binder().tables_[slot] = std::move(tables);
 }
 
@@ -128,6 +131,7 @@ Scope Composer::imports_of(const ast::Call& call) {
 void Composer::bind_call(const ast::Call& call, Rest rest, logical::Clauses& out) {
   const Span span = rest.front().span;
   Outside outside = enter(imports_of(call));
+  fixed_tables_ = outside.tables;
   logical::Call bound{.optional = call.optional};
   std::optional<Scope> columns = bind_sequence(call.body, call.body.size(), bound.body);
   // A body that only reads and gives no table leaves every row as it is.
@@ -261,6 +265,7 @@ ExprPtr Composer::bind_subquery(const ast::Expr& subquery) {
   }
   const std::size_t outer_slots = binder().query_.slots.size();
   Outside outside = enter(all_fixed(scope()));
+  fixed_tables_ = outside.tables;
   logical::Subquery body{{}, kind_of(subquery)};
   const std::optional<Scope> columns = bind_sequence(subquery.body, subquery.body.size(), body);
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/check.h"
+#include "gql/aggregate_scope.h"
 #include "gql/assignment.h"
 #include "graph/element_functions.h"
 
@@ -101,13 +102,23 @@ logical::InputColumn Composer::declare_input(const Carried& input, bool is_fixed
   return {.slot = column->index, .tables = current.tables_of(*column)};
 }
 
+/// An aggregate without keys gives a row even where a MATCH found nothing, so what that told of the tables of a fixed
+/// variable no longer holds.
+Scope Composer::bind_return(const ast::Return& result, Span span, logical::Clauses& out) {
+  const auto aggregates = [&](const ast::ReturnItem& item) { return has_vertical_aggregate(*item.value, scope()); };
+  if (result.group_by || result.having || std::ranges::any_of(result.items, aggregates)) {
+    for (const auto& [slot, tables] : fixed_tables_) binder().tables_[slot] = tables;
+  }
+  return binder().bind_return(result, span, out);
+}
+
 std::optional<Scope> Composer::bind_sequence(Rest clauses, std::size_t count, logical::Clauses& out, bool is_arm) {
   for (std::size_t index = 0; index < count; ++index) {
     const ast::Clause& clause = clauses[index];
     const bool is_last = index + 1 == clauses.size();
     if (is_last && std::holds_alternative<ast::Finish>(clause)) break;
     if (const auto* result = std::get_if<ast::Return>(&clause); is_last && result != nullptr) {
-      return binder().bind_return(*result, clause.span, out);
+      return bind_return(*result, clause.span, out);
     }
     bind_clause(clauses.subspan(index), out, is_arm);
     if (is_last && std::holds_alternative<ast::Composite>(clause)) {
@@ -126,7 +137,7 @@ void Composer::bind_clause(Rest rest, logical::Clauses& out, bool is_arm) {
     turn_to(index_of(working_graph_), rest, out);
   }
   if (const auto* result = std::get_if<ast::Return>(&clause)) {
-    Scope columns = binder().bind_return(*result, clause.span, out);
+    Scope columns = bind_return(*result, clause.span, out);
     for (Variable& column : columns) column.value = binder().row_column(column.name, column.value, clause.span, out);
     start_from(std::move(columns));
   } else if (std::holds_alternative<ast::Finish>(clause)) {
@@ -173,6 +184,9 @@ void Composer::bind_define(const ast::Define& define, logical::Clauses& out) {
   }
   binder().declare(define.variable, std::move(value));
   scope().back().is_fixed = true;
+  if (const Expr& fixed = *scope().back().value; fixed.kind == ExprKind::Column) {
+    fixed_tables_.emplace_back(fixed.index, binder().tables_[fixed.index]);
+  }
 }
 
 /// Reading has no effects, so nothing before FINISH matters to what comes after, but for constants and the graph.

@@ -36,6 +36,7 @@ class Composer {
     Grouping* grouping;
     logical::GraphIndex graph;
     std::string working_graph;
+    std::vector<std::pair<Slot, TableSet>> fixed_tables;
   };
 
   QueryBinder& binder() { return binders_[graph_]; }
@@ -43,6 +44,7 @@ class Composer {
 
   // composer.cpp: stages and sequences.
   void declare_inputs(bool with_rows);
+  Scope bind_return(const ast::Return& result, Span span, logical::Clauses& out);
   logical::InputColumn declare_input(const Carried& input, bool is_fixed);
   /// Binds the first `count` clauses. Gives the result's columns, still as expressions, if they end in one.
   std::optional<Scope> bind_sequence(Rest clauses, std::size_t count, logical::Clauses& out, bool is_arm = false);
@@ -82,8 +84,9 @@ class Composer {
   std::vector<std::string> names_;
   logical::GraphIndex graph_ = 0;
   std::string working_graph_;
-  Rest later_;             // The clauses of later stages.
-  std::size_t depth_ = 0;  // Of the body in hand.
+  Rest later_;                                           // The clauses of later stages.
+  std::vector<std::pair<Slot, TableSet>> fixed_tables_;  // Of the fixed variables, before any MATCH of the body.
+  std::size_t depth_ = 0;                                // Of the body in hand.
 };
 
 }  // namespace sheaf::gql
