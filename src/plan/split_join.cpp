@@ -59,7 +59,7 @@ void split_join_on_or(Context& context) {
   });
   if (either == match->predicates.end() || std::ranges::any_of(match->predicates, joins)) return;
 
-  const ExprPtr alternatives = *either;
+  const ExprPtr alternatives = std::move(*either);
   match->predicates.erase(either);
   logical::SetOperation operation{.all = true, .columns = logical::bound_slots(*match)};
   std::vector<ExprPtr> values;

@@ -129,7 +129,8 @@ class QueryRun {
     WorkingTable table{.variables = query_.start, .rows = {.size = 1}};
     run_block(query_.query.block(), table);
     static const auto none = std::make_shared<const ResultData>();
-    return result_ ? std::move(result_) : none;
+    if (!result_) return none;
+    return std::move(result_);
   }
 
   /// Plans every stage on the graph as it is.
