@@ -1,0 +1,179 @@
+#include "virtual/declared_model.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace sheaf::virt {
+namespace {
+
+std::vector<ExprPtr> find_columns(const lake::Table& table, const std::vector<std::string>& wanted) {
+  std::vector<ExprPtr> found;
+  for (const std::string& name : wanted) {
+    if (const std::optional<ColumnId> column = table.find_column(name)) {
+      found.push_back(column_of(table, *column));
+      continue;
+    }
+    std::vector<std::string> names;
+    for (const Field& field : table.columns()) names.push_back(field.name);
+    const std::string hint = suggest_nearest(name, names);
+    throw Error(status::invalid_reference, fmt::format("{} has no column '{}'", table.name(), name), std::nullopt,
+                hint.empty() ? fmt::format("its columns are {}", fmt::join(names, ", ")) : hint);
+  }
+  return found;
+}
+
+void add_property(std::vector<Property>& properties, const std::string& name, ExprPtr value, const lake::Table& table) {
+  if (name.empty()) {
+    throw Error(status::semantic_error, fmt::format("column {} of {} has no name", value->index + 1, table.name()),
+                std::nullopt, "list the columns with PROPERTIES (...)");
+  }
+  if (std::ranges::contains(properties, name, &Property::name)) {
+    throw Error(status::semantic_error, fmt::format("two columns would become the property '{}'", name), std::nullopt,
+                "rename one with PROPERTIES (column AS name)");
+  }
+  properties.push_back({.name = name, .value = std::move(value)});
+}
+
+std::vector<Property> properties_of(const CopySpec& spec, const lake::Table& table) {
+  std::vector<Property> properties;
+  if (spec.properties) {
+    for (const auto& [column, name] : *spec.properties) {
+      add_property(properties, name, find_columns(table, {column})[0], table);
+    }
+    return properties;
+  }
+  for (ColumnId column = 0; column < table.columns().size(); ++column) {
+    const std::string& name = table.columns()[column].name;
+    const auto is_of = [&](const auto& end) { return end && std::ranges::contains(end->columns, name); };
+    if (!is_of(spec.source) && !is_of(spec.destination)) add_property(properties, name, column_of(table, column), table);
+  }
+  return properties;
+}
+
+class ModelBuilder {
+ public:
+  ModelBuilder(const VirtualDefinition& definition, lake::TableCache& cache, const WorkContext& work)
+      : definition_(definition) {
+    for (const VirtualTable& item : definition.tables) tables_.push_back(open(item, cache, work));
+  }
+
+  GraphModel build() {
+    for (const bool edges : {false, true}) {
+      for (std::size_t i = 0; i < tables_.size(); ++i) {
+        const CopySpec& spec = definition_.tables[i].spec;
+        if (spec.edges == edges) edges ? add_edges(spec, tables_[i]) : add_nodes(spec, tables_[i]);
+      }
+    }
+    return std::move(model_);
+  }
+
+ private:
+  /// Items that name the same files see one version of them.
+  lake::TablePtr open(const VirtualTable& item, lake::TableCache& cache, const WorkContext& work) const {
+    if (item.stream_rows) return std::static_pointer_cast<const lake::Table>(item.stream_rows);
+    if (!item.stream_name.empty()) {
+      throw Error(status::io_error,
+                  fmt::format("the rows of {} were not stored, and went with the database that was given them",
+                              item.stream_name),
+                  std::nullopt, "pass the table again, to CREATE OR REPLACE VIRTUAL GRAPH");
+    }
+    const Record options = item.options.all();
+    for (std::size_t i = 0; i < tables_.size(); ++i) {
+      const VirtualTable& earlier = definition_.tables[i];
+      if (earlier.stream_name.empty() && earlier.locations == item.locations && earlier.options.all() == options) {
+        return tables_[i];
+      }
+    }
+    return cache.open(item.locations, options, work);
+  }
+
+  void add_nodes(const CopySpec& spec, const lake::TablePtr& table) {
+    NodeModel nodes{.labels = spec.labels, .rows = {.table = table}, .properties = properties_of(spec, *table)};
+    for (const ExprPtr& part : find_columns(*table, spec.key)) {
+      const auto place = std::ranges::find_if(nodes.properties, [&](const Property& property) {
+        return property.value->index == part->index;
+      }) - nodes.properties.begin();
+      if (place == std::ssize(nodes.properties)) add_property(nodes.properties, part->name, part, *table);
+      nodes.key.push_back(static_cast<ColumnId>(place));
+    }
+    if (definition_.keep_min && !nodes.key.empty()) {
+      for (const Property& property : nodes.properties) nodes.keep_min.push_back(property.value);
+    }
+    model_.nodes.push_back(std::move(nodes));
+  }
+
+  /// The node tables that an end can be in.
+  [[nodiscard]] TableSet tables_for(const EndPointSpec& end, std::string_view clause) const {
+    std::vector<std::string> labels = end.labels;
+    std::ranges::sort(labels);
+    const std::string wanted = labels.empty() ? "node" : fmt::format("{} node", fmt::join(labels, "&"));
+    TableSet tables;
+    std::vector<std::string> known;
+    for (TableId id = 0; id < model_.nodes.size(); ++id) {
+      known.append_range(model_.nodes[id].labels);
+      if (std::ranges::includes(model_.nodes[id].labels, labels)) tables.push_back(id);
+    }
+    if (tables.empty()) {
+      throw Error(status::invalid_reference, fmt::format("the graph has no {}s for {}", wanted, clause), std::nullopt,
+                  labels.size() == 1 ? suggest_nearest(labels[0], known) : "");
+    }
+    const std::size_t parts = end.columns.size();
+    std::erase_if(tables, [&](TableId id) { return model_.nodes[id].key.size() != parts; });
+    if (tables.empty()) {
+      throw Error(status::semantic_error,
+                  fmt::format("no {} has a key of {} {}, as {} needs", wanted, parts,
+                              parts == 1 ? "property" : "properties", clause),
+                  std::nullopt, "give one column for each column in the KEY of the nodes");
+    }
+    return tables;
+  }
+
+  [[nodiscard]] std::vector<EndModel> ends_for(const std::optional<EndPointSpec>& spec, std::string_view clause,
+                                               const lake::TablePtr& table) const {
+    check(spec.has_value(), "the edges of a virtual graph lack an end point");
+    const TableSet candidates = tables_for(*spec, clause);  // NOLINT(bugprone-unchecked-optional-access)
+    const std::vector<ExprPtr> child = find_columns(*table, spec->columns);  // NOLINT(bugprone-unchecked-optional-access)
+    std::vector<EndModel> ends;
+    for (const TableId id : candidates) {
+      const NodeModel& nodes = model_.nodes[id];
+      const auto is_key_part = [&](const ExprPtr& column, ColumnId part) {
+        return column->index == nodes.properties[part].value->index;
+      };
+      if (candidates.size() == 1 && nodes.rows.table == table && std::ranges::equal(child, nodes.key, is_key_part)) {
+        return {{.match = EndModel::Match::SameRow, .nodes = id}};
+      }
+      ends.push_back({.match = EndModel::Match::Key, .nodes = id, .child = child, .rivals = candidates});
+      std::erase(ends.back().rivals, id);
+    }
+    return ends;
+  }
+
+  void add_edges(const CopySpec& spec, const lake::TablePtr& table) {
+    const std::vector<EndModel> sources = ends_for(spec.source, "SOURCE", table);
+    const std::vector<EndModel> destinations = ends_for(spec.destination, "DESTINATION", table);
+    const std::vector<Property> properties = properties_of(spec, *table);
+    for (const EndModel& source : sources) {
+      for (const EndModel& destination : destinations) {
+        model_.edges.push_back({.labels = spec.labels,
+                                .rows = {.table = table},
+                                .properties = properties,
+                                .source = source,
+                                .destination = destination,
+                                .undirected = spec.undirected});
+      }
+    }
+  }
+
+  const VirtualDefinition& definition_;
+  std::vector<lake::TablePtr> tables_;  // For each of the definition's.
+  GraphModel model_;
+};
+
+}  // namespace
+
+GraphModel declared_model(const VirtualDefinition& definition, lake::TableCache& tables, const WorkContext& work) {
+  return ModelBuilder(definition, tables, work).build();
+}
+
+}  // namespace sheaf::virt
