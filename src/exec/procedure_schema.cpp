@@ -5,6 +5,7 @@
 #include <set>
 
 #include "exec/procedure.h"
+#include "graph/element_count.h"
 #include "vector/builder.h"
 
 namespace sheaf {
@@ -133,14 +134,17 @@ Table properties(const GraphSchema& schema, std::span<const Value> arguments) {
 
 Table tables(const GraphSchema& schema, std::span<const Value> /*arguments*/) {
   Table rows;
-  const auto add = [&](std::string kind, const ElementTable& table, Value source, Value destination) {
-    if (!schema.closed && table.live_rows() == 0) return;
+  const auto add = [&](std::string kind, const ElementTable& table, Row count, Value source, Value destination) {
+    if (!schema.closed && count == 0) return;
     rows.push_back({Value(std::move(kind)), as_list(table.labels), std::move(source), std::move(destination),
-                    Value(std::int64_t{table.live_rows()})});
+                    Value(std::int64_t{count})});
   };
-  for (const NodeTable& table : schema.nodes) add("node", table, {}, {});
-  for (const EdgeTable& table : schema.edges) {
-    add(table.undirected ? "undirected edge" : "edge", table, as_list(schema.nodes[table.source].labels),
+  for (const TableId id : schema.all_tables(TypeId::Node)) {
+    add("node", schema.nodes[id], count_elements(schema, TypeId::Node, id), {}, {});
+  }
+  for (const TableId id : schema.all_tables(TypeId::Edge)) {
+    const EdgeTable& table = schema.edges[id];
+    add(table.undirected ? "undirected edge" : "edge", table, count_elements(schema, TypeId::Edge, id), as_list(schema.nodes[table.source].labels),
         as_list(schema.nodes[table.destination].labels));
   }
   return rows;

@@ -45,6 +45,23 @@ struct CreateGraph {
   std::optional<GraphExpr> copy_of;
 };
 
+/// It has either `tables` or `mapping` and `folder`.
+struct CreateVirtualGraph {
+  CatalogPath name;
+  IfExists if_exists = IfExists::Fail;
+  std::vector<CopyFrom> tables;
+  ExprPtr mapping;
+  ExprPtr folder;
+  ExprPtr options;  ///< May be null.
+  bool keep_min = false;
+};
+
+/// `COPY GRAPH g TO 'out.nq'`.
+struct CopyGraph {
+  GraphExpr graph;
+  ExprPtr path;
+};
+
 struct CreateGraphType {
   CatalogPath name;
   IfExists if_exists = IfExists::Fail;
@@ -133,7 +150,7 @@ struct Statement {
     Next,
   };
 
-  std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateSchema, CreateGraph, CreateGraphType, Drop, Alter,
+  std::variant<Query, CopyFrom, CopyTo, CopyGraph, TransferDatabase, CreateSchema, CreateGraph, CreateVirtualGraph, CreateGraphType, Drop, Alter,
                SessionSetSchema, SessionSetGraph, SessionSetTimeZone, SessionSetParameter, SessionSetOption,
                SessionReset, SessionClose, Show, Describe, StartTransaction, EndTransaction, Checkpoint>
       body;

@@ -64,6 +64,17 @@ CopyTo bind_copy_to(QueryBinder& binder, const ast::CopyTo& copy) {
   return bound;
 }
 
+CreateVirtualGraph bind_virtual_graph(QueryBinder& binder, const ast::CreateVirtualGraph& create,
+                                      std::span<const ParameterInfo> parameters) {
+  CreateVirtualGraph bound{.name = create.name, .if_exists = create.if_exists, .keep_min = create.keep_min};
+  for (const ast::CopyFrom& table : create.tables) bound.tables.push_back(bind_copy_from(binder, table, parameters));
+  if (!create.mapping) return bound;
+  bound.mapping = bind_path(binder, *create.mapping);
+  bound.folder = bind_path(binder, *create.folder);
+  bound.options = bind_options(binder, create.options);
+  return bound;
+}
+
 }  // namespace
 
 TableInput bind_read(const ast::Expr& call, std::span<const ParameterInfo> parameters) {
@@ -82,6 +93,8 @@ BoundStatement bind(ast::Statement statement, std::span<const ParameterInfo> par
   return std::visit<BoundStatement>(
       Overloaded{[&](ast::CopyFrom& copy) { return bind_copy_from(binder, copy, parameters); },
                  [&](ast::CopyTo& copy) { return bind_copy_to(binder, copy); },
+                 [&](ast::CopyGraph& copy) { return CopyGraph{copy.graph, bind_path(binder, *copy.path)}; },
+                 [&](ast::CreateVirtualGraph& create) { return bind_virtual_graph(binder, create, parameters); },
                  [&](ast::TransferDatabase& transfer) {
                    return TransferDatabase{transfer.imports, bind_path(binder, *transfer.folder)};
                  },

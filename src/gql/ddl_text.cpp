@@ -69,7 +69,39 @@ std::string braces(const GraphType& type) {
   return fmt::format("{{\n  {}\n}}", fmt::join(element_types(type), ",\n  "));
 }
 
+std::string options_text(const VirtualOptions& options) {
+  return options.stored.empty() ? "" : " WITH " + constant_text(options.stored);
+}
+
+std::string virtual_table_text(const VirtualTable& table) {
+  const CopySpec& spec = table.spec;
+  const List locations(table.locations.begin(), table.locations.end());
+  std::string text = fmt::format("{}{} {} FROM {}", spec.undirected ? "UNDIRECTED " : "", spec.edges ? "EDGES" : "NODES",
+                                 labels_text(spec.labels),
+                                 constant_text(locations.size() == 1 ? locations[0] : Value(locations)));
+  if (!spec.key.empty()) text += fmt::format(" KEY ({})", joined(spec.key, delimited));
+  for (const auto& [clause, end] : {std::pair("SOURCE", spec.source), std::pair("DESTINATION", spec.destination)}) {
+    if (!end) continue;
+    text += fmt::format(" {} {}({})", clause, joined(end->labels, delimited, "&"), joined(end->columns, delimited));
+  }
+  if (spec.properties) {
+    const auto show = [](const PropertySpec& one) { return delimited(one.column) + " AS " + delimited(one.property); };
+    text += spec.properties->empty() ? " NO PROPERTIES" : fmt::format(" PROPERTIES ({})", joined(*spec.properties, show));
+  }
+  return text + options_text(table.options);
+}
+
 }  // namespace
+
+std::string virtual_graph_ddl(std::string_view name, const VirtualDefinition& definition) {
+  const std::optional<R2rmlSource>& source = definition.r2rml;
+  const std::string body =
+      source ? fmt::format("FROM R2RML {} TABLES {}{}", constant_text(source->mapping), constant_text(source->tables),
+                           options_text(source->options))
+             : fmt::format("{{\n  {}\n}}", joined(definition.tables, virtual_table_text, ",\n  "));
+  return fmt::format("CREATE VIRTUAL GRAPH {} {}{};\n", path_text(name), body,
+                     definition.keep_min ? " DUPLICATE KEYS KEEP MIN" : "");
+}
 
 std::string schema_ddl(std::string_view name) {
   return fmt::format("CREATE SCHEMA IF NOT EXISTS {};\n", path_text(name));

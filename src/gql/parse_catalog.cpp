@@ -32,6 +32,34 @@ ast::CreateGraph parse_create_graph(Cursor& in, bool replace) {
   return create;
 }
 
+ast::CreateVirtualGraph parse_create_virtual_graph(Cursor& in, bool replace) {
+  ast::CreateVirtualGraph create;
+  create.if_exists = parse_if_exists(in, replace);
+  create.name = parse_object_reference(in, "a name for the graph");
+  const auto accept_keep_min = [&] {
+    if (create.keep_min || !in.accept("DUPLICATE")) return;
+    in.expect("KEYS KEEP MIN");
+    create.keep_min = true;
+  };
+  accept_keep_min();
+  if (in.accept("{")) {
+    do {
+      create.tables.push_back(parse_virtual_table(in));
+    } while (in.accept(",") && !in.at("}"));
+    in.expect("}");
+  } else {
+    if (!in.accept("FROM")) in.fail("'{' or FROM R2RML");
+    in.expect("R2RML");
+    create.mapping = parse_expression(in);
+    in.expect("TABLES");
+    create.folder = parse_expression(in);
+    accept_keep_min();
+    if (in.accept("WITH")) create.options = parse_expression(in);
+  }
+  accept_keep_min();
+  return create;
+}
+
 ast::CreateGraphType parse_create_graph_type(Cursor& in, bool replace) {
   ast::CreateGraphType create;
   create.if_exists = parse_if_exists(in, replace);
@@ -56,6 +84,10 @@ StatementBody parse_create(Cursor& in) {
   }
   const bool replace = in.accept("OR REPLACE");
   if (accept_graph_type(in)) return parse_create_graph_type(in, replace);
+  if (in.accept("VIRTUAL")) {
+    if (!accept_graph(in)) in.fail("GRAPH");
+    return parse_create_virtual_graph(in, replace);
+  }
   if (!accept_graph(in)) in.fail(replace ? "GRAPH or GRAPH TYPE" : "SCHEMA, GRAPH, GRAPH TYPE or INDEX");
   return parse_create_graph(in, replace);
 }
@@ -68,7 +100,7 @@ StatementBody parse_drop(Cursor& in) {
     drop.what = What::Schema;
   } else if (accept_graph_type(in)) {
     drop.what = What::GraphType;
-  } else if (!accept_graph(in)) {
+  } else if (!in.accept("VIRTUAL GRAPH") && !accept_graph(in)) {
     in.fail("SCHEMA, GRAPH, GRAPH TYPE or INDEX");
   }
   drop.if_exists = in.accept("IF EXISTS");
@@ -84,8 +116,6 @@ bool at_catalog_statement(const Cursor& in, std::size_t ahead) {
 }
 
 StatementBody parse_catalog_statement(Cursor& in) {
-  static constexpr Refusal unbuilt[] = {{"CREATE VIRTUAL", "virtual graphs"},
-                                        {"CREATE OR REPLACE VIRTUAL", "virtual graphs"}};
   static constexpr Refusal foreign[] = {
       {"CREATE NODE TABLE",
        "COPY NODES needs no declaration; to declare types, write CREATE GRAPH g { (:Label {...}) }"},
@@ -94,7 +124,6 @@ StatementBody parse_catalog_statement(Cursor& in) {
       {"CREATE CONSTRAINT", "write CREATE UNIQUE INDEX ON Person(email), or declare a PRIMARY KEY"},
       {"CREATE DATABASE", "write CREATE GRAPH g ANY"},
   };
-  in.refuse_unbuilt(unbuilt);
   in.refuse_foreign(foreign);
   if (in.accept("ALTER")) return parse_alter(in);
   if (in.accept("DROP")) return parse_drop(in);

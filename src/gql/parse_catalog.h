@@ -28,6 +28,10 @@ ast::StartTransaction parse_start_transaction(Cursor& in);
 
 /// All that follows the word COPY.
 ast::CopyFrom parse_copy_from(Cursor& in);
+/// All that follows COPY GRAPH.
+ast::CopyGraph parse_copy_graph(Cursor& in);
+/// One item in the braces of CREATE VIRTUAL GRAPH.
+ast::CopyFrom parse_virtual_table(Cursor& in);
 
 // parse_alter.cpp. A statement's first word has been taken; for DROP INDEX, both.
 

@@ -111,21 +111,57 @@ void parse_copy_option(Cursor& in, ast::CopyFrom& copy, bool& has_on_conflict) {
   }
 }
 
-}  // namespace
-
-ast::CopyFrom parse_copy_from(Cursor& in) {
+/// Up to the first option. `expected` and `hint` are for the error if it is neither nodes nor edges.
+ast::CopyFrom parse_input(Cursor& in, std::string_view expected, std::string_view hint) {
   ast::CopyFrom copy;
   copy.spec.undirected = in.at("UNDIRECTED EDGES") && in.accept("UNDIRECTED");
   copy.spec.edges = in.at("EDGES");
-  if (!in.accept_any({"NODES", "EDGES"})) {
-    in.fail("NODES, EDGES or a query in parentheses", "write COPY NODES Person FROM 'person.csv' KEY id");
-  }
+  if (!in.accept_any({"NODES", "EDGES"})) in.fail(expected, hint);
   if (in.accept(":") || !in.at("FROM") || in.at_any({"FROM", "&"}, 1)) copy.spec.labels = parse_label_set(in);
   in.expect("FROM");
   copy.location = parse_expression(in);
+  return copy;
+}
+
+}  // namespace
+
+ast::CopyFrom parse_copy_from(Cursor& in) {
+  ast::CopyFrom copy = parse_input(in, "NODES, EDGES, GRAPH or a query in parentheses",
+                                   "write COPY NODES Person FROM 'person.csv' KEY id");
   bool has_on_conflict = false;
   while (!at_end_of_query(in)) parse_copy_option(in, copy, has_on_conflict);
   return copy;
+}
+
+ast::CopyGraph parse_copy_graph(Cursor& in) {
+  ast::CopyGraph copy;
+  if (!in.at("TO") || in.at("TO", 1)) copy.graph = parse_graph_expression(in);
+  in.expect("TO");
+  copy.path = parse_expression(in);
+  return copy;
+}
+
+ast::CopyFrom parse_virtual_table(Cursor& in) {
+  const std::size_t begin = in.offset();
+  ast::CopyFrom table = parse_input(in, "NODES or EDGES", "write NODES Person FROM 'person.parquet' KEY id");
+  const CopySpec& spec = table.spec;
+  bool has_on_conflict = false;
+  while (in.at_any({"PROPERTIES", "NO PROPERTIES", "WITH"}) ||
+         (spec.edges ? in.at_any({"SOURCE", "DESTINATION"}) : in.at("KEY"))) {
+    parse_copy_option(in, table, has_on_conflict);
+  }
+  if (!in.at_any({",", "}"})) {
+    in.fail(fmt::format("{}, PROPERTIES, NO PROPERTIES, WITH, ',' or '}}'", spec.edges ? "SOURCE, DESTINATION" : "KEY"),
+            in.at("ON") ? "a virtual graph loads no rows; for keys that repeat, add DUPLICATE KEYS KEEP MIN" : "");
+  }
+  if (spec.labels.empty()) {
+    throw Error(status::semantic_error, "a table of a virtual graph needs a label", in.since(begin));
+  }
+  if (spec.edges && (!spec.source || !spec.destination)) {
+    throw Error(status::semantic_error, "the edges of a virtual graph need SOURCE and DESTINATION", in.since(begin),
+                "write SOURCE Person(src) DESTINATION Person(dst)");
+  }
+  return table;
 }
 
 }  // namespace sheaf::gql

@@ -127,6 +127,7 @@ class ProgramParser {
     }
     if (at_catalog_statement(in_)) return parse_catalog_statement(in_);
     if (in_.accept("COPY (")) return parse_copy_to();
+    if (in_.accept("COPY GRAPH")) return parse_copy_graph(in_);
     if (in_.accept("COPY")) return parse_copy_from(in_);
     if (in_.accept("CHECKPOINT")) return ast::Checkpoint{};
     if (in_.accept("EXPORT DATABASE")) return ast::TransferDatabase{.imports = false, .folder = parse_expression(in_)};

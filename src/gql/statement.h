@@ -39,6 +39,22 @@ struct CopyTo {
   ExprPtr options;   ///< A record; may be null.
 };
 
+struct CopyGraph {
+  ast::GraphExpr graph;
+  ExprPtr path;  ///< A string.
+};
+
+/// It has either `tables` or `mapping` and `folder`, which are strings.
+struct CreateVirtualGraph {
+  ast::CatalogPath name;
+  IfExists if_exists = IfExists::Fail;
+  std::vector<CopyFrom> tables;
+  ExprPtr mapping;
+  ExprPtr folder;
+  ExprPtr options;  ///< A record; may be null.
+  bool keep_min = false;
+};
+
 // A query is bound while it runs; see gql/stages.h.
 using ast::Query;
 
@@ -62,7 +78,7 @@ using ast::Show;
 using ast::StartTransaction;
 
 using BoundStatement =
-    std::variant<Query, CopyFrom, CopyTo, TransferDatabase, CreateSchema, CreateGraph, CreateGraphType, Drop, Alter,
+    std::variant<Query, CopyFrom, CopyTo, CopyGraph, TransferDatabase, CreateSchema, CreateGraph, CreateVirtualGraph, CreateGraphType, Drop, Alter,
                  SessionSetSchema, SessionSetGraph, SessionSetTimeZone, SessionSetParameter, SessionSetOption,
                  SessionReset, SessionClose, Show, Describe, StartTransaction, EndTransaction, Checkpoint>;
 

@@ -103,6 +103,8 @@ struct EdgeTable : ElementTable {
   }
 };
 
+class GraphSnapshot;
+
 /// The tables of one graph at one moment. A TableId is an index into `nodes` or into `edges`.
 struct GraphSchema {
   /// A closed graph has a table for each type of its graph type from the start, and never any other table or column.
@@ -110,6 +112,9 @@ struct GraphSchema {
   std::vector<NodeTable> nodes;
   std::vector<EdgeTable> edges;
   std::vector<IndexDefinition> indexes;
+  /// The snapshot that has this schema, if it made it without reading data. Then `holes` count nothing, the `rows` of
+  /// edges are estimates that are 0 only if there are none, and keys are checked only as they are used.
+  const GraphSnapshot* lazy_provider = nullptr;
 
   /// `kind` is TypeId::Node or TypeId::Edge.
   [[nodiscard]] const ElementTable& table(TypeId kind, TableId id) const {

@@ -64,7 +64,7 @@ struct IndexRange {
 std::uint64_t new_shape_id();
 
 /// One graph at one moment, as a provider of data offers it. Immutable and shared by threads. The bytes of the
-/// strings that it lends stay valid for as long as it lives. The calls that read data may throw NotReady.
+/// strings that it lends stay valid for as long as both it and their vector live. The calls that read data may throw NotReady.
 class GraphSnapshot {
  public:
   virtual ~GraphSnapshot() = default;
@@ -77,7 +77,7 @@ class GraphSnapshot {
   /// `covers_nodes` still hold where they did. Row counts differ.
   [[nodiscard]] virtual std::uint64_t shape_id() const = 0;
 
-  /// `schema().table(kind, table).rows`.
+  /// `schema().table(kind, table).rows`, but never an estimate.
   [[nodiscard]] virtual Row row_limit(TypeId kind, TableId table) const = 0;
 
   /// Those of `rows.selected` that are not holes. Nothing may be read of a hole.

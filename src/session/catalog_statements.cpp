@@ -7,18 +7,6 @@
 namespace sheaf {
 namespace {
 
-IfExists policy_of(gql::IfExists written) {
-  switch (written) {
-    case gql::IfExists::Fail:
-      return IfExists::Fail;
-    case gql::IfExists::Keep:
-      return IfExists::Keep;
-    case gql::IfExists::Replace:
-      return IfExists::Replace;
-  }
-  std::unreachable();
-}
-
 std::shared_ptr<const GraphType> find_type(StatementContext& context, const gql::ast::CatalogPath& path) {
   return about(path, [&] { return context.catalog()->graph_type(resolve(context, path)); });
 }
@@ -49,6 +37,18 @@ std::optional<GraphType> type_from(StatementContext& context, const gql::ast::Gr
 
 }  // namespace
 
+IfExists policy_of(gql::IfExists written) {
+  switch (written) {
+    case gql::IfExists::Fail:
+      return IfExists::Fail;
+    case gql::IfExists::Keep:
+      return IfExists::Keep;
+    case gql::IfExists::Replace:
+      return IfExists::Replace;
+  }
+  std::unreachable();
+}
+
 Result perform(StatementContext& context, const gql::CreateSchema& create) {
   Transaction& transaction = context.transaction();
   about(create.name,
@@ -64,7 +64,12 @@ Result perform(StatementContext& context, const gql::CreateGraph& create) {
   const IfExists if_exists = policy_of(create.if_exists);
   if (create.copy_of) {
     const std::string source = resolve_existing(context, *create.copy_of);
-    about(create.name, [&] { transaction.copy_graph(name, type, source, if_exists, context.work); });
+    if (!about(create.name, [&] { return transaction.should_create_graph(name, if_exists); })) return no_table();
+    if (context.virtual_definition(source)) {
+      transaction.copy_graph(name, type, *context.graph(source), if_exists, context.work);
+    } else {
+      about(create.name, [&] { transaction.copy_graph(name, type, source, if_exists, context.work); });
+    }
   } else {
     about(create.name, [&] { transaction.create_graph(name, type, if_exists, context.work); });
   }

@@ -5,6 +5,8 @@
 
 namespace sheaf {
 
+IfExists policy_of(gql::IfExists written);
+
 Result perform(StatementContext& context, const gql::CreateSchema& create);
 Result perform(StatementContext& context, const gql::CreateGraph& create);
 Result perform(StatementContext& context, const gql::CreateGraphType& create);

@@ -156,6 +156,15 @@ Result export_database(StatementContext& context, const std::string& folder) {
   std::string indexes;
   for (const std::string& name : catalog->schemas) schema += gql::schema_ddl(name);
   for (const auto& [name, type] : catalog->graph_types) schema += gql::graph_type_ddl(name, *type);
+  for (const auto& [name, definition] : catalog->virtual_graphs) {
+    for (const VirtualTable& table : definition->tables) {
+      if (table.stream_name.empty()) continue;
+      throw Error(status::not_supported,
+                  fmt::format("cannot export the virtual graph '{}': it is over {}, not files", name, table.stream_name),
+                  std::nullopt, "drop it, or replace it by a stored copy");
+    }
+    schema += gql::virtual_graph_ddl(name, *definition);
+  }
   std::vector<exported::Table> tables;
   for (const auto& [name, graph] : catalog->graphs) {
     if (name == home_graph && exported::is_untouched(graph->schema())) continue;

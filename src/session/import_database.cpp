@@ -12,6 +12,7 @@
 #include "session/export_format.h"
 #include "session/references.h"
 #include "session/schema_statements.h"
+#include "session/virtual_graphs.h"
 #include "vector/builder.h"
 #include "vector/exact_value.h"
 
@@ -142,6 +143,7 @@ class Import {
     const auto* schema = std::get_if<gql::CreateSchema>(&statement.body);
     const auto* type = std::get_if<gql::CreateGraphType>(&statement.body);
     const auto* graph = std::get_if<gql::CreateGraph>(&statement.body);
+    const auto* outside = std::get_if<gql::ast::CreateVirtualGraph>(&statement.body);
     const auto* alter = std::get_if<gql::Alter>(&statement.body);
     const auto is_like_graph = [](const auto& create) {
       return std::holds_alternative<gql::ast::GraphExpr>(create.type);
@@ -152,6 +154,8 @@ class Import {
       perform(context_, *type);
     } else if (graph != nullptr && !graph->copy_of && !is_like_graph(*graph)) {
       make_graph(*graph);
+    } else if (outside != nullptr && outside->if_exists == gql::IfExists::Fail) {
+      declare_virtual_graph(context_, std::get<gql::CreateVirtualGraph>(gql::bind(statement, {})));
     } else if (alter != nullptr && !alter->type && !alter->new_name) {
       gql::Alter named = *alter;
       if (named.graph.kind == gql::ast::GraphExpr::Kind::Current && statement.use) named.graph = *statement.use;
@@ -170,7 +174,7 @@ class Import {
   void make_graph(const gql::CreateGraph& graph) {
     const std::string name = resolve(context_, graph.name);
     if (const auto catalog = context_.catalog();
-        catalog->graphs.contains(name) &&
+        (catalog->graphs.contains(name) || catalog->find_virtual(name)) &&
         (name != home_graph || !exported::is_untouched(catalog->graph(name)->schema()))) {
       throw Error(status::semantic_error, fmt::format("the graph '{}' is already in use", name), graph.name.span,
                   "import into a new database");

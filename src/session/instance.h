@@ -9,6 +9,7 @@
 #include "session/result_data.h"
 #include "sheaf/database.h"
 #include "store/store.h"
+#include "virtual/workspace.h"
 
 namespace sheaf {
 
@@ -42,6 +43,7 @@ struct Instance {
 
   const std::shared_ptr<Resources> resources;
   const std::chrono::milliseconds write_timeout;
+  virt::Workspace workspace{resources->budget};
 
  private:
   std::mutex mutex_;

@@ -67,7 +67,7 @@ std::string resolve(StatementContext& context, const gql::ast::GraphExpr& graph)
 
 std::string resolve_existing(StatementContext& context, const gql::ast::GraphExpr& graph) {
   std::string key = resolve(context, graph);
-  about(graph, [&] { std::ignore = context.graph(key); });
+  if (!context.virtual_definition(key)) about(graph, [&] { std::ignore = context.graph(key); });
   return key;
 }
 

@@ -8,6 +8,7 @@
 
 #include "function/registry.h"
 #include "graph/catalog_key.h"
+#include "graph/element_count.h"
 #include "session/result_data.h"
 
 namespace sheaf {
@@ -86,6 +87,7 @@ Result report_schemas(const Catalog& catalog) {
   std::map<std::string, Members> schemas{{"", {}}};
   for (const std::string& key : catalog.schemas) schemas[key] = {};
   for (const auto& entry : catalog.graphs) ++schemas[parent_key(entry.first)].graphs;
+  for (const auto& entry : catalog.virtual_graphs) ++schemas[parent_key(entry.first)].graphs;
   for (const auto& entry : catalog.graph_types) ++schemas[parent_key(entry.first)].graph_types;
   Rows rows;
   for (const auto& [key, members] : schemas)
@@ -99,6 +101,8 @@ Result report_graphs(const Catalog& catalog) {
     const GraphSchema& schema = graph->schema();
     rows.push_back({'/' + key, schema.closed ? "closed" : "open", total_rows(schema.nodes), total_rows(schema.edges)});
   }
+  for (const auto& entry : catalog.virtual_graphs) rows.push_back({'/' + entry.first, "virtual", Value(), Value()});
+  std::ranges::sort(rows, {}, [](const std::vector<Value>& row) { return row[0].as<std::string>(); });
   return make_table(
       {{"path", TypeId::String}, {"kind", TypeId::String}, {"nodes", TypeId::Int64}, {"edges", TypeId::Int64}}, rows);
 }
@@ -122,9 +126,12 @@ Result report_element_types(const GraphType& type) {
 
 Result report_tables(const GraphSchema& schema) {
   Rows rows;
-  for (const NodeTable& table : schema.nodes) rows.push_back({"node", pattern_of(table), count(table.live_rows())});
-  for (const EdgeTable& table : schema.edges)
-    rows.push_back({"edge", pattern_of(table, schema), count(table.live_rows())});
+  for (const TableId id : schema.all_tables(TypeId::Node)) {
+    rows.push_back({"node", pattern_of(schema.nodes[id]), count(count_elements(schema, TypeId::Node, id))});
+  }
+  for (const TableId id : schema.all_tables(TypeId::Edge)) {
+    rows.push_back({"edge", pattern_of(schema.edges[id], schema), count(count_elements(schema, TypeId::Edge, id))});
+  }
   return make_table({{"kind", TypeId::String}, {"pattern", TypeId::String}, {"rows", TypeId::Int64}}, rows);
 }
 

@@ -12,7 +12,7 @@ Result perform(StatementContext& context, const gql::Alter& alter) {
   const std::string name = alter.type ? resolve(context, *alter.type) : resolve(context, alter.graph);
   if (alter.type) {
     about(*alter.type, [&] { std::ignore = context.catalog()->graph_type(name); });
-  } else if (alter.graph.kind != gql::ast::GraphExpr::Kind::Current) {
+  } else if (alter.graph.kind != gql::ast::GraphExpr::Kind::Current && !context.virtual_definition(name)) {
     about(alter.graph, [&] { std::ignore = context.graph(name); });
   }
   if (alter.new_name) {

@@ -3,12 +3,14 @@
 #include <boost/scope/scope_exit.hpp>
 
 #include "session/statement_runner.h"
+#include "session/virtual_graphs.h"
 
 namespace sheaf {
 
 Session::Session(std::shared_ptr<Instance> instance) : instance_(std::move(instance)) {
   state_.settings.threads = instance_->resources->scheduler.threads();
   state_.settings.write_timeout = instance_->write_timeout;
+  state_.workspace = &instance_->workspace;
   instance_->attach(state_.transaction);
 }
 
@@ -45,6 +47,11 @@ void Session::close() {
 }
 
 Result Session::execute(std::string_view text, const Parameters& parameters) {
+  return execute(text, parameters, run_statements);
+}
+
+Result Session::execute(std::string_view text, const Parameters& parameters,
+                        const std::function<Result(const Request&)>& run) {
   const auto turn = take_turn();
   running_on_.store(std::this_thread::get_id(), std::memory_order_relaxed);
   const boost::scope::scope_exit idle([&] {
@@ -56,7 +63,7 @@ Result Session::execute(std::string_view text, const Parameters& parameters) {
   const Instance::Use use(*instance_, cancellation_);
   const BudgetScope scope(instance_->resources->budget.get());
   try {
-    return run_statements({.session = state_,
+    return run({.session = state_,
                            .store = use.store(),
                            .resources = instance_->resources,
                            .cancellation = cancellation_,
@@ -64,7 +71,7 @@ Result Session::execute(std::string_view text, const Parameters& parameters) {
                            .parameters = parameters});
   } catch (Error& error) {
     error.set_schema('/' + state_.schema);
-    error.quote(text);
+    if (!may_hold_secret(text)) error.quote(text);
     throw;
   } catch (const std::bad_alloc&) {
     throw Error(status::out_of_memory, "the machine is out of memory");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -20,8 +21,11 @@ struct SessionState {
   bool closed = false;  ///< By SESSION CLOSE.
   Settings settings;
   PlanCache plans;
+  virt::Workspace* workspace = nullptr;  ///< The database's.
   std::optional<Transaction> transaction;  ///< From START TRANSACTION to COMMIT or ROLLBACK.
 };
+
+struct Request;
 
 class Session {
  public:
@@ -31,6 +35,8 @@ class Session {
   Session& operator=(const Session&) = delete;
 
   Result execute(std::string_view text, const Parameters& parameters);
+  /// The same, with `run` in place of GQL.
+  Result execute(std::string_view text, const Parameters& parameters, const std::function<Result(const Request&)>& run);
   void interrupt() noexcept { cancellation_.request(); }
   void set_monitor(Monitor monitor);
   [[nodiscard]] bool in_transaction();

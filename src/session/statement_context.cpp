@@ -1,7 +1,11 @@
 #include "session/statement_context.h"
 
+#include <algorithm>
+
 #include "expr/evaluator.h"
 #include "function/time_zone.h"
+#include "session/virtual_graphs.h"
+#include "virtual/virtual_graph.h"
 
 namespace sheaf {
 
@@ -47,9 +51,19 @@ std::shared_ptr<const Catalog> StatementContext::catalog() {
 }
 
 std::shared_ptr<const GraphSnapshot> StatementContext::graph(std::string_view name) {
-  if (Transaction* joined = current()) return joined->graph(name);
+  if (std::shared_ptr<const VirtualDefinition> definition = virtual_definition(name)) {
+    const auto known = std::ranges::find(opened_, definition, &OpenedGraph::definition);
+    if (known != opened_.end()) return known->snapshot;
+    return opened_.emplace_back(definition, open_virtual_graph(*definition, workspace(), work)).snapshot;
+  }
+  Transaction* joined = current();
+  return joined != nullptr ? joined->graph(name) : catalog_->graph(name);
+}
+
+std::shared_ptr<const VirtualDefinition> StatementContext::virtual_definition(std::string_view name) {
+  if (Transaction* joined = current()) return joined->find_virtual(name);
   if (!catalog_) catalog_ = store.catalog();
-  return catalog_->graph(name);
+  return catalog_->find_virtual(name);
 }
 
 ZonedDateTime StatementContext::now() const {
@@ -66,6 +80,8 @@ void StatementContext::succeed() {
 
 void StatementContext::abandon() noexcept {
   if (std::exchange(has_savepoint_, false) && session.transaction) session.transaction->rollback_to_savepoint();
+  for (const OpenedGraph& opened : opened_) static_cast<const virt::VirtualGraph&>(*opened.snapshot).release_indexes();
+  opened_.clear();
   now_.reset();
   own_.reset();
   catalog_.reset();

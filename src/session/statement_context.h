@@ -38,6 +38,16 @@ class StatementContext {
   [[nodiscard]] std::shared_ptr<const GraphSnapshot> graph() { return graph(graph_name); }
   /// All graphs are of one moment. `name` is a key, as `resolve` in session/references.h gives it.
   [[nodiscard]] std::shared_ptr<const GraphSnapshot> graph(std::string_view name);
+  /// Null unless the graph of that name is virtual.
+  [[nodiscard]] std::shared_ptr<const VirtualDefinition> virtual_definition(std::string_view name);
+  [[nodiscard]] virt::Workspace& workspace() const { return *session.workspace; }
+
+  /// A virtual graph is opened once for a statement, which so sees one version of each table.
+  struct OpenedGraph {
+    std::shared_ptr<const VirtualDefinition> definition;
+    std::shared_ptr<const GraphSnapshot> snapshot;
+  };
+  [[nodiscard]] std::span<const OpenedGraph> opened_graphs() const { return opened_; }
 
   /// When the statement first asked, with the offset of the session's time zone.
   [[nodiscard]] ZonedDateTime now() const;
@@ -67,6 +77,7 @@ class StatementContext {
   // Of the statement in hand.
   mutable std::optional<ZonedDateTime> now_;
   std::shared_ptr<const Catalog> catalog_;
+  std::vector<OpenedGraph> opened_;
   std::optional<Transaction> own_;
   bool has_savepoint_ = false;
 };

@@ -12,6 +12,7 @@
 #include "session/references.h"
 #include "session/schema_statements.h"
 #include "session/session_statements.h"
+#include "session/virtual_graphs.h"
 
 namespace sheaf {
 namespace {
@@ -87,13 +88,21 @@ class Procedure {
     add_references({later, statement.references.end()});
     try {
       gql::BoundStatement bound = gql::bind(std::move(statement), describe_parameters(parameters_));
-      return std::visit(Overloaded{[&](gql::Query& query) { return perform(context_, std::move(query), cache_key); },
+      return std::visit(Overloaded{[&](gql::Query& query) { return run_query(std::move(query), cache_key); },
                                    [&](auto& other) { return perform(context_, other); }},
                         bound);
     } catch (const Error& error) {
       if (!use || error.span() || error.subject_kind() != "graph") throw;
       throw placed_at(error, use->span);
     }
+  }
+
+  Result run_query(gql::Query query, std::string_view cache_key) {
+    const bool profiles = query.mode == gql::QueryMode::Profile;
+    Result result = perform(context_, std::move(query), cache_key);
+    if (!profiles) return result;
+    for (const auto& opened : context_.opened_graphs()) result = with_decoding(result, *opened.snapshot);
+    return result;
   }
 
   void add_references(std::span<const gql::ast::ReferenceValue> references) {

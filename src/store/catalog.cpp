@@ -3,7 +3,20 @@
 namespace sheaf {
 
 const std::shared_ptr<const GraphSnapshot>& Catalog::graph(std::string_view name) const {
-  return find_named(graphs, "graph", name);
+  if (const auto found = graphs.find(name); found != graphs.end()) return found->second;
+  if (virtual_graphs.contains(name)) {
+    throw Error(status::read_only, fmt::format("the graph '{}' is virtual, and so read-only", name), std::nullopt,
+                "change its files, or make a stored graph of it with CREATE GRAPH g ANY AS COPY OF")
+        .about("graph", name);
+  }
+  auto all = graphs;
+  for (const auto& entry : virtual_graphs) all.emplace(entry.first, nullptr);
+  refuse_unknown(all, "graph", name);
+}
+
+std::shared_ptr<const VirtualDefinition> Catalog::find_virtual(std::string_view name) const {
+  const auto found = virtual_graphs.find(name);
+  return found == virtual_graphs.end() ? nullptr : found->second;
 }
 
 const std::shared_ptr<const GraphType>& Catalog::graph_type(std::string_view name) const {
@@ -22,7 +35,7 @@ void Catalog::require_schema(std::string_view name) const {
 
 std::string_view kind_of(const Catalog& catalog, const std::string& key) {
   if (key.empty() || catalog.schemas.contains(key)) return "schema";
-  if (catalog.graphs.contains(key)) return "graph";
+  if (catalog.graphs.contains(key) || catalog.virtual_graphs.contains(key)) return "graph";
   if (catalog.graph_types.contains(key)) return "graph type";
   const auto below = catalog.schemas.lower_bound(key + '/');
   return below != catalog.schemas.end() && below->starts_with(key + '/') ? "directory" : "";
@@ -43,6 +56,7 @@ CatalogPtr catalog_of(const Manifest& manifest, const Catalog* known) {
   catalog->version = manifest.version;
   catalog->graph_types = manifest.graph_types;
   catalog->schemas = manifest.schemas;
+  catalog->virtual_graphs = manifest.virtual_graphs;
   for (const auto& [name, stored] : manifest.graphs) {
     const GraphVersionPtr old = known != nullptr && known->graphs.contains(name) ? version_in(*known, name) : nullptr;
     const bool is_same = old && old->is_folded() && old->stored()->data().stamp == stored->data().stamp;
@@ -52,7 +66,7 @@ CatalogPtr catalog_of(const Manifest& manifest, const Catalog* known) {
 }
 
 Manifest fold_catalog(const Catalog& catalog, const std::string& directory, const WorkContext& work) {
-  Manifest manifest{.version = catalog.version, .graph_types = catalog.graph_types, .schemas = catalog.schemas};
+  Manifest manifest{.version = catalog.version, .graph_types = catalog.graph_types, .schemas = catalog.schemas, .virtual_graphs = catalog.virtual_graphs};
   for (const auto& entry : catalog.graphs) {
     manifest.graphs[entry.first] = fold(*version_in(catalog, entry.first), directory, work);
   }

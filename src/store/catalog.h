@@ -14,13 +14,18 @@ namespace sheaf {
 using CatalogPtr = std::shared_ptr<const Catalog>;
 
 template <class Map>
-const typename Map::mapped_type& find_named(const Map& map, std::string_view kind, std::string_view name) {
-  if (const auto found = map.find(name); found != map.end()) return found->second;
+[[noreturn]] void refuse_unknown(const Map& map, std::string_view kind, std::string_view name) {
   std::vector<std::string> names;
   for (const auto& entry : map) names.push_back(entry.first);
   throw Error(status::invalid_reference, fmt::format("there is no {} '{}'", kind, name), std::nullopt,
               suggest_nearest(name, names))
       .about(kind, name);
+}
+
+template <class Map>
+const typename Map::mapped_type& find_named(const Map& map, std::string_view kind, std::string_view name) {
+  if (const auto found = map.find(name); found != map.end()) return found->second;
+  refuse_unknown(map, kind, name);
 }
 
 /// What has the key: `graph`, `graph type`, `schema` or `directory`; empty if nothing does.

@@ -5,6 +5,7 @@
 
 #include "graph/row_block.h"
 #include "store/catalog.h"
+#include "store/copy_tables.h"
 #include "vector/builder.h"
 
 namespace sheaf {
@@ -71,7 +72,7 @@ class ElementCopy {
     for (const NodeTable& table : schema.nodes) copies_.emplace_back(table.rows);
     for (const TypeId kind : {TypeId::Node, TypeId::Edge}) {
       for (const TableId id : schema.all_tables(kind)) {
-        const std::size_t rows = schema.table(kind, id).rows;
+        const std::size_t rows = source_.row_limit(kind, id);
         for (std::size_t first = 0; first < rows; first += block_rows) {
           work.cancellation.check();
           const RowBlock block(source_, kind, id, static_cast<Row>(first),
@@ -174,8 +175,17 @@ GraphVersionPtr copy_of(const GraphVersion& source, const GraphType* type, const
                   "copy it with LIKE, then ALTER the copy");
     }
   }
-  const auto writer = VersionWriter::create(empty, work);
-  ElementCopy(source, *writer).run(work);
+  return copy_of_elements(source, type, directory, work);
+}
+
+GraphVersionPtr copy_of_elements(const GraphSnapshot& source, const GraphType* type, const std::string& directory,
+                                 const WorkContext& work) {
+  const auto writer = VersionWriter::create(GraphVersion::of(empty_graph(type)), work);
+  if (type == nullptr && has_distinct_tables(source.schema())) {
+    copy_tables(source, *writer, directory, work);
+  } else {
+    ElementCopy(source, *writer).run(work);
+  }
   return writer->version();
 }
 

@@ -10,5 +10,8 @@ namespace sheaf {
 /// they are it shares their segments, having written any changes to `directory`. Only a checkpoint can commit it.
 GraphVersionPtr copy_of(const GraphVersion& source, const GraphType* type, const std::string& directory,
                         const WorkContext& work);
+/// The same for a graph of any provider.
+GraphVersionPtr copy_of_elements(const GraphSnapshot& source, const GraphType* type, const std::string& directory,
+                                 const WorkContext& work);
 
 }  // namespace sheaf

@@ -59,6 +59,17 @@ void fields(auto& io, Is<StoredIndex> auto& x) { io(x.regions); }
 void fields(auto& io, Is<StoredNodes> auto& x) { io(x.columns, x.holes, x.indexes, x.index, x.id_space); }
 void fields(auto& io, Is<StoredEdges> auto& x) { io(x.columns, x.holes, x.indexes, x.forward, x.backward, x.positions); }
 void fields(auto& io, Is<GraphData> auto& x) { io(x.stamp, x.schema, x.nodes, x.edges); }
+
+void fields(auto& io, Is<EndPointSpec> auto& x) { io(x.labels, x.columns); }
+void fields(auto& io, Is<PropertySpec> auto& x) { io(x.column, x.property); }
+void fields(auto& io, Is<CopySpec> auto& x) {
+  io(x.edges, x.labels, x.key, x.source, x.destination, x.properties, x.undirected);
+}
+void fields(auto& io, Is<Record::value_type> auto& x) { io(x.first, x.second); }
+void fields(auto& io, Is<VirtualTable> auto& x) { io(x.spec, x.locations, x.options.stored, x.stream_name); }
+void fields(auto& io, Is<R2rmlSource> auto& x) { io(x.mapping, x.tables, x.options.stored); }
+void fields(auto& io, Is<VirtualDefinition> auto& x) { io(x.tables, x.r2rml, x.keep_min); }
+
 void fields(auto& io, Is<Manifest> auto& x) { io(x.version, x.log, x.graphs, x.graph_types, x.schemas); }
 // clang-format on
 
@@ -191,6 +202,7 @@ std::uint64_t checksum(std::string_view bytes) { return XXH3_64bits(bytes.data()
 EncodedManifest encode_manifest(const Manifest& manifest) {
   Encoder encoder;
   encoder(Manifest::format_version, manifest);
+  if (!manifest.virtual_graphs.empty()) encoder(manifest.virtual_graphs);
   encoder(checksum(encoder.result.bytes));
   return std::move(encoder.result);
 }
@@ -215,6 +227,7 @@ Manifest decode_manifest(const File& file, const std::string& directory) {
                                                   : "load the data again, into a new database");
   }
   auto manifest = decoder.next<Manifest>();
+  if (!decoder.at_end()) decoder(manifest.virtual_graphs);
   if (!decoder.at_end()) throw_damaged(file.path(), "it goes on past its end");
   return manifest;
 }

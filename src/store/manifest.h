@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/virtual_definition.h"
 #include "store/stored_graph.h"
 
 namespace sheaf {
@@ -19,6 +20,8 @@ struct Manifest {
   std::map<std::string, std::shared_ptr<const StoredGraph>, std::less<>> graphs;
   std::map<std::string, std::shared_ptr<const GraphType>, std::less<>> graph_types;
   std::set<std::string, std::less<>> schemas;
+  /// In the file only if there is any.
+  std::map<std::string, std::shared_ptr<const VirtualDefinition>, std::less<>> virtual_graphs;
 };
 
 struct EncodedManifest {

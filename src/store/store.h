@@ -21,6 +21,7 @@ namespace sheaf {
 
 class GraphWriter;
 class StoreState;
+struct VirtualDefinition;
 
 /// The open graph that a new database has.
 inline constexpr std::string_view home_graph = "home";
@@ -32,14 +33,18 @@ struct Catalog {
   std::uint64_t version = 0;
   /// A graph that a commit did not change is the same object before and after it.
   std::map<std::string, std::shared_ptr<const GraphSnapshot>, std::less<>> graphs;
+  std::map<std::string, std::shared_ptr<const VirtualDefinition>, std::less<>> virtual_graphs;
   std::map<std::string, std::shared_ptr<const GraphType>, std::less<>> graph_types;
   /// All but the root. A directory is what lies on the way to one.
   std::set<std::string, std::less<>> schemas;
 
-  /// These throw `status::invalid_reference`, with a hint, if there is none of that name.
+  /// These throw `status::invalid_reference`, with a hint, if there is none of that name. A virtual graph is
+  /// not the store's to read, so asking for one is taken as an attempt to write to it.
   [[nodiscard]] const std::shared_ptr<const GraphSnapshot>& graph(std::string_view name) const;
   [[nodiscard]] const std::shared_ptr<const GraphType>& graph_type(std::string_view name) const;
   void require_schema(std::string_view name) const;
+  /// Null if there is none of that name.
+  [[nodiscard]] std::shared_ptr<const VirtualDefinition> find_virtual(std::string_view name) const;
 };
 
 /// What CREATE does when the name is taken: plain, IF NOT EXISTS, OR REPLACE.
@@ -67,6 +72,7 @@ class Transaction {
   [[nodiscard]] std::shared_ptr<const Catalog> catalog();
   /// `catalog()->graph(name)`, but cheaper after a change.
   [[nodiscard]] std::shared_ptr<const GraphSnapshot> graph(std::string_view name);
+  [[nodiscard]] std::shared_ptr<const VirtualDefinition> find_virtual(std::string_view name);
 
   /// Takes the writer's turn, as every change below does by itself. A statement that writes calls it before it reads,
   /// so that it queues instead of failing. Throws `status::read_only`, `status::locked` after the timeout,
@@ -83,6 +89,13 @@ class Transaction {
   /// As `create_graph`, with the elements of the graph `source`.
   void copy_graph(const std::string& name, const GraphType* type, const std::string& source, IfExists if_exists,
                   const WorkContext& work);
+  /// The same, with the elements of a graph that the store does not hold.
+  void copy_graph(const std::string& name, const GraphType* type, const GraphSnapshot& source, IfExists if_exists,
+                  const WorkContext& work);
+  /// Whether creating a graph would do anything. It throws as that would.
+  [[nodiscard]] bool should_create_graph(const std::string& name, IfExists if_exists);
+  void create_virtual_graph(const std::string& name, std::shared_ptr<const VirtualDefinition> definition,
+                            IfExists if_exists, const WorkContext& work);
   /// A closed graph keeps its own copy of `type`. Null makes an open graph.
   void create_graph(const std::string& name, const GraphType* type, IfExists if_exists, const WorkContext& work);
   void drop_graph(const std::string& name, IfMissing if_missing, const WorkContext& work);

@@ -87,6 +87,10 @@ class Transaction::Body {
     return (now_.catalog ? now_.catalog : catalog())->graph(name);
   }
 
+  std::shared_ptr<const VirtualDefinition> find_virtual(std::string_view name) {
+    return (now_.catalog ? now_.catalog : catalog())->find_virtual(name);
+  }
+
   void start_writing(const WorkContext& work) {
     if (has_turn_) return;
     if (access_ == Access::ReadOnly) throw Error(status::read_only, "the transaction is read-only");
@@ -124,6 +128,17 @@ class Transaction::Body {
   GraphVersionPtr copy_graph(const std::string& source, const GraphType* type, const WorkContext& work) {
     wrote_files_ = true;
     return copy_of(*version_in(*catalog(), source), type, store_->committer().path(), work);
+  }
+
+  GraphVersionPtr copy_graph(const GraphSnapshot& source, const GraphType* type, const WorkContext& work) {
+    wrote_files_ = true;
+    return copy_of_elements(source, type, store_->committer().path(), work);
+  }
+
+  void put_graph(const std::string& name, GraphVersionPtr graph) {
+    Catalog& edited = edit_catalog();
+    edited.virtual_graphs.erase(name);
+    edited.graphs[name] = std::move(graph);
   }
 
   /// For a change to the set of schemas, graphs or graph types, which no record describes.
@@ -235,6 +250,10 @@ std::shared_ptr<const Catalog> Transaction::catalog() { return body().catalog();
 
 std::shared_ptr<const GraphSnapshot> Transaction::graph(std::string_view name) { return body().graph(name); }
 
+std::shared_ptr<const VirtualDefinition> Transaction::find_virtual(std::string_view name) {
+  return body().find_virtual(name);
+}
+
 void Transaction::start_writing(const WorkContext& work) { body().start_writing(work); }
 
 bool Transaction::is_writing() const { return body_ && body_->is_writing(); }
@@ -266,6 +285,7 @@ void Transaction::drop_schema(const std::string& name, IfMissing if_missing, con
         .about("schema", '/' + name);
   }
   refuse_members(before->graphs, "graph", name);
+  refuse_members(before->virtual_graphs, "graph", name);
   refuse_members(before->graph_types, "graph type", name);
   body().edit_catalog().schemas.erase(name);
 }
@@ -273,17 +293,33 @@ void Transaction::drop_schema(const std::string& name, IfMissing if_missing, con
 void Transaction::copy_graph(const std::string& name, const GraphType* type, const std::string& source,
                              IfExists if_exists, const WorkContext& work) {
   start_writing(work);
-  if (!should_create(*catalog(), "graph", name, if_exists)) return;
-  GraphVersionPtr graph = body().copy_graph(source, type, work);
-  body().edit_catalog().graphs[name] = std::move(graph);
+  if (should_create_graph(name, if_exists)) body().put_graph(name, body().copy_graph(source, type, work));
+}
+
+void Transaction::copy_graph(const std::string& name, const GraphType* type, const GraphSnapshot& source,
+                             IfExists if_exists, const WorkContext& work) {
+  start_writing(work);
+  if (should_create_graph(name, if_exists)) body().put_graph(name, body().copy_graph(source, type, work));
+}
+
+bool Transaction::should_create_graph(const std::string& name, IfExists if_exists) {
+  return should_create(*catalog(), "graph", name, if_exists);
+}
+
+void Transaction::create_virtual_graph(const std::string& name, std::shared_ptr<const VirtualDefinition> definition,
+                                       IfExists if_exists, const WorkContext& work) {
+  start_writing(work);
+  if (!should_create_graph(name, if_exists)) return;
+  if (name == home_graph) throw Error(status::dependent_object, "the home graph cannot be virtual");
+  Catalog& edited = body().edit_catalog();
+  edited.graphs.erase(name);
+  edited.virtual_graphs[name] = std::move(definition);
 }
 
 void Transaction::create_graph(const std::string& name, const GraphType* type, IfExists if_exists,
                                const WorkContext& work) {
   start_writing(work);
-  if (!should_create(*catalog(), "graph", name, if_exists)) return;
-  GraphVersionPtr graph = GraphVersion::of(empty_graph(type));
-  body().edit_catalog().graphs[name] = std::move(graph);
+  if (should_create_graph(name, if_exists)) body().put_graph(name, GraphVersion::of(empty_graph(type)));
 }
 
 void Transaction::drop_graph(const std::string& name, IfMissing if_missing, const WorkContext& work) {
@@ -292,7 +328,11 @@ void Transaction::drop_graph(const std::string& name, IfMissing if_missing, cons
     throw Error(status::dependent_object, "the home graph cannot be dropped", std::nullopt,
                 fmt::format("to empty it, write CREATE OR REPLACE GRAPH {} ANY", home_graph));
   }
-  if (should_drop(catalog()->graphs, "graph", name, if_missing)) body().edit_catalog().graphs.erase(name);
+  if (find_virtual(name)) {
+    body().edit_catalog().virtual_graphs.erase(name);
+  } else if (should_drop(catalog()->graphs, "graph", name, if_missing)) {
+    body().edit_catalog().graphs.erase(name);
+  }
 }
 
 void Transaction::create_graph_type(const std::string& name, const GraphType& type, IfExists if_exists,
@@ -315,6 +355,7 @@ void Transaction::rename_graph(const std::string& name, const std::string& new_n
   start_writing(work);
   if (name == home_graph) throw Error(status::dependent_object, "the home graph cannot be renamed");
   Catalog& edited = body().edit_catalog();
+  if (edited.find_virtual(name)) return rename(edited, edited.virtual_graphs, "graph", name, new_name);
   rename(edited, edited.graphs, "graph", name, new_name);
 }
 

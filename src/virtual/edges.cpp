@@ -150,12 +150,11 @@ void Edges::read_end_points(const ElementRows& edges, Row* sources, Row* destina
 
 PinnedAdjacency Edges::pin(Direction way, const ElementRows& nodes) const {
   // A pin of a whole table names its holes too, which have no edge.
-  const bool is_long = nodes.selected.size() > step_rows && nodes.selected.size() == model_.rows.table->rows();
-  const bool may_name_holes = nodes.consecutive && nodes.selected.size() == model_.rows.table->rows();
-  if (!is_column(way) || (may_name_holes && !near(way).is_identity())) return pin_whole(way);
+  const bool is_whole = nodes.consecutive && nodes.selected.size() == model_.rows.table->rows();
+  if (!is_column(way) || (is_whole && !near(way).is_identity())) return pin_whole(way);
   const EdgeEnd::Found found = far(way).find(nodes);
   if (!has_gap_at(found, nodes)) return {{.neighbors = found.by_row}, found.owner};
-  if (!found.window || is_long) return pin_whole(way);
+  if (!found.window || is_whole) return pin_whole(way);
   const auto csr = std::make_shared<Csr>(Csr::of_own_edges(*found.window, found.by_row));
   return {csr->view(), csr};
 }

@@ -190,6 +190,11 @@ std::shared_ptr<const KeyTable> Keys::whole() const {
 const Verdict& Keys::examine(Verdict& verdict) const {
   verdict.build.once(work_, [&](const Crew& crew) {
     const lake::Table& table = *spec_.rows.table;
+    // Where keys repeat at all, the first rows mostly show it.
+    if (table.rows() >= least_divided_rows && spec_.order.empty()) {
+      verdict.repeated_row = KeyTable(spec_, {0, step_rows}, crew).repeated_row();
+      if (verdict.repeated_row != no_row) return;
+    }
     // A join is likely to want the index of a dimension's key, so that is built at once.
     if (std::ranges::all_of(spec_.key, is_column) && (!spec_.is_one_integer() || table.rows() > most_indexed_rows)) {
       std::vector<ColumnId> columns;

@@ -4,6 +4,14 @@
 #include "virtual/virtual_graph.h"
 
 namespace sheaf::virt {
+namespace {
+
+struct DerivedTable final : Index {
+  std::mutex mutex;
+  lake::TablePtr table;
+};
+
+}  // namespace
 
 Workspace::Workspace(const std::shared_ptr<MemoryBudget>& budget)
     : tables_(budget), indexes_(std::make_shared<IndexCache>(budget->limit())) {
@@ -21,6 +29,21 @@ bool Workspace::is_unique(const Relation& rows, std::span<const ExprPtr> key, co
   KeySpec spec{.rows = rows, .key = {key.begin(), key.end()}};
   if (key.empty()) spec.key = {make_literal(std::int64_t{0})};
   return Keys(std::move(spec), std::nullopt, *indexes_, work).is_unique();
+}
+
+lake::TablePtr Workspace::derived(const std::string& key, const std::function<lake::TablePtr()>& make,
+                                  std::span<const lake::TablePtr> sources) {
+  constexpr std::size_t bytes_per_cell = 24;
+  const auto entry = Lease<DerivedTable>(*indexes_, "table " + key, {sources.begin(), sources.end()}).get();
+  std::unique_lock lock(entry->mutex);
+  if (!entry->table) {
+    lock.unlock();
+    lake::TablePtr made = make();
+    lock.lock();
+    if (!entry->table) entry->table = std::move(made);
+    entry->bytes = bytes_per_cell * entry->table->rows() * entry->table->columns().size();
+  }
+  return {entry, entry->table.get()};
 }
 
 }  // namespace sheaf::virt

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "lake/table_cache.h"
 #include "virtual/model.h"
@@ -31,6 +33,11 @@ class Workspace {
 
   /// Whether no two rows that have no null in `key` are equal in it. Worked out once for each version of the table.
   bool is_unique(const Relation& rows, std::span<const ExprPtr> key, const WorkContext& work);
+
+  /// A table in memory that is worked out from others, kept under `key`, which must name their versions. It is dropped
+  /// when memory is short, or once one of `sources` is gone. `make` may use the workspace.
+  lake::TablePtr derived(const std::string& key, const std::function<lake::TablePtr()>& make,
+                         std::span<const lake::TablePtr> sources = {});
 
  private:
   lake::TableCache tables_;
