@@ -1,3 +1,5 @@
+#include "exec/scan.h"
+
 #include <algorithm>
 
 #include "exec/graph_operators.h"
@@ -6,7 +8,7 @@
 namespace sheaf {
 namespace {
 
-SHEAF_VECTORIZED void count_up(ElementId* __restrict ids, ElementId first, std::size_t count) {
+SHEAF_VECTORIZED void write_run(ElementId* __restrict ids, ElementId first, std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) ids[i] = first + i;
 }
 
@@ -37,12 +39,7 @@ class Scan final : public Operator {
     const Row size = std::min(step_, execution_.graph.row_limit(TypeId::Node, *table) - first);
     auto nodes = make_flat(TypeId::Node, size);
     count_up(nodes->data<ElementId>(), element_id(*table, first), size);
-    output = Batch::of_rows(size, execution_.slot_count);
-    for (Slot slot = 0; slot < input_.columns.size(); ++slot) {
-      if (const VectorPtr& column = input_.columns[slot].vector) {
-        output.columns[slot].vector = make_constant(gather(column, {&input_row, 1}), size);
-      }
-    }
+    output = repeat_row(input_, input_row, size, execution_.slot_count);
     Selection& rows = output.levels[root_level].active;
     rows = execution_.graph.without_holes(
         TypeId::Node, *table, {.ids = nodes->data<ElementId>(), .selected = rows, .size = size, .consecutive = true});
@@ -108,6 +105,18 @@ class KeyLookup final : public Operator {
 };
 
 }  // namespace
+
+void count_up(ElementId* ids, ElementId first, std::size_t count) { write_run(ids, first, count); }
+
+Batch repeat_row(const Batch& input, Row row, Row size, std::size_t slots) {
+  Batch output = Batch::of_rows(size, slots);
+  for (Slot slot = 0; slot < input.columns.size(); ++slot) {
+    if (const VectorPtr& column = input.columns[slot].vector) {
+      output.columns[slot].vector = make_constant(gather(column, {&row, 1}), size);
+    }
+  }
+  return output;
+}
 
 OperatorPlanPtr make_operator(ScanSpec spec) { return plan_of<Scan>(std::move(spec)); }
 OperatorPlanPtr make_operator(KeyLookupSpec spec) { return plan_of<KeyLookup>(std::move(spec)); }

@@ -7,6 +7,7 @@
 #include "plan/estimate.h"
 #include "plan/path_link.h"
 #include "plan/pattern_index.h"
+#include "plan/pattern_outside.h"
 
 namespace sheaf::planner {
 
@@ -69,6 +70,7 @@ Pattern::Pattern(const logical::Match& match, const Stream& stream, const Demand
   if (context.allows(Switch::KeyLookup))
     for_each_node(all & ~given, [&](std::size_t node) { find_key(node, context); });
   indexed = find_index_accesses(*this, context);
+  add_edge_scans(*this, context);
 }
 
 void Pattern::add_edge(Edge edge) {

@@ -51,6 +51,7 @@ void PatternLowering::apply(const Move& move) {
     }
   }
 
+  charge_for_outside(move);
   switch (move.kind) {
     case Move::Kind::Scan:
       scan(move.node);
@@ -59,7 +60,11 @@ void PatternLowering::apply(const Move& move) {
       look_up(move.node);
       break;
     case Move::Kind::Index:
-      search_index(pattern_.indexed[move.access]);
+      if (const Pattern::IndexAccess& access = pattern_.indexed[move.access]; access.edge && access.conditions.empty()) {
+        scan_edges(*access.edge);
+      } else {
+        search_index(access);
+      }
       break;
     case Move::Kind::Expand:
       expand(move.node, move.edge);
@@ -160,11 +165,16 @@ void PatternLowering::scan(std::size_t index) {
   stream_.flatten(false);
   const double inputs = stream_.rows(root_level);
   stream_.become_scan(node.slot, node.rows);
-  stream_.emit(root_level, (inputs * batch_cost) + (stream_.rows(root_level) * 0.2), [&] {
+  const double cost = (inputs * batch_cost) + (stream_.rows(root_level) * 0.2);
+  const auto what = [&] {
     std::vector<std::string> names;
     for (const TableId table : node.tables) names.push_back(context_.schema.nodes[table].name());
+    return fmt::format("({}:{})", context_.name_of(node.slot), fmt::join(names, "|"));
+  };
+  if (context_.schema.lazy_provider != nullptr) return scan_outside(index, cost, what);
+  stream_.emit(root_level, cost, [&] {
     return Stage{.name = "Scan",
-                 .detail = fmt::format("({}:{})", context_.name_of(node.slot), fmt::join(names, "|")),
+                 .detail = what(),
                  .source = [spec = ScanSpec{.node = node.slot, .tables = node.tables}](Row morsel_rows) mutable {
                    spec.morsel_rows = morsel_rows;
                    return make_operator(spec);
@@ -242,6 +252,7 @@ void PatternLowering::expand(std::size_t index, std::size_t edge_index) {
                                                   .found = stream_.found}),
                  .adds_level = !to_one};
   });
+  filter_by_membership(index);
 }
 
 void PatternLowering::close(const Pattern::Edge& edge) {
@@ -261,8 +272,12 @@ void PatternLowering::close(const Pattern::Edge& edge) {
     if (is_to_one(side)) return way.hops_per_node * (1.5 + access);
     return std::min(search_cost(way) + (3 * access * way.hops_per_node), lists ? 1e30 : marking(side));
   };
-  const std::size_t side = cost_from(1) < cost_from(0) ? 1 : 0;
+  const auto total_from = [&](std::size_t side) {
+    return (stream_.rows(parent) * cost_from(side)) + cost_of_sorting(edge.ways[side]);
+  };
+  const std::size_t side = total_from(1) < total_from(0) ? 1 : 0;
   const Way& way = edge.ways[side];
+  charge_for_following(way, stream_.rows(parent));
   const Slot into = ends[1 - side];
   const double cost = stream_.rows(parent) * cost_from(side);
   const double by_chance = way.fan_out / std::max(pattern_.nodes[edge.ends[1 - side]].rows, 1.0);

@@ -5,6 +5,10 @@
 
 #include "plan/pattern_search.h"
 
+namespace sheaf {
+struct OutsideScanSpec;
+}  // namespace sheaf
+
 namespace sheaf::planner {
 
 /// Carries out moves towards one goal, on a stream or a sketch.
@@ -49,6 +53,17 @@ class PatternLowering {
   void search_link(const Pattern::Edge& edge, std::size_t side, bool has_target);
   /// Whether anything reads the slot once the move along the link is made.
   [[nodiscard]] bool is_read_later(Slot slot, const Pattern::Edge& link) const;
+
+  // In pattern_outside.cpp.
+  void scan_outside(std::size_t node, double cost, const std::function<std::string()>& what);
+  void scan_edges(std::size_t edge);
+  void emit_outside_scan(OutsideScanSpec spec, double cost, const std::function<std::string()>& what);
+  void add_memberships(OutsideScanSpec& spec, std::vector<std::string>& reasons);
+  const Route* route_to_members(std::size_t node);
+  void filter_by_membership(std::size_t node);
+  void charge_for_outside(const Move& move);
+  void charge_for_following(const Way& way, double rows);
+  [[nodiscard]] double cost_of_sorting(const Way& way) const;
 
   /// Tests the pending predicates and closes the pending edges.
   void settle();

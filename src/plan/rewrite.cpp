@@ -8,6 +8,7 @@
 #include "plan/frame.h"
 #include "plan/path_lengths.h"
 #include "plan/split_join.h"
+#include "virtual/virtual_graph.h"
 
 namespace sheaf::planner {
 namespace {
@@ -363,8 +364,10 @@ class Rewriter {
     if (!std::ranges::any_of(tables, has_whole_key)) return false;
     if (tables.size() > 1) {
       context_->decline(fmt::format("group_by_node: nodes {} of two tables may share a key", context_->name_of(node)));
+      return false;
     }
-    return tables.size() == 1;
+    if (const auto* graph = virt::VirtualGraph::of(context_->schema)) graph->enforce_key(tables[0]);
+    return true;
   }
 
   void add(logical::Sort sort) {

@@ -76,7 +76,7 @@ void create_graph(StatementContext& context, const gql::CreateVirtualGraph& crea
   if (opens && definition->r2rml) {
     check_mapping(*definition, context.workspace(), context.work);
   } else if (opens) {
-    virt::declared_model(*definition, context.workspace().tables(), context.work);
+    virt::declared_model(*definition, context.workspace(), context.work);
   }
   about(create.name, [&] { transaction.create_virtual_graph(name, std::move(definition), if_exists, context.work); });
 }
@@ -107,7 +107,7 @@ Result perform(StatementContext& context, const gql::CopyGraph& copy) {
 std::shared_ptr<const GraphSnapshot> open_virtual_graph(const VirtualDefinition& definition, virt::Workspace& workspace,
                                                         const WorkContext& work) {
   return workspace.snapshot(definition.r2rml ? property_graph_model(definition, workspace, work)
-                                             : virt::declared_model(definition, workspace.tables(), work),
+                                             : virt::declared_model(definition, workspace, work),
                             work);
 }
 

@@ -53,9 +53,9 @@ std::vector<Property> properties_of(const CopySpec& spec, const lake::Table& tab
 
 class ModelBuilder {
  public:
-  ModelBuilder(const VirtualDefinition& definition, lake::TableCache& cache, const WorkContext& work)
+  ModelBuilder(const VirtualDefinition& definition, Workspace& workspace, const WorkContext& work)
       : definition_(definition) {
-    for (const VirtualTable& item : definition.tables) tables_.push_back(open(item, cache, work));
+    for (const VirtualTable& item : definition.tables) tables_.push_back(open(item, workspace, work));
   }
 
   GraphModel build() {
@@ -70,7 +70,7 @@ class ModelBuilder {
 
  private:
   /// Items that name the same files see one version of them.
-  lake::TablePtr open(const VirtualTable& item, lake::TableCache& cache, const WorkContext& work) const {
+  lake::TablePtr open(const VirtualTable& item, Workspace& workspace, const WorkContext& work) const {
     if (item.stream_rows) return std::static_pointer_cast<const lake::Table>(item.stream_rows);
     if (!item.stream_name.empty()) {
       throw Error(status::io_error,
@@ -85,7 +85,7 @@ class ModelBuilder {
         return tables_[i];
       }
     }
-    return cache.open(item.locations, options, work);
+    return workspace.open(item.locations, options, work);
   }
 
   void add_nodes(const CopySpec& spec, const lake::TablePtr& table) {
@@ -172,8 +172,8 @@ class ModelBuilder {
 
 }  // namespace
 
-GraphModel declared_model(const VirtualDefinition& definition, lake::TableCache& tables, const WorkContext& work) {
-  return ModelBuilder(definition, tables, work).build();
+GraphModel declared_model(const VirtualDefinition& definition, Workspace& workspace, const WorkContext& work) {
+  return ModelBuilder(definition, workspace, work).build();
 }
 
 }  // namespace sheaf::virt

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/reclaim.h"
 #include "lake/table.h"
 
 namespace sheaf::virt {

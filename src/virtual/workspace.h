@@ -22,6 +22,8 @@ class Workspace {
   Workspace& operator=(const Workspace&) = delete;
 
   [[nodiscard]] lake::TableCache& tables() { return tables_; }
+  /// As `tables().open`, but a table that was read into memory is kept too, until memory is short.
+  lake::TablePtr open(std::span<const std::string> locations, const Record& options, const WorkContext& work);
 
   /// The graph for one statement, during which `work` builds the indexes that it turns out to need. Making it reads no
   /// data but to learn whether the parents of each `Match::Every` are unique, so give it only the joins that are

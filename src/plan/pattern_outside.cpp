@@ -1,0 +1,286 @@
+// The moves and the costs that only a virtual graph has.
+
+#include "plan/pattern_outside.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "exec/scan_outside.h"
+#include "plan/estimate.h"
+#include "plan/frame.h"
+#include "plan/lower_expression.h"
+#include "plan/pattern_costs.h"
+#include "plan/pattern_lowering.h"
+#include "plan/pattern_moves.h"
+#include "vector/order.h"
+#include "virtual/relation.h"
+#include "virtual/virtual_graph.h"
+
+namespace sheaf::planner {
+namespace {
+
+using Kind = BlockCondition::Kind;
+using virt::VirtualGraph;
+
+/// Whether the query stops at its first few rows, so that work before its first row counts far more than the rest.
+bool stops_early(const Context& context) {
+  constexpr std::int64_t few_rows = 10'000;
+  for (const logical::Clause& clause : context.query.clauses) {
+    if (const auto* page = std::get_if<logical::Page>(&clause)) {
+      if (!page->limit) return false;
+      return page->limit->value.type_id() != TypeId::Int64 || page->limit->value.as<std::int64_t>() <= few_rows;
+    }
+    if (!is_streaming(clause) && !std::holds_alternative<logical::Define>(clause)) return false;
+  }
+  return false;
+}
+
+/// How much more than it seems a pipeline costs that must end before the query's own begins.
+double blocking_factor(const Context& context) { return stops_early(context) ? 100 : 1; }
+
+/// A comparison of a property of `element` with something else, turned so that the property comes first.
+struct Comparison {
+  std::string property;
+  Kind kind;
+  ExprPtr value;
+};
+
+std::optional<Comparison> as_comparison(const Expr& predicate, Slot element) {
+  struct Operator {
+    std::string_view name;
+    Kind kind;
+    std::optional<Kind> turned;
+  };
+  static constexpr Operator operators[] = {{"=", Kind::Equal, Kind::Equal},
+                                           {"<", Kind::Less, Kind::Greater},
+                                           {"<=", Kind::LessOrEqual, Kind::GreaterOrEqual},
+                                           {">", Kind::Greater, Kind::Less},
+                                           {">=", Kind::GreaterOrEqual, Kind::LessOrEqual},
+                                           {"in", Kind::In, std::nullopt}};
+  const auto* found = std::ranges::find(operators, predicate.name, &Operator::name);
+  if (predicate.kind != ExprKind::Call || found == std::end(operators)) return std::nullopt;
+  const std::vector<ExprPtr>& sides = predicate.arguments;
+  if (property_owner(*sides[0]) == element) return Comparison{sides[0]->name, found->kind, sides[1]};
+  if (property_owner(*sides[1]) != element || !found->turned) return std::nullopt;
+  return Comparison{sides[1]->name, *found->turned, sides[0]};
+}
+
+/// Whether the values of some block all lie below those of another.
+bool is_clustered(const lake::Table& table, ColumnId column) {
+  std::vector<lake::Block> blocks = table.blocks(column, lake::Grain::File, {0, table.rows()});
+  if (blocks.size() == 1) blocks = table.blocks(column, lake::Grain::RowGroup, {0, table.rows()});
+  std::erase_if(blocks, [](const lake::Block& block) { return block.bounds.min.is_null() || block.bounds.max.is_null(); });
+  if (blocks.size() < 2) return false;
+  const auto is_less = [](const Value& left, const Value& right) { return compare_values(left, right) < 0; };
+  const auto least = std::ranges::min_element(blocks, is_less, [](const auto& block) { return block.bounds.max; });
+  const auto greatest = std::ranges::max_element(blocks, is_less, [](const auto& block) { return block.bounds.min; });
+  return is_less(least->bounds.max, greatest->bounds.min);
+}
+
+}  // namespace
+
+void add_edge_scans(Pattern& pattern, const Context& context) {
+  const VirtualGraph* graph = VirtualGraph::of(context.schema);
+  if (graph == nullptr) return;
+  for (std::size_t index = 0; index < pattern.edges.size(); ++index) {
+    const Pattern::Edge& edge = pattern.edges[index];
+    if (edge.link || edge.ends[0] == edge.ends[1] || (edge.nodes() & pattern.given) != 0) continue;
+    const std::vector<Hop>& hops = edge.ways[0].traversal.hops;
+    const auto can_be_scanned = [&](const Hop& hop) { return graph->is_numbered_by_row(TypeId::Edge, hop.edges); };
+    const auto is_row_of_node = [&](const Hop& hop) {
+      return graph->follows_own_row(hop.edges, Direction::Forward) ||
+             graph->follows_own_row(hop.edges, Direction::Backward);
+    };
+    if (!std::ranges::all_of(hops, can_be_scanned) || std::ranges::all_of(hops, is_row_of_node)) continue;
+    pattern.indexed.push_back({.element = edge.slot, .edge = index, .nodes = edge.nodes()});
+  }
+}
+
+/// Has the scan skip what the pending predicates and a top-k rule out.
+void PatternLowering::emit_outside_scan(OutsideScanSpec spec, double cost, const std::function<std::string()>& what) {
+  const VirtualGraph& graph = *VirtualGraph::of(context_.schema);
+  stream_.emit(root_level, cost, [&] {
+    std::vector<std::string> reasons;
+    const auto for_each_source = [&](const std::string& property, std::string reason, const auto& visit) {
+      for (OutsideScanSpec::Source& source : spec.sources) {
+        const std::optional<ColumnId> column = graph.source_column(spec.kind, source.table, property);
+        if (!column) continue;
+        visit(source, *column);
+        if (!std::ranges::contains(reasons, reason)) reasons.push_back(reason);
+      }
+    };
+    const auto is_input = [&](Slot slot) {
+      const bool is_end = spec.kind == TypeId::Edge && (slot == spec.from || slot == spec.to);
+      return slot != spec.element && !is_end && stream_.is_bound(slot);
+    };
+    const bool prunes = context_.allows(Switch::BlockPruning);
+    for (const std::size_t index : prunes ? pending_predicates_ : Indexes()) {
+      const Pattern::Predicate& predicate = pattern_.predicates[index];
+      const std::optional<Comparison> test = as_comparison(*predicate.expr, spec.element);
+      if (!test || predicate.has_subquery || !is_deterministic(*test->value) ||
+          !std::ranges::all_of(slots_read(*test->value), is_input)) {
+        continue;
+      }
+      for_each_source(test->property, to_string(*predicate.expr), [&](OutsideScanSpec::Source& source, ColumnId column) {
+        source.conditions.push_back({.column = column, .kind = test->kind, .value = test->value});
+      });
+    }
+    if (prunes && spec.kind == TypeId::Node) add_memberships(spec, reasons);
+
+    const Threshold* top = stream_.threshold;
+    // With more rows than a batch, a Threshold follows at once, and keeps the lanes from parting any later than here.
+    const bool has_threshold = top != nullptr && stream_.rows(root_level) > context_.settings.batch_size;
+    if (prunes && has_threshold && !stream_.ordered && property_owner(*top->key.value) == spec.element) {
+      const Expr& key = *top->key.value;
+      for_each_source(key.name, "the top " + to_string(key), [&](OutsideScanSpec::Source& source, ColumnId column) {
+        if (graph.table(spec.kind, source.table).columns()[column].type.id() != key.type.id()) return;
+        source.first_key = column;
+        spec.top_k = {.sort = top->sort, .descending = top->key.descending, .nulls_first = top->key.nulls_first};
+      });
+    }
+    return Stage{.name = "Scan",
+                 .detail = what() + (reasons.empty() ? "" : fmt::format(", blocks by {}", fmt::join(reasons, ", "))),
+                 .source =
+                     [spec](Row morsel_rows) mutable {
+                       spec.morsel_rows = morsel_rows;
+                       return make_operator(spec);
+                     }};
+  });
+}
+
+void PatternLowering::scan_outside(std::size_t index, double cost, const std::function<std::string()>& what) {
+  const Pattern::Node& node = pattern_.nodes[index];
+  OutsideScanSpec spec{.element = node.slot};
+  for (const TableId table : node.tables) spec.sources.push_back({.table = table});
+  emit_outside_scan(std::move(spec), cost, what);
+  offer_threshold(stream_);
+}
+
+void PatternLowering::scan_edges(std::size_t index) {
+  constexpr double batch_cost = 400;
+  remove(pending_edges_, index);
+  const Pattern::Edge& edge = pattern_.edges[index];
+  const Way& way = edge.ways[0];
+  OutsideScanSpec spec{.kind = TypeId::Edge,
+                       .element = edge.slot,
+                       .from = pattern_.nodes[edge.ends[0]].slot,
+                       .to = pattern_.nodes[edge.ends[1]].slot};
+  stream_.flatten(false);
+  double cost = stream_.rows(root_level) * batch_cost;
+  for (const Hop& hop : way.traversal.hops) {
+    spec.sources.push_back({.table = hop.edges, .hop = hop});
+    cost += VirtualGraph::of(context_.schema)->costs(hop.edges).resolving;
+  }
+  stream_.become_scan(edge.slot, way.edges);
+  for (const Slot end : {spec.from, spec.to}) stream_.bind({.slot = end});
+  const Slot to = spec.to;
+  emit_outside_scan(std::move(spec), cost + (stream_.rows(root_level) * 2), [&] { return describe(way.traversal, to); });
+  offer_threshold(stream_);
+  for (const std::size_t end : edge.ends) filter_by_membership(end);
+}
+
+/// The route that finds the nodes which meet a node's own predicates, if it has any and can be matched by itself.
+const Route* PatternLowering::route_to_members(std::size_t index) {
+  const Goal members{.kind = Goal::Kind::Reached, .scope = bit(index), .root = index};
+  if (!context_.allows(Switch::NodeWeights) || (bit(index) & (pattern_.given | pattern_.correlated)) != 0 ||
+      goal_ == members || !goal_.covers(bit(index)) ||
+      std::ranges::contains(pattern_.edges, bit(index), &Pattern::Edge::nodes) ||
+      std::ranges::none_of(pattern_.predicates, [&](const Pattern::Predicate& predicate) {
+        return members.covers(predicate.nodes, predicate.reads_outside);
+      })) {
+    return nullptr;
+  }
+  return &finder_.route_to(members);
+}
+
+/// Where a table's rows lie in the order of a foreign key, the few nodes that it may refer to tell which blocks to read.
+void PatternLowering::add_memberships(OutsideScanSpec& spec, std::vector<std::string>& reasons) {
+  const VirtualGraph& graph = *VirtualGraph::of(context_.schema);
+  const std::size_t scanned = first_of(pattern_.nodes_of(spec.element));
+  for (const std::size_t index : pattern_.nodes[scanned].edges) {
+    const Pattern::Edge& edge = pattern_.edges[index];
+    const std::size_t other = edge.other_end(scanned);
+    if (edge.link || other == scanned || (progress_.done & bit(other)) != 0 || !goal_.covers(edge.nodes())) continue;
+    const std::vector<Hop>& hops = edge.way_from(scanned).traversal.hops;
+    if (hops.size() != 1 || !graph.follows_own_row(hops[0].edges, hops[0].direction)) continue;
+    const auto join = graph.column_join(hops[0].edges, hops[0].direction);
+    const Route* route = join ? route_to_members(other) : nullptr;
+    if (route == nullptr || route->cost * blocking_factor(context_) > pattern_.nodes[scanned].rows / 8 ||
+        !is_clustered(graph.table(TypeId::Node, hops[0].from), join->child)) {
+      continue;
+    }
+    const BridgeId weights = build_weights({.kind = Goal::Kind::Reached, .scope = bit(other), .root = other});
+    std::ranges::find(spec.sources, hops[0].from, &OutsideScanSpec::Source::table)
+        ->memberships.push_back(
+            {.column = join->child, .weights = weights, .nodes = hops[0].to, .node_column = join->parent});
+    reasons.push_back(fmt::format("the keys of ({})", context_.name_of(pattern_.nodes[other].slot)));
+  }
+}
+
+/// Tests a node's own predicates once for each node, if far more rows than that have just reached it.
+void PatternLowering::filter_by_membership(std::size_t index) {
+  constexpr double scattered_read = 4;
+  const Route* route = context_.schema.lazy_provider != nullptr ? route_to_members(index) : nullptr;
+  if (route == nullptr) return;
+  const Goal members{.kind = Goal::Kind::Reached, .scope = bit(index), .root = index};
+  const Pattern::Node& node = pattern_.nodes[index];
+  const LevelId level = stream_.find(node.slot)->level;
+  Indexes own;
+  for (const std::size_t pending : pending_predicates_) {
+    const Pattern::Predicate& predicate = pattern_.predicates[pending];
+    if (members.covers(predicate.nodes, predicate.reads_outside)) own.push_back(pending);
+  }
+  const double in_place = stream_.rows(level) * scattered_read;
+  if (own.empty() || (route->cost + pipeline_cost) * blocking_factor(context_) > in_place) {
+    if (!own.empty()) stream_.charge(in_place);
+    return;
+  }
+  for (const std::size_t predicate : own) remove(pending_predicates_, predicate);
+  add_weighing(index, *route, [&] { return build_weights(members); });
+}
+
+void PatternLowering::charge_for_following(const Way& way, double rows) {
+  const VirtualGraph* graph = VirtualGraph::of(context_.schema);
+  if (graph == nullptr) return;
+  for (const Hop& hop : way.traversal.hops) {
+    const virt::JoinCosts& costs = graph->costs(hop.edges);
+    const double blocks = std::max<double>(context_.schema.edges[hop.edges].rows / virt::step_rows, 1);
+    stream_.charge(graph->follows_own_row(hop.edges, hop.direction)
+                       ? costs.resolving * std::min(rows / blocks, 1.0)
+                       : costs.sorting[static_cast<std::size_t>(hop.direction)]);
+  }
+}
+
+double PatternLowering::cost_of_sorting(const Way& way) const {
+  const VirtualGraph* graph = VirtualGraph::of(context_.schema);
+  double cost = 0;
+  for (const Hop& hop : graph != nullptr ? std::span(way.traversal.hops) : std::span<const Hop>()) {
+    cost += graph->costs(hop.edges).sorting[static_cast<std::size_t>(hop.direction)];
+  }
+  return cost;
+}
+
+/// The indexes that a move will have built, and the pipelines that it puts before the query's first row.
+void PatternLowering::charge_for_outside(const Move& move) {
+  if (context_.schema.lazy_provider == nullptr) return;
+  if (move.kind == Move::Kind::Expand || move.kind == Move::Kind::Intersect || move.kind == Move::Kind::Count) {
+    for (const std::size_t index : pending_edges_) {
+      const Pattern::Edge& edge = pattern_.edges[index];
+      if (edge.link || edge.nodes() == bit(move.node) || (move.kind == Move::Kind::Expand && index != move.edge)) continue;
+      const Way& way = edge.way_from(edge.other_end(move.node));
+      charge_for_following(way, stream_.rows(stream_.cheapest_under(stream_.find(way.traversal.from)->level)));
+    }
+  }
+  std::optional<Goal> before;
+  if (move.kind == Move::Kind::Count) before = {.kind = Goal::Kind::Reached, .scope = move.nodes, .root = move.node};
+  if (before && !needs_weights(pattern_, *before)) return;
+  if (move.kind == Move::Kind::Weigh) {
+    before = {.kind = Goal::Kind::HangsFrom, .scope = move.nodes | bit(move.node), .root = move.node};
+  }
+  if (before && goal_.kind == Goal::Kind::Whole) {
+    stream_.charge(finder_.route_to(*before).cost * (blocking_factor(context_) - 1));
+  }
+}
+
+}  // namespace sheaf::planner
