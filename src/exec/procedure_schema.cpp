@@ -144,8 +144,8 @@ Table tables(const GraphSchema& schema, std::span<const Value> /*arguments*/) {
   }
   for (const TableId id : schema.all_tables(TypeId::Edge)) {
     const EdgeTable& table = schema.edges[id];
-    add(table.undirected ? "undirected edge" : "edge", table, count_elements(schema, TypeId::Edge, id), as_list(schema.nodes[table.source].labels),
-        as_list(schema.nodes[table.destination].labels));
+    add(table.undirected ? "undirected edge" : "edge", table, count_elements(schema, TypeId::Edge, id),
+        as_list(schema.nodes[table.source].labels), as_list(schema.nodes[table.destination].labels));
   }
   return rows;
 }

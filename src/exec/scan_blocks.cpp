@@ -72,9 +72,10 @@ void BlockFilter::add_values(ColumnId column, const List& values) {
   if (points.size() <= most_points) {
     for (const Value* point : points) choice.ranges.push_back(between(*point, *point));
   } else {
-    if (std::ranges::any_of(points, [&](const Value* point) { return point->type_id() != points[0]->type_id(); })) return;
-    const auto [least, greatest] =
-        std::ranges::minmax(points, [](const Value* left, const Value* right) { return compare_values(*left, *right) < 0; });
+    if (std::ranges::any_of(points, [&](const Value* point) { return point->type_id() != points[0]->type_id(); }))
+      return;
+    const auto [least, greatest] = std::ranges::minmax(
+        points, [](const Value* left, const Value* right) { return compare_values(*left, *right) < 0; });
     choice.ranges = {between(*least, *greatest)};
   }
   choices_.push_back(std::move(choice));
@@ -134,7 +135,8 @@ bool BlockThreshold::promises_more(const lake::Block& left, const lake::Block& r
   const std::optional<Value> one = best_of(left);
   const std::optional<Value> other = best_of(right);
   if (!one || !other) return !one && other;
-  if (one->is_null() || other->is_null()) return one->is_null() != other->is_null() && one->is_null() == top_k_.nulls_first;
+  if (one->is_null() || other->is_null())
+    return one->is_null() != other->is_null() && one->is_null() == top_k_.nulls_first;
   return top_k_.descending ? compare_values(*one, *other) > 0 : compare_values(*one, *other) < 0;
 }
 

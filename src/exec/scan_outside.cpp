@@ -73,7 +73,8 @@ class OutsideScan final : public Operator {
     const BlockThreshold& threshold =
         thresholds_[source].emplace(*spec_.top_k, table.columns()[*own.first_key].type, lane);
     std::vector<lake::Block> blocks = table.blocks(*own.first_key, lake::Grain::RowGroup, {0, table.rows()});
-    std::ranges::stable_sort(blocks, [&](const auto& left, const auto& right) { return threshold.promises_more(left, right); });
+    std::ranges::stable_sort(blocks,
+                             [&](const auto& left, const auto& right) { return threshold.promises_more(left, right); });
     for (const lake::Block& block : blocks) add_morsels(source, block.rows);
   }
 
@@ -87,8 +88,11 @@ class OutsideScan final : public Operator {
       most = std::max<std::uint64_t>(spec_.morsel_rows, most / morsels_per_thread);
     }
     const std::uint64_t count = (rows.size() + most - 1) / most;
-    const auto border = [&](std::uint64_t index) { return static_cast<Row>(rows.begin + (rows.size() * index / count)); };
-    for (std::uint64_t index = 0; index < count; ++index) morsels_.push_back({source, {border(index), border(index + 1)}});
+    const auto border = [&](std::uint64_t index) {
+      return static_cast<Row>(rows.begin + (rows.size() * index / count));
+    };
+    for (std::uint64_t index = 0; index < count; ++index)
+      morsels_.push_back({source, {border(index), border(index + 1)}});
   }
 
   bool claim_morsel() {

@@ -34,7 +34,8 @@ struct OutsideScanSpec {
     std::vector<BlockMembership> memberships;
     std::optional<ColumnId> first_key;  ///< Of `top_k`.
   };
-  /// A top-k of this pipeline. The most promising blocks come first, and those that cannot beat its threshold not at all.
+  /// A top-k of this pipeline. The most promising blocks come first, and those that cannot beat its threshold not at
+  /// all.
   struct TopK {
     BridgeId sort = 0;
     bool descending = false;

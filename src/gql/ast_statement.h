@@ -150,9 +150,10 @@ struct Statement {
     Next,
   };
 
-  std::variant<Query, CopyFrom, CopyTo, CopyGraph, TransferDatabase, CreateSchema, CreateGraph, CreateVirtualGraph, CreateGraphType, Drop, Alter,
-               SessionSetSchema, SessionSetGraph, SessionSetTimeZone, SessionSetParameter, SessionSetOption,
-               SessionReset, SessionClose, Show, Describe, StartTransaction, EndTransaction, Checkpoint>
+  std::variant<Query, CopyFrom, CopyTo, CopyGraph, TransferDatabase, CreateSchema, CreateGraph, CreateVirtualGraph,
+               CreateGraphType, Drop, Alter, SessionSetSchema, SessionSetGraph, SessionSetTimeZone, SessionSetParameter,
+               SessionSetOption, SessionReset, SessionClose, Show, Describe, StartTransaction, EndTransaction,
+               Checkpoint>
       body;
   Joint joint = Joint::Semicolon;
   std::optional<GraphExpr> use;      ///< Absent: the session's graph.

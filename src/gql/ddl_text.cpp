@@ -76,9 +76,9 @@ std::string options_text(const VirtualOptions& options) {
 std::string virtual_table_text(const VirtualTable& table) {
   const CopySpec& spec = table.spec;
   const List locations(table.locations.begin(), table.locations.end());
-  std::string text = fmt::format("{}{} {} FROM {}", spec.undirected ? "UNDIRECTED " : "", spec.edges ? "EDGES" : "NODES",
-                                 labels_text(spec.labels),
-                                 constant_text(locations.size() == 1 ? locations[0] : Value(locations)));
+  std::string text =
+      fmt::format("{}{} {} FROM {}", spec.undirected ? "UNDIRECTED " : "", spec.edges ? "EDGES" : "NODES",
+                  labels_text(spec.labels), constant_text(locations.size() == 1 ? locations[0] : Value(locations)));
   if (!spec.key.empty()) text += fmt::format(" KEY ({})", joined(spec.key, delimited));
   for (const auto& [clause, end] : {std::pair("SOURCE", spec.source), std::pair("DESTINATION", spec.destination)}) {
     if (!end) continue;
@@ -86,7 +86,8 @@ std::string virtual_table_text(const VirtualTable& table) {
   }
   if (spec.properties) {
     const auto show = [](const PropertySpec& one) { return delimited(one.column) + " AS " + delimited(one.property); };
-    text += spec.properties->empty() ? " NO PROPERTIES" : fmt::format(" PROPERTIES ({})", joined(*spec.properties, show));
+    text +=
+        spec.properties->empty() ? " NO PROPERTIES" : fmt::format(" PROPERTIES ({})", joined(*spec.properties, show));
   }
   return text + options_text(table.options);
 }
@@ -95,10 +96,9 @@ std::string virtual_table_text(const VirtualTable& table) {
 
 std::string virtual_graph_ddl(std::string_view name, const VirtualDefinition& definition) {
   const std::optional<R2rmlSource>& source = definition.r2rml;
-  const std::string body =
-      source ? fmt::format("FROM R2RML {} TABLES {}{}", constant_text(source->mapping), constant_text(source->tables),
-                           options_text(source->options))
-             : fmt::format("{{\n  {}\n}}", joined(definition.tables, virtual_table_text, ",\n  "));
+  const std::string body = source ? fmt::format("FROM R2RML {} TABLES {}{}", constant_text(source->mapping),
+                                                constant_text(source->tables), options_text(source->options))
+                                  : fmt::format("{{\n  {}\n}}", joined(definition.tables, virtual_table_text, ",\n  "));
   return fmt::format("CREATE VIRTUAL GRAPH {} {}{};\n", path_text(name), body,
                      definition.keep_min ? " DUPLICATE KEYS KEEP MIN" : "");
 }

@@ -64,7 +64,8 @@ struct IndexRange {
 std::uint64_t new_shape_id();
 
 /// One graph at one moment, as a provider of data offers it. Immutable and shared by threads. The bytes of the
-/// strings that it lends stay valid for as long as both it and their vector live. The calls that read data may throw NotReady.
+/// strings that it lends stay valid for as long as both it and their vector live. The calls that read data may throw
+/// NotReady.
 class GraphSnapshot {
  public:
   virtual ~GraphSnapshot() = default;

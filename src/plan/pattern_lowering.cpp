@@ -60,7 +60,8 @@ void PatternLowering::apply(const Move& move) {
       look_up(move.node);
       break;
     case Move::Kind::Index:
-      if (const Pattern::IndexAccess& access = pattern_.indexed[move.access]; access.edge && access.conditions.empty()) {
+      if (const Pattern::IndexAccess& access = pattern_.indexed[move.access];
+          access.edge && access.conditions.empty()) {
         scan_edges(*access.edge);
       } else {
         search_index(access);

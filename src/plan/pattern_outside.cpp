@@ -70,7 +70,8 @@ std::optional<Comparison> as_comparison(const Expr& predicate, Slot element) {
 bool is_clustered(const lake::Table& table, ColumnId column) {
   std::vector<lake::Block> blocks = table.blocks(column, lake::Grain::File, {0, table.rows()});
   if (blocks.size() == 1) blocks = table.blocks(column, lake::Grain::RowGroup, {0, table.rows()});
-  std::erase_if(blocks, [](const lake::Block& block) { return block.bounds.min.is_null() || block.bounds.max.is_null(); });
+  std::erase_if(blocks,
+                [](const lake::Block& block) { return block.bounds.min.is_null() || block.bounds.max.is_null(); });
   if (blocks.size() < 2) return false;
   const auto is_less = [](const Value& left, const Value& right) { return compare_values(left, right) < 0; };
   const auto least = std::ranges::min_element(blocks, is_less, [](const auto& block) { return block.bounds.max; });
@@ -122,9 +123,10 @@ void PatternLowering::emit_outside_scan(OutsideScanSpec spec, double cost, const
           !std::ranges::all_of(slots_read(*test->value), is_input)) {
         continue;
       }
-      for_each_source(test->property, to_string(*predicate.expr), [&](OutsideScanSpec::Source& source, ColumnId column) {
-        source.conditions.push_back({.column = column, .kind = test->kind, .value = test->value});
-      });
+      for_each_source(test->property, to_string(*predicate.expr),
+                      [&](OutsideScanSpec::Source& source, ColumnId column) {
+                        source.conditions.push_back({.column = column, .kind = test->kind, .value = test->value});
+                      });
     }
     if (prunes && spec.kind == TypeId::Node) add_memberships(spec, reasons);
 
@@ -141,11 +143,10 @@ void PatternLowering::emit_outside_scan(OutsideScanSpec spec, double cost, const
     }
     return Stage{.name = "Scan",
                  .detail = what() + (reasons.empty() ? "" : fmt::format(", blocks by {}", fmt::join(reasons, ", "))),
-                 .source =
-                     [spec](Row morsel_rows) mutable {
-                       spec.morsel_rows = morsel_rows;
-                       return make_operator(spec);
-                     }};
+                 .source = [spec](Row morsel_rows) mutable {
+                   spec.morsel_rows = morsel_rows;
+                   return make_operator(spec);
+                 }};
   });
 }
 
@@ -175,7 +176,8 @@ void PatternLowering::scan_edges(std::size_t index) {
   stream_.become_scan(edge.slot, way.edges);
   for (const Slot end : {spec.from, spec.to}) stream_.bind({.slot = end});
   const Slot to = spec.to;
-  emit_outside_scan(std::move(spec), cost + (stream_.rows(root_level) * 2), [&] { return describe(way.traversal, to); });
+  emit_outside_scan(std::move(spec), cost + (stream_.rows(root_level) * 2),
+                    [&] { return describe(way.traversal, to); });
   offer_threshold(stream_);
   for (const std::size_t end : edge.ends) filter_by_membership(end);
 }
@@ -194,7 +196,8 @@ const Route* PatternLowering::route_to_members(std::size_t index) {
   return &finder_.route_to(members);
 }
 
-/// Where a table's rows lie in the order of a foreign key, the few nodes that it may refer to tell which blocks to read.
+/// Where a table's rows lie in the order of a foreign key, the few nodes that it may refer to tell which blocks to
+/// read.
 void PatternLowering::add_memberships(OutsideScanSpec& spec, std::vector<std::string>& reasons) {
   const VirtualGraph& graph = *VirtualGraph::of(context_.schema);
   const std::size_t scanned = first_of(pattern_.nodes_of(spec.element));
@@ -267,7 +270,8 @@ void PatternLowering::charge_for_outside(const Move& move) {
   if (move.kind == Move::Kind::Expand || move.kind == Move::Kind::Intersect || move.kind == Move::Kind::Count) {
     for (const std::size_t index : pending_edges_) {
       const Pattern::Edge& edge = pattern_.edges[index];
-      if (edge.link || edge.nodes() == bit(move.node) || (move.kind == Move::Kind::Expand && index != move.edge)) continue;
+      if (edge.link || edge.nodes() == bit(move.node) || (move.kind == Move::Kind::Expand && index != move.edge))
+        continue;
       const Way& way = edge.way_from(edge.other_end(move.node));
       charge_for_following(way, stream_.rows(stream_.cheapest_under(stream_.find(way.traversal.from)->level)));
     }

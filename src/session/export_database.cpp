@@ -159,9 +159,10 @@ Result export_database(StatementContext& context, const std::string& folder) {
   for (const auto& [name, definition] : catalog->virtual_graphs) {
     for (const VirtualTable& table : definition->tables) {
       if (table.stream_name.empty()) continue;
-      throw Error(status::not_supported,
-                  fmt::format("cannot export the virtual graph '{}': it is over {}, not files", name, table.stream_name),
-                  std::nullopt, "drop it, or replace it by a stored copy");
+      throw Error(
+          status::not_supported,
+          fmt::format("cannot export the virtual graph '{}': it is over {}, not files", name, table.stream_name),
+          std::nullopt, "drop it, or replace it by a stored copy");
     }
     schema += gql::virtual_graph_ddl(name, *definition);
   }

@@ -64,11 +64,11 @@ Result Session::execute(std::string_view text, const Parameters& parameters,
   const BudgetScope scope(instance_->resources->budget.get());
   try {
     return run({.session = state_,
-                           .store = use.store(),
-                           .resources = instance_->resources,
-                           .cancellation = cancellation_,
-                           .text = text,
-                           .parameters = parameters});
+                .store = use.store(),
+                .resources = instance_->resources,
+                .cancellation = cancellation_,
+                .text = text,
+                .parameters = parameters});
   } catch (Error& error) {
     error.set_schema('/' + state_.schema);
     if (!may_hold_secret(text)) error.quote(text);

@@ -21,7 +21,7 @@ struct SessionState {
   bool closed = false;  ///< By SESSION CLOSE.
   Settings settings;
   PlanCache plans;
-  virt::Workspace* workspace = nullptr;  ///< The database's.
+  virt::Workspace* workspace = nullptr;    ///< The database's.
   std::optional<Transaction> transaction;  ///< From START TRANSACTION to COMMIT or ROLLBACK.
 };
 

@@ -10,7 +10,6 @@
 #include "lake/file_system.h"
 #include "lake/memory_table.h"
 #include "session/catalog_statements.h"
-#include "session/rdf_graph.h"
 #include "session/references.h"
 #include "session/table_input.h"
 #include "virtual/declared_model.h"
@@ -20,16 +19,33 @@
 namespace sheaf {
 namespace {
 
+bool is_secret_option(std::string_view name) {
+  static constexpr std::string_view names[] = {"s3_access_key_id", "s3_secret_access_key", "s3_session_token",
+                                               "catalog_token", "catalog_client_secret"};
+  return std::ranges::contains(names, name);
+}
+
+[[noreturn]] void refuse_r2rml() { throw Error(status::not_supported, "R2RML mappings are not supported"); }
+void check_mapping(const VirtualDefinition&, virt::Workspace&, const WorkContext&) { refuse_r2rml(); }
+virt::GraphModel property_graph_model(const VirtualDefinition&, virt::Workspace&, const WorkContext&) {
+  refuse_r2rml();
+}
+std::uint64_t write_nquads(const VirtualDefinition&, virt::Workspace&, const WorkContext&, const Settings&,
+                           const std::string&) {
+  refuse_r2rml();
+}
+
 VirtualOptions split_secrets(const Record& options) {
   VirtualOptions split;
-  for (const auto& option : options) (lake::is_secret_option(option.first) ? split.secret : split.stored).push_back(option);
+  for (const auto& option : options) (is_secret_option(option.first) ? split.secret : split.stored).push_back(option);
   return split;
 }
 
 /// With a catalog, a location is the name of a table.
 std::string absolute(const std::string& location, const Record& options) {
   if (location.empty()) throw Error(status::io_error, "a path cannot be empty");
-  if (location.contains("://") || std::ranges::contains(options, "catalog", &Record::value_type::first)) return location;
+  if (location.contains("://") || std::ranges::contains(options, "catalog", &Record::value_type::first))
+    return location;
   std::string_view rest = location;
   while (rest.starts_with("./")) rest.remove_prefix(std::min(rest.find_first_not_of('/', 1), rest.size()));
   return std::filesystem::absolute(rest.empty() ? "." : rest).string();
@@ -128,7 +144,7 @@ bool may_hold_secret(std::string_view text) {
   const auto is_of_name = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
   const auto in_one_word = [&](char left, char right) { return is_of_name(left) && is_of_name(right); };
   for (const auto word : text | std::views::chunk_by(in_one_word)) {
-    if (lake::is_secret_option({word.begin(), word.end()})) return true;
+    if (is_secret_option({word.begin(), word.end()})) return true;
   }
   return false;
 }

@@ -193,7 +193,7 @@ Cell ByteReader::cell() {
   if (is_zoned(cell.type)) cell.size = static_cast<std::uint32_t>(unzigzag(number()));
   if (cell.has_bytes()) {
     const std::string_view bytes = text();
-    if (cell.type == TypeId::Decimal && bytes.empty()) refuse();
+    if (cell.type == TypeId::Decimal && bytes.size() < StringView::inline_capacity) refuse();
     cell.size = static_cast<std::uint32_t>(bytes.size());
     cell.bits = std::bit_cast<std::uint64_t>(bytes.data());
   } else if (cell.type == TypeId::Float64) {

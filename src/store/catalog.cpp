@@ -66,7 +66,10 @@ CatalogPtr catalog_of(const Manifest& manifest, const Catalog* known) {
 }
 
 Manifest fold_catalog(const Catalog& catalog, const std::string& directory, const WorkContext& work) {
-  Manifest manifest{.version = catalog.version, .graph_types = catalog.graph_types, .schemas = catalog.schemas, .virtual_graphs = catalog.virtual_graphs};
+  Manifest manifest{.version = catalog.version,
+                    .graph_types = catalog.graph_types,
+                    .schemas = catalog.schemas,
+                    .virtual_graphs = catalog.virtual_graphs};
   for (const auto& entry : catalog.graphs) {
     manifest.graphs[entry.first] = fold(*version_in(catalog, entry.first), directory, work);
   }

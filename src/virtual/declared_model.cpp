@@ -46,7 +46,8 @@ std::vector<Property> properties_of(const CopySpec& spec, const lake::Table& tab
   for (ColumnId column = 0; column < table.columns().size(); ++column) {
     const std::string& name = table.columns()[column].name;
     const auto is_of = [&](const auto& end) { return end && std::ranges::contains(end->columns, name); };
-    if (!is_of(spec.source) && !is_of(spec.destination)) add_property(properties, name, column_of(table, column), table);
+    if (!is_of(spec.source) && !is_of(spec.destination))
+      add_property(properties, name, column_of(table, column), table);
   }
   return properties;
 }
@@ -91,9 +92,10 @@ class ModelBuilder {
   void add_nodes(const CopySpec& spec, const lake::TablePtr& table) {
     NodeModel nodes{.labels = spec.labels, .rows = {.table = table}, .properties = properties_of(spec, *table)};
     for (const ExprPtr& part : find_columns(*table, spec.key)) {
-      const auto place = std::ranges::find_if(nodes.properties, [&](const Property& property) {
-        return property.value->index == part->index;
-      }) - nodes.properties.begin();
+      const auto place =
+          std::ranges::find_if(nodes.properties,
+                               [&](const Property& property) { return property.value->index == part->index; }) -
+          nodes.properties.begin();
       if (place == std::ssize(nodes.properties)) add_property(nodes.properties, part->name, part, *table);
       nodes.key.push_back(static_cast<ColumnId>(place));
     }
@@ -133,7 +135,8 @@ class ModelBuilder {
                                                const lake::TablePtr& table) const {
     check(spec.has_value(), "the edges of a virtual graph lack an end point");
     const TableSet candidates = tables_for(*spec, clause);  // NOLINT(bugprone-unchecked-optional-access)
-    const std::vector<ExprPtr> child = find_columns(*table, spec->columns);  // NOLINT(bugprone-unchecked-optional-access)
+    const std::vector<ExprPtr> child =
+        find_columns(*table, spec->columns);  // NOLINT(bugprone-unchecked-optional-access)
     std::vector<EndModel> ends;
     for (const TableId id : candidates) {
       const NodeModel& nodes = model_.nodes[id];

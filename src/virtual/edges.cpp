@@ -111,7 +111,9 @@ std::shared_ptr<const Pairs> Edges::pairs() const {
   return pairs;
 }
 
-Row Edges::row_limit() const { return is_listed() ? static_cast<Row>(pairs()->rows.size()) : model_.rows.table->rows(); }
+Row Edges::row_limit() const {
+  return is_listed() ? static_cast<Row>(pairs()->rows.size()) : model_.rows.table->rows();
+}
 
 Selection Edges::without_holes(const ElementRows& rows) const {
   if (is_listed()) return rows.selected;

@@ -149,7 +149,8 @@ Keys::Keys(KeySpec spec, std::optional<Constraint> constraint, IndexCache& cache
 
 void Keys::find(std::span<const VectorPtr> key, const Selection& rows, Row* found) const {
   std::vector<VectorPtr> sought;
-  for (std::size_t part = 0; part < key.size(); ++part) sought.push_back(as_key(key[part], rows, spec_.key[part]->type));
+  for (std::size_t part = 0; part < key.size(); ++part)
+    sought.push_back(as_key(key[part], rows, spec_.key[part]->type));
   const Selection present = joinable_rows(sought, rows);
   const auto clear = [&] { rows.for_each([=](std::size_t row) { found[row] = no_row; }); };
   const auto search = [&](const KeyTable& table, const Selection& own) {
@@ -167,8 +168,9 @@ void Keys::find(std::span<const VectorPtr> key, const Selection& rows, Row* foun
   const Bounds wanted = bounds_of(integers, present);
   const auto first = std::ranges::partition_point(
       stretches, [&](const KeyIndex::Stretch& stretch) { return stretch.bounds.greatest < wanted.least; });
-  const auto last = std::partition_point(
-      first, stretches.end(), [&](const KeyIndex::Stretch& stretch) { return stretch.bounds.least <= wanted.greatest; });
+  const auto last = std::partition_point(first, stretches.end(), [&](const KeyIndex::Stretch& stretch) {
+    return stretch.bounds.least <= wanted.greatest;
+  });
   if (last - first == 1) return search(index->table_of(*first, *this), present);
   constexpr std::ptrdiff_t most_stretches = 3;
   constexpr Row few_keys = 8;
@@ -242,9 +244,8 @@ void Keys::refuse(Row repeated_row, Row null_row) const {
   const std::string where = fmt::format(fmt::runtime(place.input.starts_with('$') ? "{} row {}" : "'{}' row {}"),
                                         place.input, std::uint64_t{place.row} + 1);
   if (row == null_row) {
-    throw Error(status::null_not_allowed,
-                fmt::format("{}: the key of a {} node cannot be null: {}", where, constraint_->owner,
-                            fmt::join(parts, ", ")));
+    throw Error(status::null_not_allowed, fmt::format("{}: the key of a {} node cannot be null: {}", where,
+                                                      constraint_->owner, fmt::join(parts, ", ")));
   }
   throw Error(status::key_violation,
               fmt::format("{}: two {} nodes have the key {}", where, constraint_->owner, fmt::join(parts, ", ")),

@@ -122,8 +122,8 @@ VectorPtr as_key(const VectorPtr& values, const Selection& rows, const Type& typ
     const Value value = value_at(*values, static_cast<Row>(row));
     const Value converted = type.id() == TypeId::Null ? Value() : convert_value(value, type).value_or(Value());
     // As in COPY, '007' does not find 7.
-    const bool differs = value.type_id() == TypeId::String && type.is_integer() &&
-                         converted.to_string() != value.as<std::string>();
+    const bool differs =
+        value.type_id() == TypeId::String && type.is_integer() && converted.to_string() != value.as<std::string>();
     builder.append_nulls(static_cast<Row>(row) - builder.size());
     builder.append(differs ? Value() : converted);
   });

@@ -36,10 +36,11 @@ void describe(ElementTable& described, const Model& model, IndexCache& cache, st
   for (const Property& property : model.properties) {
     const Expr& value = *property.value;
     const ColumnStatistics guess{.distinct = static_cast<std::uint64_t>(std::sqrt(table.rows())) + 1};
-    described.columns.push_back({.name = property.name,
-                                 .type = value.type,
-                                 .statistics = value.kind == ExprKind::Column ? statistics->of(table, value.index) : guess,
-                                 .is_label = property.is_label});
+    described.columns.push_back(
+        {.name = property.name,
+         .type = value.type,
+         .statistics = value.kind == ExprKind::Column ? statistics->of(table, value.index) : guess,
+         .is_label = property.is_label});
     fmt::format_to(std::back_inserter(shape), " {}:{} {}{}", property.name.size(), property.name, property.is_label,
                    fingerprint({&property.value, 1}));
   }
@@ -128,7 +129,8 @@ void VirtualGraph::describe_tables() {
     table.source = model.source.nodes;
     table.destination = model.destination.nodes;
     table.self_loops = table.source == table.destination ? no_row : 0;
-    table.out_degrees = guess_degrees(table.rows, schema_.nodes[table.source].rows, edges.is_column(Direction::Forward));
+    table.out_degrees =
+        guess_degrees(table.rows, schema_.nodes[table.source].rows, edges.is_column(Direction::Forward));
     table.in_degrees =
         guess_degrees(table.rows, schema_.nodes[table.destination].rows, edges.is_column(Direction::Backward));
     fmt::format_to(std::back_inserter(shape), " {} {} {} {} {} {} {} {}", table.undirected, table.source,
@@ -215,7 +217,8 @@ std::optional<VirtualGraph::ColumnJoin> VirtualGraph::column_join(TableId edge_t
   const Keys* keys = state_->edges[edge_table].far(direction).keys();
   if (keys == nullptr || child.size() != 1) return std::nullopt;
   const Expr& parent = *keys->spec().key[0];
-  if (child[0]->kind != ExprKind::Column || parent.kind != ExprKind::Column || child[0]->type.id() != parent.type.id()) {
+  if (child[0]->kind != ExprKind::Column || parent.kind != ExprKind::Column ||
+      child[0]->type.id() != parent.type.id()) {
     return std::nullopt;
   }
   return ColumnJoin{.child = child[0]->index, .parent = parent.index};
