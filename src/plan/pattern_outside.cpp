@@ -171,7 +171,8 @@ void PatternLowering::scan_edges(std::size_t index) {
   double cost = stream_.rows(root_level) * batch_cost;
   for (const Hop& hop : way.traversal.hops) {
     spec.sources.push_back({.table = hop.edges, .hop = hop});
-    cost += VirtualGraph::of(context_.schema)->costs(hop.edges).resolving;
+    const virt::JoinCosts& costs = VirtualGraph::of(context_.schema)->costs(hop.edges);
+    cost += costs.indexing + costs.resolving;
   }
   stream_.become_scan(edge.slot, way.edges);
   for (const Slot end : {spec.from, spec.to}) stream_.bind({.slot = end});
@@ -248,10 +249,13 @@ void PatternLowering::charge_for_following(const Way& way, double rows) {
   if (graph == nullptr) return;
   for (const Hop& hop : way.traversal.hops) {
     const virt::JoinCosts& costs = graph->costs(hop.edges);
-    const double blocks = std::max<double>(context_.schema.edges[hop.edges].rows / virt::step_rows, 1);
-    stream_.charge(graph->follows_own_row(hop.edges, hop.direction)
-                       ? costs.resolving * std::min(rows / blocks, 1.0)
-                       : costs.sorting[static_cast<std::size_t>(hop.direction)]);
+    if (!graph->follows_own_row(hop.edges, hop.direction)) {
+      stream_.charge(costs.sorting[static_cast<std::size_t>(hop.direction)]);
+      continue;
+    }
+    const double share = rows / std::max<Row>(context_.schema.edges[hop.edges].rows, 1);
+    stream_.charge((costs.indexing * std::min(share * virt::step_rows, 1.0)) +
+                   (costs.resolving * std::min(share * virt::rows_worth_a_block / 2, 1.0)));
   }
 }
 

@@ -10,6 +10,7 @@
 #include "lake/file_system.h"
 #include "lake/memory_table.h"
 #include "session/catalog_statements.h"
+#include "session/rdf_graph.h"
 #include "session/references.h"
 #include "session/table_input.h"
 #include "virtual/declared_model.h"
@@ -19,25 +20,9 @@
 namespace sheaf {
 namespace {
 
-bool is_secret_option(std::string_view name) {
-  static constexpr std::string_view names[] = {"s3_access_key_id", "s3_secret_access_key", "s3_session_token",
-                                               "catalog_token", "catalog_client_secret"};
-  return std::ranges::contains(names, name);
-}
-
-[[noreturn]] void refuse_r2rml() { throw Error(status::not_supported, "R2RML mappings are not supported"); }
-void check_mapping(const VirtualDefinition&, virt::Workspace&, const WorkContext&) { refuse_r2rml(); }
-virt::GraphModel property_graph_model(const VirtualDefinition&, virt::Workspace&, const WorkContext&) {
-  refuse_r2rml();
-}
-std::uint64_t write_nquads(const VirtualDefinition&, virt::Workspace&, const WorkContext&, const Settings&,
-                           const std::string&) {
-  refuse_r2rml();
-}
-
 VirtualOptions split_secrets(const Record& options) {
   VirtualOptions split;
-  for (const auto& option : options) (is_secret_option(option.first) ? split.secret : split.stored).push_back(option);
+  for (const auto& option : options) (lake::is_secret_option(option.first) ? split.secret : split.stored).push_back(option);
   return split;
 }
 
@@ -144,7 +129,7 @@ bool may_hold_secret(std::string_view text) {
   const auto is_of_name = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
   const auto in_one_word = [&](char left, char right) { return is_of_name(left) && is_of_name(right); };
   for (const auto word : text | std::views::chunk_by(in_one_word)) {
-    if (is_secret_option({word.begin(), word.end()})) return true;
+    if (lake::is_secret_option({word.begin(), word.end()})) return true;
   }
   return false;
 }

@@ -98,11 +98,29 @@ void EdgeEnd::resolve(RowRange rows, Row* found) const {
   }
   std::vector<VectorPtr> key;
   for (const ExprPtr& part : child_) key.push_back(read_once(*edges_.table, *part, rows, live));
-  keys_->find(key, live, found);
-  if (!rivals_.empty()) refuse_ambiguous(key, live, found);
+  look_up(key, live, found);
 }
 
-void EdgeEnd::refuse_ambiguous(std::span<const VectorPtr> key, const Selection& rows, const Row* found) const {
+/// The other rows of the window are given no node.
+EdgeEnd::Found EdgeEnd::find_few(const ElementRows& rows, RowRange window) const {
+  const Selection live = live_rows(edges_, rows);
+  const Buffer nodes = Buffer::of<Row>(window.size());
+  std::fill_n(nodes.as<Row>(), window.size(), no_row);
+  if (!live.empty()) {
+    std::vector<VectorPtr> key;
+    for (const ExprPtr& part : child_) {
+      key.push_back(read(*edges_.table, *part, {.ids = rows.ids, .selected = live, .size = rows.size}));
+    }
+    Array<Row> found(rows.size);
+    look_up(key, live, found.data());
+    live.for_each([&](std::size_t at) { nodes.as<Row>()[row_of(rows.ids[at]) - window.begin] = found[at]; });
+  }
+  return {.by_row = indexed_from(nodes.as<Row>(), window.begin), .owner = nodes.owner(), .window = window};
+}
+
+void EdgeEnd::look_up(std::span<const VectorPtr> key, const Selection& rows, Row* found) const {
+  keys_->find(key, rows, found);
+  if (rivals_.empty()) return;
   const Selection matched = rows.filter([=](std::size_t at) { return found[at] != no_row; });
   Array<Row> twins(rows.end_row());
   for (const Nodes* rival : rivals_) {
@@ -118,16 +136,17 @@ void EdgeEnd::refuse_ambiguous(std::span<const VectorPtr> key, const Selection& 
   }
 }
 
-std::shared_ptr<Link> EdgeEnd::open_link() const {
-  std::shared_ptr<Link> link = link_.get();
-  link->open(edges_.table->rows(), work_);
-  return link;
-}
-
 EdgeEnd::Found EdgeEnd::find(const ElementRows& rows) const {
-  const Link::Fill fill = [this](RowRange range, Row* found) { resolve(range, found); };
-  if (!keeps_link_) {
-    if (const std::optional<RowRange> window = window_of(rows)) {
+  const std::shared_ptr<Link> link = link_.get();
+  if (link->is_full() && !link->has_gaps()) {
+    return {.by_row = link->nodes().as<Row>(), .owner = link, .may_have_gaps = false};
+  }
+  const std::optional<RowRange> window = window_of(rows);
+  if (window && !link->is_filled(*window)) {
+    const Row blocks = std::max(window->size(), std::min(step_rows, edges_.table->rows()));
+    const bool are_few = rows.selected.size() < blocks / rows_worth_a_block && !is_same_row() && !rows.consecutive;
+    if (are_few && (!keeps_link_ || link->uses < uses_worth_an_index)) return find_few(rows, *window);
+    if (!keeps_link_) {
       const Buffer nodes = Buffer::of<Row>(window->size());
       for_each_step(*window, [&](RowRange step) { resolve(step, nodes.as<Row>() + (step.begin - window->begin)); });
       return {.by_row = indexed_from(nodes.as<Row>(), window->begin),
@@ -136,18 +155,14 @@ EdgeEnd::Found EdgeEnd::find(const ElementRows& rows) const {
               .window = window};
     }
   }
-  const std::shared_ptr<Link> link = open_link();
-  Found found{.by_row = link->nodes().as<Row>(), .owner = link};
-  if (!link->is_full() || link->has_gaps()) {
-    found.window = window_of(rows);
-    if (found.window) {
-      link->fill(*found.window, fill);
-    } else if (!link->is_full()) {
-      link->fill(rows, fill);
-    }
+  link->open(edges_.table->rows(), work_);
+  const Link::Fill fill = [this](RowRange range, Row* found) { resolve(range, found); };
+  if (window) {
+    link->fill(*window, fill);
+  } else if (!link->is_full()) {
+    link->fill(rows, fill);
   }
-  found.may_have_gaps = link->has_gaps();
-  return found;
+  return {.by_row = link->nodes().as<Row>(), .owner = link, .may_have_gaps = link->has_gaps(), .window = window};
 }
 
 EdgeEnd::Found EdgeEnd::find_all(const Crew& crew) const {

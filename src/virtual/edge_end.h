@@ -7,6 +7,9 @@
 
 namespace sheaf::virt {
 
+/// A join that this many statements have used will be used by about as many more, which share the cost of an index.
+inline constexpr std::uint64_t uses_worth_an_index = 16;
+
 /// Finds the nodes at one end of an edge table's rows, for one statement.
 class EdgeEnd {
  public:
@@ -15,7 +18,7 @@ class EdgeEnd {
     const Row* by_row = nullptr;
     std::shared_ptr<const void> owner;
     bool may_have_gaps = true;
-    /// If the rows lie close together: a range that holds them, all of which has meaning.
+    /// If the rows lie close together: a range that holds them, all of which can be read.
     std::optional<RowRange> window;
   };
 
@@ -52,8 +55,8 @@ class EdgeEnd {
   [[nodiscard]] IndexCache::Tables tables(const std::deque<Nodes>& nodes) const;
   const Keys* find_keys(IndexCache& cache);
   void resolve(RowRange rows, Row* found) const;
-  void refuse_ambiguous(std::span<const VectorPtr> key, const Selection& rows, const Row* found) const;
-  [[nodiscard]] std::shared_ptr<Link> open_link() const;
+  [[nodiscard]] Found find_few(const ElementRows& rows, RowRange window) const;
+  void look_up(std::span<const VectorPtr> key, const Selection& rows, Row* found) const;
 
   const Relation& edges_;
   const EndModel& model_;

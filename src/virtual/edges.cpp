@@ -202,18 +202,19 @@ JoinCosts Edges::costs() const {
     if (end->is_same_row()) continue;
     const EdgeEnd::Progress progress = end->progress();
     const bool is_integer = end->keys()->spec().is_one_integer();
-    if (!progress.has_keys) costs.resolving += end->nodes().table().rows() * (is_integer ? 6.0 : 40.0);
+    if (!progress.has_keys) costs.indexing += end->nodes().table().rows() * (is_integer ? 6.0 : 40.0);
     if (!progress.has_link) costs.resolving += rows * (is_integer ? 5.0 : 30.0);
     uses = std::max(uses, progress.uses);
   }
-  // A join that many statements have used will be used by about as many more, which share the cost of its index.
-  const double sharers = uses >= 256 ? 256 : (uses >= 16 ? 16 : 1);
+  // In few steps, since each makes plans anew.
+  double sharers = 1;
+  for (; uses >= uses_worth_an_index; uses /= uses_worth_an_index) sharers *= uses_worth_an_index;
   for (const Direction way : {Direction::Forward, Direction::Backward}) {
     if (is_column(way) || is_built(way)) continue;
     const bool sorts = !far(way).is_same_row();
     const bool fits = rows * (sorts ? 16 : 8) <= static_cast<double>(memory_limit_) / 4;
     costs.sorting[static_cast<std::size_t>(way)] =
-        costs.resolving + (rows * (sorts ? 25 : 10) * (fits ? 1 / sharers : 1000));
+        costs.indexing + costs.resolving + (rows * (sorts ? 25 : 10) * (fits ? 1 / sharers : 1000));
   }
   return costs;
 }

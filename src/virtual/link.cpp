@@ -23,6 +23,14 @@ void Link::open(Row rows, const WorkContext& work) {
   });
 }
 
+bool Link::is_filled(RowRange rows) const {
+  if (!opening_.is_done()) return false;
+  for (std::size_t block = rows.begin / step_rows; block * step_rows < rows.end; ++block) {
+    if (!is_filled(block)) return false;
+  }
+  return true;
+}
+
 void Link::fill(RowRange rows, const Fill& fill) {
   if (rows.size() == 0) return;
   std::vector<Row> blocks;

@@ -14,7 +14,7 @@ class Link final : public Index {
   /// Sets `nodes[i]` for row `rows.begin + i`.
   using Fill = std::function<void(RowRange rows, Row* nodes)>;
 
-  /// Comes before the calls below.
+  /// Comes before any filling.
   void open(Row rows, const WorkContext& work);
   void fill(RowRange rows, const Fill& fill);
   void fill(const ElementRows& rows, const Fill& fill);
@@ -23,6 +23,7 @@ class Link final : public Index {
   [[nodiscard]] const Buffer& nodes() const { return nodes_; }
   [[nodiscard]] bool is_full() const { return opening_.is_done() && filled_blocks_ == filled_.size(); }
   [[nodiscard]] bool is_mostly_full() const { return opening_.is_done() && filled_blocks_ * 2 >= filled_.size(); }
+  [[nodiscard]] bool is_filled(RowRange rows) const;
   /// Whether some row that has been filled in has no node.
   [[nodiscard]] bool has_gaps() const { return has_gaps_; }
 

@@ -15,6 +15,8 @@ using lake::RowRange;
 
 /// A pass over a table works on this many rows at a time.
 inline constexpr Row step_rows = 4096;
+/// Where fewer than one row in this many is wanted, those alone are joined, and not all of their block.
+inline constexpr Row rows_worth_a_block = 8;
 
 template <class Body>
 void for_each_step(RowRange rows, Body body) {

@@ -13,9 +13,9 @@ class IndexCache;
 
 /// What is still to be paid, in nanoseconds, before an edge table is as quick as a stored one.
 struct JoinCosts {
-  /// To find the nodes of all rows. It is paid block by block.
-  double resolving = 0;
-  /// By direction: to make any use of it, `resolving` included. 0 where that needs no more than `resolving`.
+  double indexing = 0;   ///< For the keys of all nodes.
+  double resolving = 0;  ///< Then, to find the nodes of all rows.
+  /// By direction: for a whole adjacency, the above included. 0 where there is one, or where none is needed.
   std::array<double, 2> sorting{};
 };
 
