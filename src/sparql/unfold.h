@@ -58,6 +58,8 @@ struct UnfoldOptions {
   /// solutions over a part of the graph are solutions over all of it (patterns, joins, UNION, BIND, and filters without
   /// EXISTS), and that has a LIMIT and no order. If `is_partial` and the LIMIT is not reached, run it again without.
   bool may_read_part = false;
+  /// `GRAPH ?g` ranges over the default graph too, as `rdf::default_graph`.
+  bool names_default_graph = false;
 };
 
 /// One step of a property path: any of some predicates, or any but them.
