@@ -22,7 +22,8 @@ namespace {
 
 VirtualOptions split_secrets(const Record& options) {
   VirtualOptions split;
-  for (const auto& option : options) (lake::is_secret_option(option.first) ? split.secret : split.stored).push_back(option);
+  for (const auto& option : options)
+    (lake::is_secret_option(option.first) ? split.secret : split.stored).push_back(option);
   return split;
 }
 

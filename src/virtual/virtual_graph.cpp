@@ -134,8 +134,8 @@ void VirtualGraph::describe_tables() {
     table.in_degrees =
         guess_degrees(table.rows, schema_.nodes[table.destination].rows, edges.is_column(Direction::Backward));
     fmt::format_to(std::back_inserter(shape), " {} {} {} {} {} {} {} {} {}", table.undirected, table.source,
-                   table.destination, source.name(), destination.name(), edges.is_listed(), state.costs[id].indexing, state.costs[id].resolving,
-                   state.costs[id].sorting);
+                   table.destination, source.name(), destination.name(), edges.is_listed(), state.costs[id].indexing,
+                   state.costs[id].resolving, state.costs[id].sorting);
   }
   shape_ = state.cache->shape_of(std::move(shape));
 }

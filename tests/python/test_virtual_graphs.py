@@ -110,7 +110,13 @@ def star_folder(tmp_path_factory):
     write(folder / "day.parquet", 1000, id=range(100), name=[f"day {day}" for day in range(100)])
     keys = pa.array(range(0, 3 * ORDERS, 3))
     write(folder / "orders.parquet", 20_000, id=keys, day=[row * 100 // ORDERS for row in range(ORDERS)])
-    write(folder / "line.parquet", 20_000, id=range(ORDERS), placed=keys, other=[row * 7919 % ORDERS for row in range(ORDERS)])
+    write(
+        folder / "line.parquet",
+        20_000,
+        id=range(ORDERS),
+        placed=keys,
+        other=[row * 7919 % ORDERS for row in range(ORDERS)],
+    )
     return folder
 
 
