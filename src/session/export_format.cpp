@@ -83,7 +83,7 @@ void write_tables(const std::string& path, std::span<const Table> tables, const 
 
 std::vector<Table> read_tables(const std::string& path, const WorkContext& work) {
   const std::vector<Field> fields = table_fields();
-  const std::unique_ptr<TableSource> source = open_parquet({&path, 1}, {});
+  const std::unique_ptr<TableSource> source = open_parquet(lake::find_files({&path, 1}, {}));
   if (!std::ranges::equal(source->columns(), fields, {}, &SourceColumn::name, &Field::name)) {
     throw Error(status::data_exception, fmt::format("'{}' is not a list of tables that this version can read", path));
   }

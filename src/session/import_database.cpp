@@ -78,7 +78,7 @@ class TableFileScan final : public TableScan {
 class TableFile final : public TableSource {
  public:
   TableFile(const std::string& path, std::vector<exported::Column> columns, const std::string& id_space)
-      : file_(open_parquet({&path, 1}, {})), columns_(std::move(columns)) {
+      : file_(open_parquet(lake::find_files({&path, 1}, {}))), columns_(std::move(columns)) {
     for (const exported::Column& column : columns_) described_.push_back({.name = column.name, .id_space = id_space});
     if (!std::ranges::equal(file_->columns(), columns_, {}, &SourceColumn::name, &exported::Column::name)) {
       throw Error(status::data_exception,
