@@ -39,6 +39,14 @@ using Parameters = std::vector<Parameter>;
 /// phase that is done, if known. Returning false cancels the statement.
 using Monitor = std::function<bool(std::optional<double> fraction)>;
 
+/// The W3C formats for SPARQL's answers. They keep the identity of every term, except for CSV. NTriples is for the graphs
+/// of CONSTRUCT and DESCRIBE; the others show a graph as the variables `subject`, `predicate` and `object`.
+enum class SparqlFormat : std::uint8_t { Json, Xml, Csv, Tsv, NTriples };
+/// Reads `json`, `xml`, `csv`, `tsv` or `ntriples`.
+SHEAF_API SparqlFormat parse_sparql_format(std::string_view name);
+/// Takes a document a piece at a time.
+using TextSink = std::function<void(std::string_view)>;
+
 struct Instance;
 class Session;
 
@@ -48,6 +56,11 @@ class SHEAF_API Connection {
  public:
   /// Runs one statement, or several separated by `;` and returns the last one's result.
   Result execute(std::string_view text, const Parameters& parameters = {});
+  /// Answers a SPARQL query on the session's graph, which an R2RML mapping must define. IRIs come as strings, and
+  /// literals as typed values.
+  Result sparql(std::string_view query);
+  /// Writes the answer as a document.
+  void sparql(std::string_view query, SparqlFormat format, const TextSink& write);
   /// Cancels the running statement, if any. Safe in a signal handler.
   void interrupt() noexcept;
   void set_monitor(Monitor monitor);
