@@ -61,6 +61,21 @@ class Handle {
     return ResultCursor(*std::move(result));
   }
 
+  /// A Result, or with a format the document as a str.
+  nb::object sparql(const nb::str& query, nb::handle format) {
+    const std::string_view text = text_of(query);
+    Connection session = connection();
+    if (format.is_none()) {
+      std::optional<Result> result;
+      run_released([&] { result = session.sparql(text); });
+      return nb::cast(ResultCursor(*std::move(result)));
+    }
+    const SparqlFormat wanted = parse_sparql_format(text_of(nb::str(format)));
+    std::string document;
+    run_released([&] { session.sparql(text, wanted, [&](std::string_view piece) { document += piece; }); });
+    return to_python(std::string_view(document));
+  }
+
   Connection connection() { return open().connection; }
 
   bool in_transaction() {
@@ -172,10 +187,7 @@ void bind_connection(nb::module_& module) {
       .def("__exit__", &TransactionBlock::exit, nb::arg("exception_type").none(), nb::arg("rest"));
   nb::class_<Handle>(module, "Connection", "A session on an open database.")
       .def("execute", &Handle::execute, nb::arg("statement"), nb::arg("parameters") = nb::none())
-      .def(
-          "sparql",
-          [](const Handle&, const nb::str&) { throw Error(status::not_supported, "SPARQL is not built yet"); },
-          nb::arg("query"))
+      .def("sparql", &Handle::sparql, nb::arg("query"), nb::kw_only(), nb::arg("format") = nb::none())
       .def(
           "transaction", [](Handle& self, bool read_only) { return TransactionBlock(self.connection(), read_only); },
           nb::kw_only(), nb::arg("read_only") = false)

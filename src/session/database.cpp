@@ -11,6 +11,7 @@
 
 #include "session/instance.h"
 #include "session/session.h"
+#include "session/sparql_runner.h"
 
 namespace sheaf {
 namespace {
@@ -120,6 +121,15 @@ void Database::close() { instance_->close(); }
 Result Connection::execute(std::string_view text, const Parameters& parameters) {
   return session_->execute(text, parameters);
 }
+Result Connection::sparql(std::string_view query) { return session_->execute(query, {}, run_sparql); }
+
+void Connection::sparql(std::string_view query, SparqlFormat format, const TextSink& write) {
+  session_->execute(query, {}, [&](const Request& request) {
+    write_sparql(request, format, write);
+    return no_table();
+  });
+}
+
 void Connection::interrupt() noexcept { session_->interrupt(); }
 void Connection::set_monitor(Monitor monitor) { session_->set_monitor(std::move(monitor)); }
 bool Connection::in_transaction() const { return session_->in_transaction(); }

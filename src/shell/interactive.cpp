@@ -17,6 +17,7 @@ constexpr std::string_view help = R"(A statement ends with a semicolon and may s
 .param NAME=VALUE              set $NAME for later statements
 .read FILE                     run the statements in a file
 .rows N                        show at most N rows of a table; 0 shows all
+.sparql on|off                 read queries as SPARQL
 .timer on|off                  print how long each statement takes
 .quit                          leave (also Ctrl-D)
 )";
@@ -44,8 +45,10 @@ void run_command(Runner& runner, std::string_view command) {
     settings.terminal_rows = rows;
   } else if (name == ".timer" && (argument == "on" || argument == "off")) {
     settings.timer = argument == "on";
+  } else if (name == ".sparql" && (argument == "on" || argument == "off")) {
+    settings.sparql = argument == "on";
   } else if (name == ".format") {
-    settings.format = parse_format(argument);
+    settings.set_format(argument);
   } else if (name == ".param") {
     set_parameter(settings.parameters, argument);
   } else if (name == ".read") {
@@ -77,7 +80,7 @@ void run_interactively(Runner& runner) {
     const std::string entry(trim(pending));
     if (is_quit(entry)) return;
     const bool is_command = entry.starts_with('.');
-    if (!is_command && !split_statements(entry).unfinished.empty()) continue;
+    if (!is_command && !runner.split(entry).unfinished.empty()) continue;
     pending.clear();
     if (entry.empty()) continue;
     editor.remember(entry);

@@ -29,7 +29,9 @@ Both work while another process writes. To open a database named check or backup
 
   -c, --command TEXT        run statements separated by semicolons
   -f, --file FILE           run the statements in a file; - is standard input
-      --format FORMAT       table (default), csv, json or jsonl
+      --sparql              queries are SPARQL; GQL statements such as SESSION SET GRAPH g may stand between them
+      --format FORMAT       table (default), csv, json or jsonl;
+                            for SPARQL also sparql-json, sparql-xml, sparql-csv, sparql-tsv or ntriples
       --param NAME=VALUE    set $NAME; VALUE is JSON if it reads as JSON, else text
       --read-only           refuse statements that write
       --threads N           default: one for each core
@@ -108,7 +110,7 @@ CommandLine parse_command_line(int argc, char** argv) {
         line.inputs.push_back({.is_file = code == 'f', .text = optarg});
         break;
       case 'o':
-        line.settings.format = parse_format(optarg);
+        line.settings.set_format(optarg);
         break;
       case 'p':
         set_parameter(line.settings.parameters, optarg);
@@ -126,7 +128,8 @@ CommandLine parse_command_line(int argc, char** argv) {
         line.settings.timer = true;
         break;
       case 's':
-        throw Error(status::not_supported, "SPARQL is not built yet");
+        line.settings.sparql = true;
+        break;
       case 'v':
         fmt::print("sheaf {}\n", version());
         std::exit(EXIT_SUCCESS);

@@ -48,7 +48,8 @@ Format parse_format(std::string_view name) {
   if (name == "json") return Format::Json;
   if (name == "jsonl") return Format::JsonLines;
   throw Error(status::data_exception, fmt::format("unknown format '{}'", name), std::nullopt,
-              "the formats are table, csv, json and jsonl");
+              "the formats are table, csv, json and jsonl, and for SPARQL sparql-json, sparql-xml, sparql-csv, "
+              "sparql-tsv and ntriples");
 }
 
 void print_csv(const Result& result) {

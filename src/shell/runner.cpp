@@ -12,6 +12,7 @@
 
 #include "shell/interrupt.h"
 #include "shell/progress.h"
+#include "shell/sparql_script.h"
 #include "shell/table.h"
 
 namespace sheaf::shell {
@@ -38,10 +39,24 @@ Error placed_in_script(const Error& error, Span span, std::size_t offset, std::s
 
 }  // namespace
 
+void Settings::set_format(std::string_view name) {
+  constexpr std::string_view prefix = "sparql-";
+  if (name == "ntriples" || name.starts_with(prefix)) {
+    document = parse_sparql_format(name.substr(name.starts_with(prefix) ? prefix.size() : 0));
+  } else {
+    format = parse_format(name);
+    document.reset();
+  }
+}
+
+Script Runner::split(std::string_view text) const {
+  return settings_.sparql ? split_mixed_statements(text) : split_statements(text);
+}
+
 void Runner::run_script(std::string_view script, std::size_t from) {
-  const Script split = split_statements(script.substr(from));
-  for (const std::string_view statement : split.statements) run_statement(statement, script);
-  if (!split.unfinished.empty()) run_statement(split.unfinished, script);
+  const Script parts = split(script.substr(from));
+  for (const std::string_view statement : parts.statements) run_statement(statement, script);
+  if (!parts.unfinished.empty()) run_statement(parts.unfinished, script);
 }
 
 void Runner::run_file(const std::string& path) {
@@ -59,7 +74,7 @@ void Runner::run_file(const std::string& path) {
     if (script.empty() && arrived.starts_with("\uFEFF")) arrived.remove_prefix(std::strlen("\uFEFF"));
     script += arrived;
     if (!arrived.contains(';')) continue;
-    for (const std::string_view statement : split_statements(std::string_view(script).substr(done)).statements) {
+    for (const std::string_view statement : split(std::string_view(script).substr(done)).statements) {
       run_statement(statement, script);
       done = statement.data() + statement.size() - script.data();
     }
@@ -70,18 +85,18 @@ void Runner::run_file(const std::string& path) {
 void Runner::run_statement(std::string_view statement, std::string_view script) {
   const InterruptScope interrupts(InterruptScope::BlockedCalls::Resume);
   double seconds = 0;
-  const auto execute = [&] {
+  const auto watched = [&] {
     Progress progress;
     connection_.set_monitor([&progress](std::optional<double> fraction) {
       progress.update(fraction);
       return !InterruptScope::interrupted();
     });
-    Result result = connection_.execute(statement, settings_.parameters);
+    std::optional<Result> result = execute(statement);
     seconds = progress.seconds();
     return result;
   };
   try {
-    print(execute());
+    if (const std::optional<Result> result = watched()) print(*result);
   } catch (const Error& error) {
     if (const auto span = error.span()) throw placed_in_script(error, *span, statement.data() - script.data(), script);
     throw;
@@ -89,6 +104,17 @@ void Runner::run_statement(std::string_view statement, std::string_view script) 
   if (settings_.timer) fmt::print(stderr, "Time: {:.3f} ms\n", seconds * 1000);
   // A statement too short to notice Ctrl-C must still stop its script.
   if (InterruptScope::interrupted()) throw Error(status::cancelled, "stopped after the statement had finished");
+}
+
+std::optional<Result> Runner::execute(std::string_view statement) {
+  if (!settings_.sparql && settings_.document) {
+    throw Error(status::data_exception, "this format is for SPARQL queries", std::nullopt, "add --sparql");
+  }
+  if (!settings_.sparql || !is_sparql(statement)) return connection_.execute(statement, settings_.parameters);
+  if (!settings_.document) return connection_.sparql(statement);
+  connection_.sparql(statement, *settings_.document, write_output);
+  flush_output();
+  return std::nullopt;
 }
 
 void Runner::print(const Result& result) const {

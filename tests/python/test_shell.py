@@ -160,7 +160,7 @@ def test_an_error_stops_the_script_and_is_placed_in_it():
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        (["--sparql", "-c", "SELECT * {}"], 1, "not built yet"),
+        (["--sparql", "-c", "SELECT * {}"], 1, "no R2RML mapping"),
         (["check", "absent"], 1, "absent"),
         (["backup", "db"], 2, "DB COPY"),
         (["-f", "missing.gql"], 1, "missing.gql"),

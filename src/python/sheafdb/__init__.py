@@ -1,4 +1,4 @@
-"""Sheaf, an embedded graph database that answers GQL."""
+"""Sheaf, an embedded graph database that answers GQL and SPARQL."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 import os
 from collections.abc import Mapping
-from typing import Any, NoReturn, final
+from typing import Any, Literal, final, overload
 
 import networkx
 import pandas
@@ -51,8 +51,13 @@ class Connection:
     def execute(self, statement: str, parameters: Mapping[str, object] | None = None) -> Result:
         """Runs a statement, or several separated by semicolons, and returns the last one's result."""
 
-    def sparql(self, query: str) -> NoReturn:
-        """Not built yet."""
+    @overload
+    def sparql(self, query: str, *, format: None = None) -> Result:
+        """Answers a SPARQL query on the session's graph, with IRIs as strings and literals as typed values."""
+
+    @overload
+    def sparql(self, query: str, *, format: Literal["json", "xml", "csv", "tsv", "ntriples"]) -> str:
+        """Gives the answer as a document in one of the W3C formats."""
 
     def transaction(self, *, read_only: bool = False) -> Transaction:
         """For `with`: the block's statements on this session happen as one. Entering waits for other writers."""
