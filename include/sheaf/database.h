@@ -39,8 +39,8 @@ using Parameters = std::vector<Parameter>;
 /// phase that is done, if known. Returning false cancels the statement.
 using Monitor = std::function<bool(std::optional<double> fraction)>;
 
-/// The W3C formats for SPARQL's answers. They keep the identity of every term, except for CSV. NTriples is for the graphs
-/// of CONSTRUCT and DESCRIBE; the others show a graph as the variables `subject`, `predicate` and `object`.
+/// The W3C formats for SPARQL's answers. They keep the identity of every term, except for CSV. NTriples is for the
+/// graphs of CONSTRUCT and DESCRIBE; the others show a graph as the variables `subject`, `predicate` and `object`.
 enum class SparqlFormat : std::uint8_t { Json, Xml, Csv, Tsv, NTriples };
 /// Reads `json`, `xml`, `csv`, `tsv` or `ntriples`.
 SHEAF_API SparqlFormat parse_sparql_format(std::string_view name);

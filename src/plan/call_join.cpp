@@ -62,7 +62,8 @@ bool lower_call_as_join(Stream& stream, const logical::Call& call, std::span<con
   Stream build(context);
   lower_clauses(build, call.body, {.needed = kept, .counts_matter = after.counts_matter, .ties = {kept}});
   std::vector<TypedSlot> build_keys;
-  for (const ExprPtr& key : keys.build) kept.insert(build_keys.emplace_back(context.typed(lower_value(build, key))).slot);
+  for (const ExprPtr& key : keys.build)
+    kept.insert(build_keys.emplace_back(context.typed(lower_value(build, key))).slot);
   build.flatten(std::vector(kept.begin(), kept.end()), false);
   const double rows = build.rows(root_level);
   const BridgeId bridge = context.add_bridge();

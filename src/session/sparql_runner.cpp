@@ -29,10 +29,10 @@ class SparqlRun {
         translation_{.as_terms = as_terms, .now = context.now()} {
     definition_ = context.virtual_definition(context.graph_name);
     if (!definition_ || !definition_->r2rml) {
-      throw Error(status::not_supported,
-                  fmt::format("SPARQL reads the session's graph, and no R2RML mapping defines '{}'", context.graph_name),
-                  std::nullopt,
-                  "run CREATE VIRTUAL GRAPH g FROM R2RML 'mapping.ttl' TABLES 'folder', and SESSION SET GRAPH g");
+      throw Error(
+          status::not_supported,
+          fmt::format("SPARQL reads the session's graph, and no R2RML mapping defines '{}'", context.graph_name),
+          std::nullopt, "run CREATE VIRTUAL GRAPH g FROM R2RML 'mapping.ttl' TABLES 'folder', and SESSION SET GRAPH g");
     }
     graph_ = open_mapped_graph(*definition_, context.workspace(), context.work);
   }
@@ -43,7 +43,8 @@ class SparqlRun {
         if (std::optional<Result> result = attempt()) return *std::move(result);
         unfolding_.may_read_part = false;
       } catch (const Error& error) {
-        if (error.gqlstatus() != status::numeric_out_of_range || std::exchange(translation_.unbounded_sums, true)) throw;
+        if (error.gqlstatus() != status::numeric_out_of_range || std::exchange(translation_.unbounded_sums, true))
+          throw;
       }
     }
   }

@@ -17,7 +17,8 @@ void add_certain_of_select(const Select& select, Names& out) {
     return std::ranges::any_of(select.keys, [&](const Item& key) { return key.is_computed && key.variable == name; });
   };
   for (const Item& item : select.items) {
-    if (!item.is_computed && inner.contains(item.variable) && !is_computed_key(item.variable)) out.insert(item.variable);
+    if (!item.is_computed && inner.contains(item.variable) && !is_computed_key(item.variable))
+      out.insert(item.variable);
   }
 }
 

@@ -19,7 +19,7 @@ struct Select;
 
 struct Expression {
   enum class Kind : std::uint8_t {
-    Constant,   ///< `name` is the term.
+    Constant,  ///< `name` is the term.
     Variable,
     Call,       ///< `name` is an operator, or a built-in function in upper case. `&&` and `||` take two or more.
     Extension,  ///< `name` is the function's IRI.

@@ -65,7 +65,8 @@ DocumentWriter::DocumentWriter(SparqlFormat format, std::vector<std::string> var
   // The name of a variable needs no escape in any format.
   const auto listed = [&](std::string_view before, std::string_view after, std::string_view between) {
     std::string list;
-    for (const std::string& name : variables_) list += fmt::format("{}{}{}{}", list.empty() ? "" : between, before, name, after);
+    for (const std::string& name : variables_)
+      list += fmt::format("{}{}{}{}", list.empty() ? "" : between, before, name, after);
     return list;
   };
   if (format == SparqlFormat::Json)
@@ -134,7 +135,8 @@ void DocumentWriter::add_line(std::span<const std::string_view> terms) {
 
 std::string boolean_document(SparqlFormat format, bool answer) {
   if (format == SparqlFormat::Json) return fmt::format("{{\"head\":{{}},\"boolean\":{}}}\n", answer);
-  if (format == SparqlFormat::Xml) return fmt::format("{}<head/>\n<boolean>{}</boolean>\n</sparql>\n", xml_start, answer);
+  if (format == SparqlFormat::Xml)
+    return fmt::format("{}<head/>\n<boolean>{}</boolean>\n</sparql>\n", xml_start, answer);
   return fmt::format("{}{}", answer, format == SparqlFormat::Csv ? "\r\n" : "\n");
 }
 

@@ -313,7 +313,8 @@ Binding numeric(const Call& call) {
 /// `lacking` is the kind of moment that has no such part.
 Binding moment_part(const Call& call, Text function, Moment::Kind lacking, std::int64_t (*part)(const Moment&)) {
   if (const ExprPtr value = native_of(call[0].shape);
-      value && (value->type == TypeId::LocalDateTime || (value->type == TypeId::Date && lacking == Moment::Kind::Time))) {
+      value &&
+      (value->type == TypeId::LocalDateTime || (value->type == TypeId::Date && lacking == Moment::Kind::Time))) {
     return value_binding(make_quiet_call(function, {value}));
   }
   return value_binding(of_term(call, TypeId::Int64, [lacking, part](RowCall& row) {
@@ -380,7 +381,9 @@ constexpr Function functions[] = {
     {"BNODE", {0, 1}, blank_node},
     {"STRDT", two, typed_literal},
     {"STRLANG", two, tagged_literal},
-    {"UUID", {}, [](const Call&) { return compose(rdf::iri(), make_call("||", {make_literal("urn:uuid:"), make_uuid()})); }},
+    {"UUID",
+     {},
+     [](const Call&) { return compose(rdf::iri(), make_call("||", {make_literal("urn:uuid:"), make_uuid()})); }},
     {"STRUUID", {}, [](const Call&) { return value_binding(make_uuid()); }},
     {"STRLEN", one, [](const Call& call) { return value_binding(make_call("char_length", {string_text(call[0])})); }},
     {"SUBSTR", {2, 3}, substring},
@@ -446,14 +449,18 @@ Binding call_cast(std::string_view iri, const Binding& argument) {
     }
     if (type == "double" && is_exact) return {Shape::natural(make_cast(value, TypeId::Float64)), argument.nullable};
   }
-  // These results are canonical and fit a type of the engine, so later steps can be native.
-  const TypeId native = type == "double" ? TypeId::Float64 : type == "boolean" ? TypeId::Bool : TypeId::String;
+  // These results have a type of the engine, so that later steps can be native. An integer must fit 64 bits.
+  TypeId native = type == "double" ? TypeId::Float64 : type == "boolean" ? TypeId::Bool : TypeId::String;
+  if (type == "integer") native = TypeId::Int64;
   const ExprPtr result = make_row_call("xsd:" + type, native, {argument.shape.term()}, [type, native](RowCall& row) {
     const std::optional<rdf::Term> term = cast(term_at(row, 0), type);
     if (!term) return row.give_null();
     if (native == TypeId::String) return row.give_text(TermView(*term).text());
     const Value value = native_value(TermView(*term));
-    native == TypeId::Bool ? row.give_bool(value.as<bool>()) : row.give_real(value.as<double>());
+    if (value.type_id() != native) return row.give_null();
+    native == TypeId::Float64 ? row.give_real(value.as<double>())
+    : native == TypeId::Bool  ? row.give_bool(value.as<bool>())
+                              : row.give_integer(value.as<std::int64_t>());
   });
   return native == TypeId::String ? compose(target, result) : value_binding(result);
 }

@@ -115,7 +115,8 @@ ExprPtr make_fold(std::string name, std::vector<ExprPtr> arguments,
     result->heap = heap.blocks();
     return result;
   };
-  return make_kernel_call(ExprKind::Call, std::move(name), TypeId::String, make_kernel({}, apply), std::move(arguments));
+  return make_kernel_call(ExprKind::Call, std::move(name), TypeId::String, make_kernel({}, apply),
+                          std::move(arguments));
 }
 
 }  // namespace
@@ -141,7 +142,8 @@ ExprPtr make_real_arithmetic(char symbol, ExprPtr left, ExprPtr right) {
 }
 
 ExprPtr make_uuid() {
-  return make_kernel_call(ExprKind::Call, "uuid", TypeId::String, make_kernel({.deterministic = false}, apply_uuid), {});
+  return make_kernel_call(ExprKind::Call, "uuid", TypeId::String, make_kernel({.deterministic = false}, apply_uuid),
+                          {});
 }
 
 ExprPtr make_term_sum(ExprPtr terms, bool average) {

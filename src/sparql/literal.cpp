@@ -191,9 +191,9 @@ std::string lexical_of(const Moment& moment) {
     text = fmt::format("{}{:04}-{:02}-{:02}", date.year < 0 ? "-" : "", std::abs(date.year), date.month, date.day);
   }
   if (moment.kind != Moment::Kind::Date) {
-    text += fmt::format("{}{:02}:{:02}:{:02}{}{}", text.empty() ? "" : "T", moment.seconds / 3600,
-                        moment.seconds / 60 % 60, moment.seconds % 60, moment.fraction.empty() ? "" : ".",
-                        moment.fraction);
+    text +=
+        fmt::format("{}{:02}:{:02}:{:02}{}{}", text.empty() ? "" : "T", moment.seconds / 3600, moment.seconds / 60 % 60,
+                    moment.seconds % 60, moment.fraction.empty() ? "" : ".", moment.fraction);
   }
   return text.append(!moment.zone.empty() && moment.offset == 0 ? "Z" : moment.zone);
 }
@@ -440,9 +440,9 @@ void append_order_key(std::string& out, TermView term) {
 }
 
 bool is_cast_target(std::string_view type) {
-  static constexpr std::string_view others[] = {"string", "boolean", "decimal",  "float",           "double",
-                                                "date",   "time",    "dateTime", "dayTimeDuration", "yearMonthDuration",
-                                                "duration"};
+  static constexpr std::string_view others[] = {
+      "string",   "boolean",         "decimal",           "float",   "double", "date", "time",
+      "dateTime", "dayTimeDuration", "yearMonthDuration", "duration"};
   return integer_type(type) != nullptr || std::ranges::contains(others, type);
 }
 

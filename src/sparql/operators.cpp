@@ -24,6 +24,14 @@ bool is_plain(const Shape& shape) {
   return !shape.is_dynamic() && (!shape.type().is_literal() || shape.type().has_language());
 }
 
+/// Whether it is of xsd:long or xsd:int, and no value of its column is out of that range.
+bool holds_all_values(const Shape& shape) {
+  const Type& type = shape.values[0]->type;
+  const std::string_view name = shape.type().xsd_type();
+  const unsigned bits = type.limits().bits == 0 ? 64 : type.limits().bits + (type.limits().is_unsigned ? 1 : 0);
+  return type == TypeId::Int64 && (name == "long" || (name == "int" && bits <= 32));
+}
+
 /// The orderings for which a comparison is true.
 struct Outcomes {
   explicit Outcomes(std::string_view symbol)
@@ -52,7 +60,8 @@ ExprPtr compare_reals(std::string symbol, ExprPtr left, ExprPtr right) {
   }
   ExprPtr test = make_call(symbol, {left, right});
   if (symbol[0] != '>') return test;
-  return make_form(ExprKind::And, {test, make_call("<=", {left, make_literal(std::numeric_limits<double>::infinity())})});
+  return make_form(ExprKind::And,
+                   {test, make_call("<=", {left, make_literal(std::numeric_limits<double>::infinity())})});
 }
 
 /// Null unless the engine's order is SPARQL's. `symbol` is the engine's.
@@ -100,7 +109,8 @@ bool overflows(const Number& left, const Number& right, const Number& result) {
 
 /// Whether no term of the type has a value but its text.
 bool is_textual(TermView type) {
-  return !type.is_literal() || type.is_string() || (!is_cast_target(type.xsd_type()) && type.xsd_type() != "dateTimeStamp");
+  return !type.is_literal() || type.is_string() ||
+         (!is_cast_target(type.xsd_type()) && type.xsd_type() != "dateTimeStamp");
 }
 
 }  // namespace
@@ -125,7 +135,12 @@ Binding value_binding(ExprPtr value) {
 }
 
 ExprPtr native_of(const Shape& shape) {
-  if (!shape.is_constant()) return shape.native();
+  if (!shape.is_constant()) {
+    if (ExprPtr value = shape.native(); value || shape.is_dynamic() || !holds_all_values(shape)) return value;
+    Shape plain = shape;
+    plain.header = header_of(NumberKind::Integer);
+    return plain.native();
+  }
   if (number_kind(shape.type()) == NumberKind::Float) return nullptr;
   Value value = native_value(TermView(shape.constant_term()));
   return value.is_null() ? nullptr : make_literal(std::move(value));

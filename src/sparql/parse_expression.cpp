@@ -156,10 +156,11 @@ Expression Parser::built_in() {
   }
   argument_list(call);
   if (const std::size_t count = call.arguments.size(); count < arity->least || count > arity->most) {
-    const std::string wanted = arity->least == arity->most ? std::to_string(arity->least)
-                                                           : fmt::format("{} to {}", arity->least, arity->most);
+    const std::string wanted =
+        arity->least == arity->most ? std::to_string(arity->least) : fmt::format("{} to {}", arity->least, arity->most);
     throw Error(status::syntax_error,
-                fmt::format("{} takes {} argument{}, not {}", name, wanted, wanted == "1" ? "" : "s", count), call.span);
+                fmt::format("{} takes {} argument{}, not {}", name, wanted, wanted == "1" ? "" : "s", count),
+                call.span);
   }
   return call;
 }

@@ -77,7 +77,8 @@ std::optional<std::vector<ReplacementPart>> parse_replacement(std::string_view r
     if (replacement[i] == '$') {
       if (!is_digit(next())) return std::nullopt;
       int group = replacement[++i] - '0';
-      while (is_digit(next()) && (group * 10) + (next() - '0') <= groups) group = (group * 10) + (replacement[++i] - '0');
+      while (is_digit(next()) && (group * 10) + (next() - '0') <= groups)
+        group = (group * 10) + (replacement[++i] - '0');
       if (group <= groups) parts.back().group = group;
       parts.emplace_back();
     } else if (replacement[i] != '\\') {
@@ -102,7 +103,8 @@ bool Regex::use(std::string_view pattern, std::string_view flags) {
     options.set_log_errors(false);
     options.set_case_sensitive(!flags.contains('i'));
     options.set_literal(flags.contains('q'));
-    auto compiled = std::make_shared<const RE2>(options.literal() ? std::string(pattern) : translate(pattern, flags), options);
+    auto compiled =
+        std::make_shared<const RE2>(options.literal() ? std::string(pattern) : translate(pattern, flags), options);
     if (compiled->error_code() == RE2::ErrorPatternTooLarge || compiled->error_code() == RE2::ErrorRepeatSize)
       refuse("that many repetitions are", pattern);
     if (compiled->ok()) compiled_ = std::move(compiled);

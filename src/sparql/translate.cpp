@@ -23,10 +23,12 @@ bool has_exists(const ast::Expression& expression) {
 
 /// Whether its solutions over a part of the graph are solutions over all of it.
 bool is_monotone(const ast::Group& group) {
-  return std::ranges::none_of(group.filters, has_exists) && std::ranges::all_of(group.elements, [](const Element& element) {
+  return std::ranges::none_of(group.filters, has_exists) &&
+         std::ranges::all_of(group.elements, [](const Element& element) {
            using enum Element::Kind;
-           return element.kind != Optional && element.kind != Minus && element.kind != Select && element.kind != Closure &&
-                  !has_exists(element.expression) && std::ranges::all_of(element.groups, is_monotone);
+           return element.kind != Optional && element.kind != Minus && element.kind != Select &&
+                  element.kind != Closure && !has_exists(element.expression) &&
+                  std::ranges::all_of(element.groups, is_monotone);
          });
 }
 
@@ -177,14 +179,16 @@ void Translator::construct(Solutions& rows) {
     if (term.variable.empty()) return make_literal(term.constant);
     ExprPtr& value = minted[term.variable];
     if (value) return value;
-    if (ast::is_visible(term.variable)) return value = let(term.variable, rows.binding(term.variable).shape.term(), rows);
+    if (ast::is_visible(term.variable))
+      return value = let(term.variable, rows.binding(term.variable).shape.term(), rows);
     const ExprPtr prefix = make_literal(rdf::blank(std::to_string(minted.size()) + '-'));
     return value = let("", make_call("||", {prefix, solution_label(rows)}), rows);
   };
   const auto& names = triple_variables();
   std::vector<ExprPtr> triples;
   for (const auto& [subject, predicate, object] : source_.constructed) {
-    triples.push_back(make_record({names.begin(), names.end()}, {term_of(subject), term_of(predicate), term_of(object)}));
+    triples.push_back(
+        make_record({names.begin(), names.end()}, {term_of(subject), term_of(predicate), term_of(object)}));
   }
   rows.scope.clear();
   if (triples.empty()) return rows.filter(make_literal(false));
@@ -193,10 +197,12 @@ void Translator::construct(Solutions& rows) {
   const ExprPtr subject = make_field(triple, names[0]);
   const ExprPtr predicate = make_field(triple, names[1]);
   const ExprPtr object = make_field(triple, names[2]);
-  rows.filter(make_form(ExprKind::And,
-                        {make_form(ExprKind::Or, {starts_with(subject, rdf::iri()), starts_with(subject, rdf::blank())}),
-                         starts_with(predicate, rdf::iri()), Shape::dynamic(object).is_bound()}));
-  rows.scope = {{names[0], {Shape::dynamic(subject)}}, {names[1], {Shape::dynamic(predicate)}}, {names[2], {Shape::dynamic(object)}}};
+  rows.filter(make_form(
+      ExprKind::And, {make_form(ExprKind::Or, {starts_with(subject, rdf::iri()), starts_with(subject, rdf::blank())}),
+                      starts_with(predicate, rdf::iri()), Shape::dynamic(object).is_bound()}));
+  rows.scope = {{names[0], {Shape::dynamic(subject)}},
+                {names[1], {Shape::dynamic(predicate)}},
+                {names[2], {Shape::dynamic(object)}}};
 }
 
 Solutions Translator::describe(Solutions selected) {

@@ -28,6 +28,8 @@ void find_unaggregated(const Expression& expression, ast::Names& out) {
 
 Shape in_one_value(const Shape& shape) { return shape.values.size() <= 1 ? with_values(shape) : shape.as_text(); }
 
+ExprPtr zero_of(const Type& type) { return make_cast(make_literal(0), type.with_not_null(false)); }
+
 ExprPtr record_of(std::vector<ExprPtr> values) {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < values.size(); ++i) names.push_back(fmt::format("v{}", i));
@@ -48,6 +50,7 @@ class Translator::Grouping {
   Binding add(const Expression& call, const std::vector<std::string>& variables, bool is_shown) {
     if (call.arguments.empty()) return {Shape::natural(call.distinct ? count_solutions(variables) : count_rows())};
     translator_.solution_label_ = nullptr;
+    if (std::optional<Binding> sum = conditional_sum(call, is_shown)) return *std::move(sum);
     Binding argument = translator_.settle(call.arguments[0], rows_);
     if (call.name == "COUNT") return {Shape::natural(count(argument, call.distinct))};
     if (call.name == "SAMPLE") return sample(argument);
@@ -65,8 +68,8 @@ class Translator::Grouping {
  private:
   ExprPtr fold(AggregateKind kind, const ExprPtr& argument, bool distinct = false) {
     const Type type = aggregate_type(kind, argument ? argument->type : Type());
-    const std::string name =
-        fmt::format("{}({}{})", aggregate_name(kind), distinct ? "DISTINCT " : "", argument ? to_string(*argument) : "*");
+    const std::string name = fmt::format("{}({}{})", aggregate_name(kind), distinct ? "DISTINCT " : "",
+                                         argument ? to_string(*argument) : "*");
     for (const logical::AggregateCall& call : aggregate.calls) {
       if (call.kind == kind && call.distinct == distinct && (!argument || same_expr(*call.argument, *argument)))
         return make_column(call.slot, type, name);
@@ -116,9 +119,10 @@ class Translator::Grouping {
   Binding extreme(const Binding& argument, bool largest) {
     const Shape shape = in_one_value(argument.shape);
     const ExprPtr key = order_key(shape);
-    const ExprPtr value = same_expr(*key, *shape.values[0])
-                              ? fold(largest ? AggregateKind::Max : AggregateKind::Min, key)
-                              : fold(largest ? AggregateKind::ArgMax : AggregateKind::ArgMin, record_of({shape.values[0], key}));
+    const ExprPtr value =
+        same_expr(*key, *shape.values[0])
+            ? fold(largest ? AggregateKind::Max : AggregateKind::Min, key)
+            : fold(largest ? AggregateKind::ArgMax : AggregateKind::ArgMin, record_of({shape.values[0], key}));
     return {shape.over({value}), !has_keys_};
   }
 
@@ -128,7 +132,8 @@ class Translator::Grouping {
     const bool is_native = value && value->type.is_numeric() && !translator_.options_.unbounded_sums &&
                            (!call.distinct || value->type != TypeId::Float64);
     if (!is_native) {
-      return term_binding(make_term_sum(fold(AggregateKind::CollectList, argument.shape.term(), call.distinct), average));
+      return term_binding(
+          make_term_sum(fold(AggregateKind::CollectList, argument.shape.term(), call.distinct), average));
     }
     const rdf::Term header = header_of(*number_kind(argument.shape.type()));
     Binding result{Shape::of(header, fold(AggregateKind::Sum, value, call.distinct)), !has_keys_};
@@ -144,9 +149,30 @@ class Translator::Grouping {
     if (has_keys_) return result;
     // Over no rows it is the integer 0, and a column of one type can show that as its own zero.
     Binding zero = constant_binding(rdf::xsd_literal("integer", "0"));
-    if (is_shown && !result.shape.is_dynamic())
-      zero.shape = result.shape.over({make_cast(make_literal(0), result.shape.values[0]->type)});
+    if (is_shown && !result.shape.is_dynamic()) zero.shape = result.shape.over({zero_of(result.shape.values[0]->type)});
     return first_bound({std::move(result), std::move(zero)});
+  }
+
+  /// `SUM(IF(test, number, 0))` folds one column of the number's type, and is the integer 0 if no row passes the test.
+  std::optional<Binding> conditional_sum(const Expression& call, bool is_shown) {
+    const Expression& argument = call.arguments[0];
+    const rdf::Term zero = rdf::xsd_literal("integer", "0");
+    if (call.name != "SUM" || call.distinct || argument.kind != Expression::Kind::Call || argument.name != "IF" ||
+        argument.arguments[2].kind != Expression::Kind::Constant || argument.arguments[2].name != zero) {
+      return std::nullopt;
+    }
+    const ExprPtr test = computed_once(translator_.test(argument.arguments[0], rows_, Truth::Exact));
+    const Binding number = translator_.settle(argument.arguments[1], rows_);
+    const ExprPtr value = native_of(number.shape);
+    const bool is_native = value && value->type.is_numeric();
+    Binding terms = is_native ? choice(test, {Shape::of(number.shape.header, value), number.nullable},
+                                       {Shape::of(number.shape.header, zero_of(value->type))})
+                              : choice(test, number, constant_binding(zero));
+    for (ExprPtr& part : terms.shape.values) part = computed_once(part);
+    Binding sum = total(terms, call, is_shown);
+    if (is_native && !is_shown && number_kind(number.shape.type()) != NumberKind::Integer)
+      sum = choice(make_call("is_true", {fold(AggregateKind::Max, test)}), sum, constant_binding(zero));
+    return unless_failed(terms, std::move(sum));
   }
 
   Binding concatenate(const Binding& argument, const Expression& call) {
@@ -187,7 +213,8 @@ void Translator::group(const ast::Select& select, Solutions& rows) {
   solution_label_ = nullptr;
   for (const ast::Item& key : select.keys) {
     const Binding value = settle(key.value, rows);
-    const Binding kept = add_key(key.variable, value, unfolder_.group_key(key.variable, value.shape), grouping.aggregate);
+    const Binding kept =
+        add_key(key.variable, value, unfolder_.group_key(key.variable, value.shape), grouping.aggregate);
     if (key.variable.empty()) continue;
     grouped[key.variable] = kept;
     rows.scope[key.variable] = value;

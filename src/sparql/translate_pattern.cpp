@@ -89,7 +89,8 @@ struct ValuesColumn {
 /// Whether a body has bound the variable, or filled it in.
 bool is_new(const Scope::value_type& inner, const Scope& outer) {
   const auto before = outer.find(inner.first);
-  return before == outer.end() || (before->second.nullable && !rdf::same_shape(before->second.shape, inner.second.shape));
+  return before == outer.end() ||
+         (before->second.nullable && !rdf::same_shape(before->second.shape, inner.second.shape));
 }
 
 }  // namespace
@@ -174,8 +175,8 @@ void Translator::join(const std::string& variable, Binding other, Solutions& row
   const auto [entry, is_first] = rows.scope.try_emplace(variable, other);
   if (is_first) return;
   Binding& own = entry->second;
-  rows.filter(make_form(ExprKind::Or, {negation(bound_test(own)), negation(bound_test(other)),
-                                       rdf::same_term(own.shape, other.shape)}));
+  rows.filter(make_form(
+      ExprKind::Or, {negation(bound_test(own)), negation(bound_test(other)), rdf::same_term(own.shape, other.shape)}));
   if (!own.nullable) return;
   own = other.nullable ? first_bound({own, std::move(other)}) : std::move(other);
   for (ExprPtr& value : own.shape.values) value = settle(value, rows);
@@ -274,7 +275,8 @@ void Translator::unite(std::vector<Solutions> arms, Solutions& rows) {
     for (std::size_t i = 0; i < united.shape.values.size(); ++i) {
       united.shape.values[i] = new_column(name, united.shape.values[i]->type);
       operation.columns.push_back(united.shape.values[i]->index);
-      for (std::size_t arm = 0; arm < arms.size(); ++arm) operation.arms[arm].values.push_back(each[arm].shape.values[i]);
+      for (std::size_t arm = 0; arm < arms.size(); ++arm)
+        operation.arms[arm].values.push_back(each[arm].shape.values[i]);
     }
   }
   logical::Call call;
@@ -340,7 +342,8 @@ ExprPtr Translator::exists(const Solutions& rows, const std::function<void(Solut
             .name = "exists",
             .index = static_cast<std::uint32_t>(query_.subqueries.size())};
   for (const Slot slot : read) {
-    if (slot < outer_slots) test.arguments.push_back(make_column(slot, query_.slots[slot].type, query_.slots[slot].name));
+    if (slot < outer_slots)
+      test.arguments.push_back(make_column(slot, query_.slots[slot].type, query_.slots[slot].name));
   }
   query_.subqueries.push_back({std::move(body.clauses)});
   return std::make_shared<Expr>(std::move(test));

@@ -26,8 +26,8 @@ struct Solutions {
   }
 };
 
-/// Turns the algebra into clauses. A pattern is not evaluated apart and then joined: it extends the rows so far, so that
-/// what they bind restricts it. Where SPARQL's scoping could tell the difference, the variable is hidden from the
+/// Turns the algebra into clauses. A pattern is not evaluated apart and then joined: it extends the rows so far, so
+/// that what they bind restricts it. Where SPARQL's scoping could tell the difference, the variable is hidden from the
 /// pattern and joined afterwards.
 class Translator {
  public:
