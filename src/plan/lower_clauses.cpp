@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "plan/call_join.h"
 #include "plan/estimate.h"
 #include "plan/frame.h"
 #include "plan/lower_expression.h"
@@ -161,7 +162,11 @@ class ClauseLowering {
   }
 
   void lower(const logical::Filter& filter) { lower_filter(stream_, filter.predicate); }
-  void lower(const logical::Call& call) { lower_call(stream_, call, after()); }
+  void lower(const logical::Call& call) {
+    if (!lower_call_as_join(stream_, call, std::span(clauses_).subspan(next_), after()))
+      lower_call(stream_, call, after());
+  }
+
   void lower(const logical::Define& define) { lower_define(stream_, define); }
   void lower(const logical::Invoke& invoke) { lower_invoke(stream_, invoke); }
 
