@@ -105,6 +105,7 @@ class MatchBinder {
     }
     if (written_.mode == ast::Match::Mode::DifferentEdges) require_different_edges(all_joins);
     bind_conditions();
+    for (const Chain& chain : chains_) prune_links(chain);
     for (const PathBinder& link : links_) add_bound_link(link);
 
     out_.emplace_back(std::move(match_));
@@ -358,6 +359,15 @@ class MatchBinder {
       if (!before_selection || !written.chain->joins[0].link->take_condition(condition, written.value->span)) {
         add_predicate(condition);
       }
+    }
+  }
+
+  void prune_links(const Chain& chain) {
+    if (!written_.where || chain.pattern->selector != PathSelector::All) return;
+    const std::optional<ast::Name>& name = chain.pattern->term.variable;
+    const auto path = name ? std::optional(binder_.find_variable(name->text)->value->index) : std::nullopt;
+    for (const Chain::Join& join : chain.joins) {
+      if (join.link != nullptr) join.link->prune_by(*written_.where, path);
     }
   }
 

@@ -48,6 +48,9 @@ class PathBinder {
   /// Binds the conditions, and leaves in `outside` those that concern only the ends.
   void bind_conditions(std::vector<ExprPtr>& outside);
 
+  /// Applies what it can of a condition that every path must meet afterwards. `whole_path` holds the link's paths.
+  void prune_by(const ast::Expr& condition, std::optional<Slot> whole_path);
+
   static TableSet tables_for(const QueryBinder& binder, const ast::PathTerm& element);
   static void list_conditions(const ast::PathTerm& term, const ExprPtr& element, std::vector<PatternCondition>& out);
   static ExprPtr bind_condition(QueryBinder& binder, const PatternCondition& condition);
@@ -88,6 +91,11 @@ class PathBinder {
   ExprPtr declare(const ast::PathTerm& element, const TableSet& tables, Region& region);
   ExprPtr add_output(logical::PathOutput::Kind kind, std::uint32_t source, const std::string& name, const Type& type,
                      bool is_list, std::optional<TableSet> tables = std::nullopt);
+
+  // In path_pruning.cpp.
+  [[nodiscard]] bool is_variable_for(const ast::Expr& expr, Slot slot) const;
+  void bound_repeats(std::int64_t length);
+  void require(const ast::Expr& quantified, Slot element, TypeId kind, logical::PathTerm& sequence);
 
   logical::PathTerm& sequence_of(const Region& region);
   void place(const ExprPtr& condition, Region& region, Span span);

@@ -155,7 +155,12 @@ std::optional<Prefix> parse_prefix(Cursor& in) {
   prefix.mode = parse_mode(in);
   if (in.offset() == begin) return std::nullopt;
   in.accept_any({"PATHS", "PATH"});
-  if (may_group && in.accept_any({"GROUPS", "GROUP"})) prefix.selector = PathSelector::ShortestGroups;
+  if (may_group && in.accept_any({"GROUPS", "GROUP"})) {
+    prefix.selector = PathSelector::ShortestGroups;
+    if (in.at_any({"WALK", "TRAIL", "SIMPLE", "ACYCLIC"})) in.fail("a pattern", "write SHORTEST 3 TRAIL GROUPS");
+  }
+  if (in.at_variable() && in.at("=", 1))
+    in.fail("a pattern", "the variable comes first, as in p = ANY SHORTEST (a)->+(b)");
   return prefix;
 }
 

@@ -86,3 +86,24 @@ def test_a_bound_edge_finds_its_ends_without_a_scan(graphs):
     query = "MATCH ({id: 0})-[e]->() ORDER BY e.w LIMIT 1000 MATCH (x)-[e]->(y) RETURN x.id, y.id"
     assert sorted(db.execute(query).fetchall()) == sorted(graph.out_edges(0))
     assert "Scan" not in operators(db, query)
+
+
+@pytest.mark.parametrize(
+    ("after", "inside"),
+    [
+        ("-[e]-{1,9}(b) WHERE all(x IN e WHERE x.w < 1)", "-[e WHERE e.w < 1]-{1,9}(b)"),
+        ("-[e]-{1,9}(b) WHERE b.id > 5 AND none(x IN edges(p) WHERE x.w > 0)", "-[{w: 0}]-{1,9}(b WHERE b.id > 5)"),
+        ("-{1,9}(b) WHERE all(n IN nodes(p) WHERE n.id < 40)", "(-(n WHERE n.id < 40)){1,9}(b)"),
+        ("-+(b) WHERE path_length(p) < 3", "-{1,2}(b)"),
+    ],
+)
+def test_a_condition_after_the_pattern_prunes_the_search(graphs, after, inside):
+    db, _ = graphs
+    count = "MATCH p = TRAIL ({{id: 0}}){} RETURN count(*)".format
+    assert db.execute(count(after)).fetchall() == db.execute(count(inside)).fetchall() != [(0,)]
+
+
+def test_the_first_trail_to_a_target_comes_soon(graphs):
+    db, graph = graphs
+    [(length,)] = db.execute("MATCH p = TRAIL ({id: 3})->+({id: 2000}) RETURN path_length(p) LIMIT 1").fetchall()
+    assert length < 2 * nx.shortest_path_length(graph, 3, 2000)

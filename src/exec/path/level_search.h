@@ -133,6 +133,9 @@ class Distances {
     const std::uint64_t left = max_length_ - length;
     return search_.has(vertex) ? depths_[vertex.layer][search_.entry_of(vertex)] <= left : left > known_;
   }
+  [[nodiscard]] Row of(Vertex vertex) const {
+    return search_.has(vertex) ? depths_[vertex.layer][search_.entry_of(vertex)] : no_row;
+  }
   /// A bitmap of a layer's rows outside which `allow` is false, or null if there is none.
   [[nodiscard]] const std::uint64_t* candidates(LayerId layer, std::uint64_t length) {
     return max_length_ - length <= known_ ? search_.seen_words(layer) : nullptr;

@@ -188,6 +188,10 @@ class Lister final : public Finder {
     for (; !level.steps.empty() && follow(depth, level.steps.back(), left); level.steps.pop_back())
       level.next = level.begin;
     out.resize(static_cast<std::size_t>(left.next - out.data()));
+    if (distances_ && program_.max_length - depth > full_levels) {
+      // Going depth first would otherwise wander far before the first result.
+      std::ranges::stable_sort(out, {}, [&](const Entry& entry) { return distances_->of(entry.vertex); });
+    }
     listed_ += room - left.entries;
     task_.results.note_work((room * arcs_per_entry) - left.arcs);
   }

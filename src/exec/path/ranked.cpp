@@ -248,10 +248,20 @@ class RankedFinder final : public Finder {
     }
   }
 
+  /// Whether the arc breaks a mode by undoing the first of the class's arcs.
+  [[nodiscard]] bool turns_back(const WalkClass& walks, const Arc& arc) const {
+    if (walks.arcs.empty() || arc.from == no_row) return false;
+    const Arc& next = reached_.arcs[walks.arcs.back()];
+    if (task_.spec.mode == PathMode::Trail || task_.spec.different_edges) return edge_id(arc) == edge_id(next);
+    const bool differ =
+        task_.spec.mode == PathMode::Acyclic || (task_.spec.mode == PathMode::Simple && walks.arcs.size() > 1);
+    return differ && reached_.node(arc.from) == reached_.node(next.to);
+  }
+
   void add_class(WalkClass added, double fixed_cost) {
     added.cost = no_cost;
     for (const Row index : reached_.arcs_into(head_of(added.end, added.arcs))) {
-      if (std::ranges::contains(added.excluded, index)) continue;
+      if (std::ranges::contains(added.excluded, index) || turns_back(added, reached_.arcs[index])) continue;
       added.cost = std::min(added.cost, fixed_cost + reached_.least_through(reached_.arcs[index]));
     }
     if (added.cost != no_cost) push(std::move(added));
