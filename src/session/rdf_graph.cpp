@@ -66,7 +66,7 @@ std::uint64_t write_nquads(const VirtualDefinition& definition, virt::Workspace&
   OutputFile file(path);
   const auto writer = std::make_shared<QuadWriter>(file);
   std::vector<std::string> reasons;
-  for (const sparql::Arm& arm : sparql::distinct_arms(mapped.lake, mapped.rules, {}, reasons)) {
+  for (const sparql::Arm& arm : sparql::distinct_arms(mapped.lake, mapped.rules, sparql::every_quad, reasons)) {
     logical::Query query;
     sparql::RowGraph graph(mapped.lake, query);
     logical::Match match;

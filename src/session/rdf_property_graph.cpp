@@ -227,8 +227,8 @@ class ModelMaker {
   }
 
   static ExprPtr sorted_or_null(const ExprPtr& list) {
-    return make_form(ExprKind::Case,
-                     {make_call("is_empty", {list}), make_null(list->type), make_call("list_sort", {list})});
+    return make_form(ExprKind::Case, {make_call("=", {make_call("size", {list}), make_literal(0)}),
+                                      make_null(list->type), make_call("list_sort", {list})});
   }
 
   static bool has_several(const lake::Table& table, ColumnId column) {
@@ -318,12 +318,12 @@ class ModelMaker {
 
   void add_edges(const std::string& label, std::span<const Rule> rules) {
     std::vector<std::string> reasons;
-    for (Arm& arm : distinct_arms(lake_, rules, {}, reasons)) {
+    for (Arm& arm : distinct_arms(lake_, rules, every_quad, reasons)) {
       const auto is_parent = [&](const Group& group) {
         return group.is_read_from(arm.rule.reference->parent, arm.rule.terms[object_at]);
       };
       if (arm.rule.reference && std::ranges::none_of(groups_, is_parent))
-        arm = listed_arm(lake_, {&arm.rule, 1}, {}, false);
+        arm = listed_arm(lake_, {&arm.rule, 1}, every_quad, false);
       for (TableId from = 0; from < groups_.size(); ++from) {
         if (!groups_[from].may_hold(arm.rule.terms[subject_at])) continue;
         for (TableId to = 0; to < groups_.size(); ++to) {

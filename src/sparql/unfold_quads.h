@@ -21,6 +21,8 @@ struct Choice {
   [[nodiscard]] bool may_accept(const rdf::Shape& shape) const;
 };
 using QuadChoice = std::array<Choice, quad_size>;
+/// Use this, and not `{}`: GCC 15 initializes only half of such a temporary array in the range of a `for`.
+inline const QuadChoice every_quad;
 
 /// A rule, and what must be true of its rows for it to make a chosen quad.
 struct Arm {
