@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from conformance import exceptions, runner
+from conformance import exceptions, iceberg, runner
 from conformance.model import Outcome, Suite, Verdict
 from conformance.suites import (
     googlesql_graph,
@@ -37,6 +37,7 @@ SUITES: dict[str, Suite] = {
     "sparql": sparql.cases,
     "gtfs-madrid": gtfs_madrid.cases,
     "parquet": parquet.cases,
+    "iceberg": iceberg.cases,
 }
 
 

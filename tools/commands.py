@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import clang_tidy
+import s3_server
 import toolchain
 from toolchain import ROOT
 
@@ -85,6 +86,7 @@ def test(pytest_arguments: Arguments) -> None:
     directory = compile_targets(["shell", "sheafdb"] if pytest_arguments else [])
     if not pytest_arguments:
         run_ctest(directory)
+    os.environ["SHEAF_S3_SERVER"] = str(s3_server.ensure_program())
     call_python(python_programs(), directory, "-m", "pytest", *pytest_arguments)
 
 

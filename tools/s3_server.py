@@ -1,4 +1,4 @@
-"""Installs the S3 server that the tests start, in a cached prefix of its own. As a script, prints the program's path."""
+"""Installs the S3 server that the tests start, in a cached prefix of its own. As a script, prints its path."""
 
 from __future__ import annotations
 

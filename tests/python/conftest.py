@@ -1,3 +1,6 @@
+# pyiceberg needs it. It cannot be loaded after pyarrow, which brings in the system's older C++ library.
+import sqlite3  # noqa: F401
+
 import pyarrow as pa
 import pytest
 
