@@ -12,7 +12,7 @@
 #include "function/logic.h"
 #include "vector/conversion.h"
 #include "vector/order.h"
-#include "vector/short_decimal.h"
+#include "vector/typed_order.h"
 
 // Comparisons follow the total order of vector/order.h, so that they agree with joins, groups and sorting. That order
 // lets `=` and `<` stand for all six, by swapping the arguments and negating the result.
@@ -27,7 +27,7 @@ struct Compare {
   static constexpr ScalarTraits traits{.vectorizes = !std::same_as<T, StringView>};
   static bool call(const T& left, const T& right) {
     if constexpr (!std::same_as<T, double>) {
-      return Wanted == Relation::Equal ? left == right : left < right;
+      return Wanted == Relation::Equal ? left == right : precedes(left, right);
     } else if constexpr (Wanted == Relation::Equal) {
       return (left == right) | (std::isnan(left) & std::isnan(right));
     } else {
@@ -35,18 +35,6 @@ struct Compare {
     }
   }
 };
-
-/// Short numbers nearly always share the prefix by which strings are told apart.
-struct PackedLess {
-  static bool call(const StringView& left, const StringView& right) {
-    if (left.is_inline() && right.is_inline()) [[likely]] {
-      return unpack_fixed(left) < unpack_fixed(right);
-    }
-    return left < right;
-  }
-};
-template <Relation Wanted>
-using ComparePacked = std::conditional_t<Wanted == Relation::Less, PackedLess, Compare<Relation::Equal, StringView>>;
 
 /// One side is an integer and the other a float.
 template <Relation Wanted, class Left, class Right>
@@ -108,7 +96,7 @@ template <Relation Wanted>
 VectorPtr compare_packed(const KernelCall& call) {
   const std::array packed{comparable_packed(call.arguments[0], call.rows),
                           comparable_packed(call.arguments[1], call.rows)};
-  return scalar_kernel<ComparePacked<Wanted>>()->apply(call.with(packed, call.rows));
+  return scalar_kernel<Compare<Wanted, StringView>>()->apply(call.with(packed, call.rows));
 }
 
 template <Relation Wanted>
@@ -139,7 +127,6 @@ KernelPtr relation_kernel(std::span<const Type> types) {
     case TypeId::Float64:
       return scalar_kernel<Compare<Wanted, double>>();
     case TypeId::Decimal:
-      return scalar_kernel<ComparePacked<Wanted>>();
     case TypeId::String:
     case TypeId::Bytes:
       return scalar_kernel<Compare<Wanted, StringView>>();

@@ -287,16 +287,23 @@ Type average_type(const Type& type) {
 void DecimalSum::add(std::string_view packed, unsigned scale, Weight weight) {
   scale_ = scale;
   // The units are never coarser than those of short numbers, which then need no division.
-  const std::optional<Units> units = packed.size() == short_decimal_bytes && scale <= fixed_scale
-                                         ? unpack_fixed(packed)
-                                         : unpack_units(packed, std::max(scale, fixed_scale));
-  Units total = units.value_or(0);
-  if (units && (weight == 1 || !__builtin_mul_overflow(*units, weight, &total)) &&
-      !__builtin_add_overflow(total, units_, &total)) {
+  if (Units total = 0; packed.size() == short_decimal_bytes && scale <= fixed_scale && weight == 1 &&
+                       !__builtin_add_overflow(unpack_fixed(packed), units_, &total)) [[likely]] {
     units_ = total;
     return;
   }
-  rest_ = sheaf::add(rest_, multiply(unpack_decimal(packed, TypeId::Decimal), {.text = std::to_string(weight)}));
+  // Apart, so that the usual case sets up no frame.
+  [this](std::string_view number, Weight times) __attribute__((noinline)) {
+    const bool is_fixed = number.size() == short_decimal_bytes && scale_ <= fixed_scale;
+    const std::optional<Units> units =
+        is_fixed ? unpack_fixed(number) : unpack_units(number, std::max(scale_, fixed_scale));
+    Units total = 0;
+    if (units && !__builtin_mul_overflow(*units, times, &total) && !__builtin_add_overflow(total, units_, &total)) {
+      units_ = total;
+    } else {
+      rest_ = sheaf::add(rest_, multiply(unpack_decimal(number, TypeId::Decimal), {.text = std::to_string(times)}));
+    }
+  }(packed, weight);
 }
 
 void DecimalSum::merge(const DecimalSum& other, Weight weight) {

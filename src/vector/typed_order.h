@@ -25,6 +25,16 @@ bool precedes(const T& left, const T& right) {
   return left < right;
 }
 inline bool precedes(double left, double right) { return !(left >= right) && __builtin_isnan(left) == 0; }
+/// Short decimals nearly always share the prefix by which strings are told apart, so inline bytes go as one number.
+inline bool precedes(const StringView& left, const StringView& right) {
+  if (!left.is_inline() || !right.is_inline()) return left < right;
+  __extension__ using Wide = unsigned __int128;
+  const auto number = [](const StringView& text) {
+    const std::uint32_t prefix = std::byteswap(static_cast<std::uint32_t>(text.head() >> 32U));
+    return (Wide{prefix} << 96U) | (Wide{std::byteswap(text.tail())} << 32U) | text.size();
+  };
+  return number(left) < number(right);
+}
 inline bool precedes(const Value& left, const Value& right) { return compare_values(left, right) < 0; }
 
 /// An integer with the same order and equality as the value.
