@@ -6,12 +6,15 @@ import contextlib
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import pyoxigraph as ox
 
 import sheafdb
 from conformance import rdf
 from conformance.engine import refusal
+
+Form = Literal["json", "xml", "csv", "tsv", "ntriples"]
 
 RESULT_FORMATS = {
     "json": ox.QueryResultsFormat.JSON,
@@ -45,7 +48,7 @@ def use_mapping(database: sheafdb.Connection, mapping: Path, tables: Path, claus
     database.execute("SESSION SET GRAPH g")
 
 
-def answer(database: sheafdb.Connection, query: str, form: str = "json") -> rdf.Solutions:
+def answer(database: sheafdb.Connection, query: str, form: Form = "json") -> rdf.Solutions:
     """Asks for a W3C document, which keeps each term whole, and reads it with another party's parser."""
     document = database.sparql(query, format=form)
     if form == "ntriples":

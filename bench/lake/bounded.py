@@ -69,7 +69,7 @@ def measure_bounded(
     lake: Lake, languages: Sequence[str], threads: int, progress: Callable[[str], None]
 ) -> list[BoundedRun]:
     with DuckDB(lake, threads) as peer:
-        expected = peer.start(TOTALS).fetchone()
+        expected = peer.start(TOTALS).fetchall()[0]
     runs = []
     # The languages share the sort, so one of them runs it.
     for run in [*(BoundedRun(language, False) for language in languages), BoundedRun(languages[-1], True)]:

@@ -26,7 +26,7 @@ MF = "http://www.w3.org/2001/sw/DataAccess/tests/test-manifest#"
 QT = "http://www.w3.org/2001/sw/DataAccess/tests/test-query#"
 RS = "http://www.w3.org/2001/sw/DataAccess/tests/result-set#"
 
-_FORMS = {".srx": "xml", ".srj": "json", ".tsv": "tsv"}
+_FORMS: dict[str, mapped.Form] = {".srx": "xml", ".srj": "json", ".tsv": "tsv"}
 _IRI = r"<[^<>\"{}|^`\\\s]*>"
 _OPAQUE = re.compile(
     _IRI + r"""|'''.*?'''|\"\"\".*?\"\"\"|'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|\\.|#[^\n]*""", re.DOTALL
@@ -117,7 +117,7 @@ def _from_csv(text: str) -> Solutions:
     return Solutions(names, list(map(tuple, cells)))
 
 
-def _expected(path: Path) -> tuple[Solutions, str]:
+def _expected(path: Path) -> tuple[Solutions, mapped.Form]:
     """Also gives the format to ask Sheaf for: the file's own, where Sheaf writes it."""
     if path.suffix == ".csv":
         return _from_csv(path.read_bytes().decode()), "csv"
