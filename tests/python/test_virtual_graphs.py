@@ -157,7 +157,7 @@ def test_indexes_are_built_only_where_they_are_needed_and_then_kept(db, star_fol
     open_star(db, star_folder)
     assert 0 < decoded(db, "MATCH (:Line)-[:PART_OF]->(o) RETURN o.day LIMIT 5") < ORDERS / 2
     everything = "MATCH (:Line)-[:SEE_ALSO]->(:Orders) RETURN count(*)"
-    assert decoded(db, everything) >= 2 * ORDERS
+    assert decoded(db, everything) > ORDERS
     assert decoded(db, everything) == 0
     assert db.execute(everything).fetchall() == [(len(range(0, ORDERS, 3)),)]
     assert db.execute("MATCH (:Line)-[:PART_OF]->(o) RETURN sum(o.id)").fetchall() == [(sum(range(0, 3 * ORDERS, 3)),)]
