@@ -234,7 +234,10 @@ void PatternLowering::expand(std::size_t index, std::size_t edge_index) {
     level = stream_.add_level(parent, fan_out(edge, from), way.hops_per_node);
     cost = (parents * (2.5 + (3 * access))) + (stream_.visits(level) * (edge.read ? 1.8 : 1.0));
   }
-  stream_.bind({.slot = node, .level = level, .repeats = to_one ? stream_.repeats(way.traversal.from, level) : 1});
+  stream_.bind({.slot = node,
+                .level = level,
+                .in_order = keeps_order(way),
+                .repeats = to_one ? stream_.repeats(way.traversal.from, level) : 1});
   if (edge.read) {
     // Edges are stored in the order of their sources.
     const bool in_order =

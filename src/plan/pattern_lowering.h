@@ -63,6 +63,8 @@ class PatternLowering {
   void filter_by_membership(std::size_t node);
   void charge_for_outside(const Move& move);
   void charge_for_following(const Way& way, double rows);
+  /// Whether the nodes that the way reaches come about in the order of their table.
+  [[nodiscard]] bool keeps_order(const Way& way) const;
   [[nodiscard]] double cost_of_sorting(const Way& way) const;
 
   /// Tests the pending predicates and closes the pending edges.

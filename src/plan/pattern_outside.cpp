@@ -13,7 +13,6 @@
 #include "plan/pattern_costs.h"
 #include "plan/pattern_lowering.h"
 #include "plan/pattern_moves.h"
-#include "vector/order.h"
 #include "virtual/relation.h"
 #include "virtual/virtual_graph.h"
 
@@ -64,19 +63,6 @@ std::optional<Comparison> as_comparison(const Expr& predicate, Slot element) {
   if (property_owner(*sides[0]) == element) return Comparison{sides[0]->name, found->kind, sides[1]};
   if (property_owner(*sides[1]) != element || !found->turned) return std::nullopt;
   return Comparison{sides[1]->name, *found->turned, sides[0]};
-}
-
-/// Whether the values of some block all lie below those of another.
-bool is_clustered(const lake::Table& table, ColumnId column) {
-  std::vector<lake::Block> blocks = table.blocks(column, lake::Grain::File, {0, table.rows()});
-  if (blocks.size() == 1) blocks = table.blocks(column, lake::Grain::RowGroup, {0, table.rows()});
-  std::erase_if(blocks,
-                [](const lake::Block& block) { return block.bounds.min.is_null() || block.bounds.max.is_null(); });
-  if (blocks.size() < 2) return false;
-  const auto is_less = [](const Value& left, const Value& right) { return compare_values(left, right) < 0; };
-  const auto least = std::ranges::min_element(blocks, is_less, [](const auto& block) { return block.bounds.max; });
-  const auto greatest = std::ranges::max_element(blocks, is_less, [](const auto& block) { return block.bounds.min; });
-  return is_less(least->bounds.max, greatest->bounds.min);
 }
 
 }  // namespace
@@ -209,11 +195,8 @@ void PatternLowering::add_memberships(OutsideScanSpec& spec, std::vector<std::st
     const std::vector<Hop>& hops = edge.way_from(scanned).traversal.hops;
     if (hops.size() != 1 || !graph.follows_own_row(hops[0].edges, hops[0].direction)) continue;
     const auto join = graph.column_join(hops[0].edges, hops[0].direction);
-    const Route* route = join ? route_to_members(other) : nullptr;
-    if (route == nullptr || route->cost * blocking_factor(context_) > pattern_.nodes[scanned].rows / 8 ||
-        !is_clustered(graph.table(TypeId::Node, hops[0].from), join->child)) {
-      continue;
-    }
+    const Route* route = join && join->is_clustered ? route_to_members(other) : nullptr;
+    if (route == nullptr || route->cost * blocking_factor(context_) > pattern_.nodes[scanned].rows / 8) continue;
     const BridgeId weights = build_weights({.kind = Goal::Kind::Reached, .scope = bit(other), .root = other});
     std::ranges::find(spec.sources, hops[0].from, &OutsideScanSpec::Source::table)
         ->memberships.push_back(
@@ -250,13 +233,22 @@ void PatternLowering::charge_for_following(const Way& way, double rows) {
   for (const Hop& hop : way.traversal.hops) {
     const virt::JoinCosts& costs = graph->costs(hop.edges);
     if (!graph->follows_own_row(hop.edges, hop.direction)) {
-      stream_.charge(costs.sorting[static_cast<std::size_t>(hop.direction)]);
+      stream_.charge(costs.sorting[static_cast<std::size_t>(hop.direction)] * blocking_factor(context_));
       continue;
     }
     const double share = rows / std::max<Row>(context_.schema.edges[hop.edges].rows, 1);
     stream_.charge((costs.indexing * std::min(share * virt::step_rows, 1.0)) +
                    (costs.resolving * std::min(share * virt::rows_worth_a_block / 2, 1.0)));
   }
+}
+
+bool PatternLowering::keeps_order(const Way& way) const {
+  const VirtualGraph* graph = VirtualGraph::of(context_.schema);
+  return graph != nullptr && stream_.find(way.traversal.from)->in_order &&
+         std::ranges::all_of(way.traversal.hops, [&](const Hop& hop) {
+           const auto join = graph->column_join(hop.edges, hop.direction);
+           return graph->follows_own_row(hop.edges, hop.direction) && join && join->is_clustered;
+         });
 }
 
 double PatternLowering::cost_of_sorting(const Way& way) const {

@@ -118,7 +118,7 @@ Result with_decoding(const Result& profile, const GraphSnapshot& graph) {
   if (outside == nullptr) return profile;
   std::vector<std::vector<Value>> rows = profile.rows();
   for (const auto& [table, counters] : outside->decoding()) {
-    if (counters.rows_decoded == 0 && counters.bytes_read == 0) continue;
+    if (counters.rows_decoded == 0 && counters.bytes_decoded == 0) continue;
     const std::string detail =
         fmt::format("{}: {} bytes decoded, {} bytes read", table, counters.bytes_decoded, counters.bytes_read);
     rows.push_back({Value(), "Decoded", detail, Value(), static_cast<std::int64_t>(counters.rows_decoded), Value()});

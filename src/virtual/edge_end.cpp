@@ -13,6 +13,8 @@ namespace {
 using Match = EndModel::Match;
 
 constexpr std::size_t links_in_budget = 16;
+/// Until this many statements have used a join, those that want few of its rows work out just those.
+constexpr std::uint64_t uses_worth_a_link = 3;
 
 /// A join without columns is one on a constant.
 std::vector<ExprPtr> or_constant(const std::vector<ExprPtr>& key) {
@@ -145,7 +147,7 @@ EdgeEnd::Found EdgeEnd::find(const ElementRows& rows) const {
   if (window && !link->is_filled(*window)) {
     const Row blocks = std::max(window->size(), std::min(step_rows, edges_.table->rows()));
     const bool are_few = rows.selected.size() < blocks / rows_worth_a_block && !is_same_row() && !rows.consecutive;
-    if (are_few && (!keeps_link_ || link->uses < uses_worth_an_index)) return find_few(rows, *window);
+    if (are_few && (!keeps_link_ || link->uses < uses_worth_a_link)) return find_few(rows, *window);
     if (!keeps_link_) {
       const Buffer nodes = Buffer::of<Row>(window->size());
       for_each_step(*window, [&](RowRange step) { resolve(step, nodes.as<Row>() + (step.begin - window->begin)); });

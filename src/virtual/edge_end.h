@@ -7,9 +7,6 @@
 
 namespace sheaf::virt {
 
-/// A join that this many statements have used will be used by about as many more, which share the cost of an index.
-inline constexpr std::uint64_t uses_worth_an_index = 16;
-
 /// Finds the nodes at one end of an edge table's rows, for one statement.
 class EdgeEnd {
  public:

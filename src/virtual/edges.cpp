@@ -206,15 +206,17 @@ JoinCosts Edges::costs() const {
     if (!progress.has_link) costs.resolving += rows * (is_integer ? 5.0 : 30.0);
     uses = std::max(uses, progress.uses);
   }
-  // In few steps, since each makes plans anew.
+  // A join that many statements have used will be used by about as many more, which share the cost of an adjacency.
+  // That is reckoned in few steps, since each makes plans anew.
+  constexpr std::uint64_t step = 16;
   double sharers = 1;
-  for (; uses >= uses_worth_an_index; uses /= uses_worth_an_index) sharers *= uses_worth_an_index;
+  for (; uses >= step; uses /= step) sharers *= step;
   for (const Direction way : {Direction::Forward, Direction::Backward}) {
     if (is_column(way) || is_built(way)) continue;
     const bool sorts = !far(way).is_same_row();
     const bool fits = rows * (sorts ? 16 : 8) <= static_cast<double>(memory_limit_) / 4;
     costs.sorting[static_cast<std::size_t>(way)] =
-        costs.indexing + costs.resolving + (rows * (sorts ? 25 : 10) * (fits ? 1 / sharers : 1000));
+        costs.indexing + costs.resolving + (rows * (sorts ? 30 : 15) * (fits ? 1 / sharers : 1000));
   }
   return costs;
 }

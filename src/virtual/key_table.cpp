@@ -66,7 +66,7 @@ struct KeyTable::Piece {
   std::vector<VectorPtr> key;
   Selection rows;  // Live, and without a null.
   Row null_row = no_row;
-  Spread spread;  // Of one integer.
+  Spread spread;  // Of the first integer.
 
   [[nodiscard]] const std::int64_t* integers() const { return key[0]->data<std::int64_t>(); }
 };
@@ -75,6 +75,7 @@ KeyTable::KeyTable(const KeySpec& spec, RowRange range, const Crew& crew) : rang
   std::vector<Piece> pieces = read_pieces(spec, range, crew);
   for (const Piece& piece : pieces) null_row_ = std::min(null_row_, piece.null_row);
   if (spec.is_one_integer() && index_integers(pieces, crew)) return;
+  if (spec.is_two_integers() && index_pairs(pieces)) return;
   index_by_hash(spec, pieces, crew.work);
   if (repeated_row_ != no_row && !spec.order.empty()) keep_least(spec, crew.work);
 }
@@ -97,8 +98,8 @@ std::vector<KeyTable::Piece> KeyTable::read_pieces(const KeySpec& spec, RowRange
         piece.rows = not_null(piece.key.back(), piece.rows);
       }
       if (piece.rows.size() != live.size()) piece.null_row = piece.range.begin + live.without(piece.rows)[0];
-      if (!spec.is_one_integer()) continue;
-      piece.key[0] = flatten(piece.key[0], piece.rows);
+      if (!spec.is_one_integer() && !spec.is_two_integers()) continue;
+      for (VectorPtr& integers : piece.key) integers = flatten(integers, piece.rows);
       piece.spread = measure(piece.integers(), piece.rows);
     }
   });
@@ -156,6 +157,59 @@ bool KeyTable::index_integers(std::span<const Piece> pieces, const Crew& crew) {
     if (taken != no_row) return false;
   }
   return true;
+}
+
+/// Returns false unless the rows are in the order of a dense first part, few to each value, and no key repeats.
+bool KeyTable::index_pairs(std::span<const Piece> pieces) {
+  constexpr std::uint64_t most_gap = 4;
+  constexpr Row longest_run = 16;
+  const auto is_whole = [](const Piece& piece) { return piece.rows.size() == piece.range.size(); };
+  if (pieces.empty() || !std::ranges::all_of(pieces, is_whole)) return false;
+  const std::int64_t least = pieces.front().spread.least;
+  const std::uint64_t reach = distance(least, pieces.back().spread.greatest);
+  if (reach >= range_.size() * most_gap) return false;
+  Array<Row> starts(reach + 3);
+  Array<std::int64_t> seconds(range_.size());
+  std::uint64_t started = 0;  // The runs before this one have begun.
+  Row row = 0;
+  for (const Piece& piece : pieces) {
+    const std::int64_t* own_seconds = piece.key[1]->data<std::int64_t>();
+    for (Row at = 0; at < piece.range.size(); ++at, ++row) {
+      const std::uint64_t run = distance(least, piece.integers()[at]);
+      if (run > reach || run + 1 < started) return false;
+      while (started <= run) starts[started++] = row;
+      if (row - starts[run] >= longest_run) return false;
+      for (Row earlier = starts[run]; earlier < row; ++earlier) {
+        if (seconds[earlier] == own_seconds[at]) return false;
+      }
+      seconds[row] = own_seconds[at];
+    }
+  }
+  while (started < starts.size()) starts[started++] = row;
+  form_ = Form::Pairs;
+  least_ = least;
+  span_ = reach + 1;
+  rows_ = std::move(starts);
+  seconds_ = std::move(seconds);
+  return true;
+}
+
+/// The runs are found in a loop of their own, so that the cache misses overlap.
+void KeyTable::find_pairs(std::span<const VectorPtr> key, const Selection& rows, Row* found) const {
+  const VectorPtr firsts = flatten(key[0], rows);
+  const VectorPtr seconds = flatten(key[1], rows);
+  const auto run_of = [&](std::size_t row) {
+    return std::min(distance(least_, firsts->data<std::int64_t>()[row]), span_);
+  };
+  rows.for_each([&](std::size_t row) { __builtin_prefetch(seconds_.data() + rows_[run_of(row)]); });
+  rows.for_each([&](std::size_t row) {
+    const std::int64_t second = seconds->data<std::int64_t>()[row];
+    Row match = no_row;
+    for (Row at = rows_[run_of(row)], end = rows_[run_of(row) + 1]; at < end; ++at) {
+      match = seconds_[at] == second ? range_.begin + at : match;
+    }
+    found[row] = match;
+  });
 }
 
 void KeyTable::index_by_hash(const KeySpec& spec, std::span<Piece> pieces, const WorkContext& work) {
@@ -227,6 +281,7 @@ void KeyTable::find(std::span<const VectorPtr> key, const Selection& rows, Row* 
     groups_->find(key, rows, found, scratch);
     return rows.for_each([&](std::size_t row) { found[row] = found[row] == absent ? no_row : rows_[found[row]]; });
   }
+  if (form_ == Form::Pairs) return find_pairs(key, rows, found);
   const VectorPtr flat = flatten(key[0], rows);
   const auto* keys = flat->data<std::int64_t>();
   if (form_ == Form::Run) return find_in_run(keys, rows, least_, span_, range_.begin, found);
@@ -238,8 +293,8 @@ void KeyTable::find(std::span<const VectorPtr> key, const Selection& rows, Row* 
 
 std::size_t KeyTable::bytes() const {
   constexpr std::size_t bytes_per_group = 24;
-  return (ranks_.size() * sizeof(Ranks)) + ((rows_.size() + next_.size()) * sizeof(Row)) +
-         (groups_ ? groups_->size() * bytes_per_group : 0);
+  return (ranks_.size() * sizeof(Ranks)) + (seconds_.size() * sizeof(std::int64_t)) +
+         ((rows_.size() + next_.size()) * sizeof(Row)) + (groups_ ? groups_->size() * bytes_per_group : 0);
 }
 
 }  // namespace sheaf::virt

@@ -18,6 +18,9 @@ struct KeySpec {
   std::vector<ExprPtr> order;
 
   [[nodiscard]] bool is_one_integer() const { return key.size() == 1 && key[0]->type.id() == TypeId::Int64; }
+  [[nodiscard]] bool is_two_integers() const {
+    return key.size() == 2 && key[0]->type.id() == TypeId::Int64 && key[1]->type.id() == TypeId::Int64;
+  }
 };
 
 /// Finds the live rows of one range of a table by key. Read-only once made.
@@ -46,12 +49,15 @@ class KeyTable {
     Run,     ///< The keys count up as the rows do.
     Ranked,  ///< They rise with gaps.
     Direct,  ///< `rows_` is indexed by key.
+    Pairs,   ///< Two integers, in short runs by the first, which indexes the starts of the runs in `rows_`.
     Hashed,  ///< `rows_` is indexed by group.
   };
   struct Piece;
 
   static std::vector<Piece> read_pieces(const KeySpec& spec, RowRange range, const Crew& crew);
   bool index_integers(std::span<const Piece> pieces, const Crew& crew);
+  bool index_pairs(std::span<const Piece> pieces);
+  void find_pairs(std::span<const VectorPtr> key, const Selection& rows, Row* found) const;
   void index_by_hash(const KeySpec& spec, std::span<Piece> pieces, const WorkContext& work);
   void keep_least(const KeySpec& spec, const WorkContext& work);
 
@@ -61,6 +67,7 @@ class KeyTable {
   std::uint64_t span_ = 0;  // Integer keys are less than this far above the least.
   Array<Ranks> ranks_;
   Array<Row> rows_;
+  Array<std::int64_t> seconds_;
   std::optional<GroupTable> groups_;
   Array<Row> next_;  // Empty unless a key repeats.
   Row repeated_row_ = no_row;

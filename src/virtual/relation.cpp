@@ -11,6 +11,16 @@
 namespace sheaf::virt {
 namespace {
 
+/// Keys are often returned too, or are part of another join, so their pages are kept where there is ample room.
+VectorPtr read_range(const lake::Table& table, ColumnId column, RowRange range) {
+  constexpr std::size_t ample_bytes_per_row = 256;
+  const MemoryBudget* budget = MemoryBudget::current();
+  if (budget != nullptr && table.rows() > budget->limit() / ample_bytes_per_row) return table.read_once(column, range);
+  const ElementId first = range.begin;
+  return table.read(
+      column, {.ids = &first, .selected = Selection::all(range.size()), .size = range.size(), .consecutive = true});
+}
+
 class RowInputs final : public Inputs {
  public:
   RowInputs(const lake::Table& table, const ElementRows& rows) : table_(table), rows_(rows) { size = rows.size; }
@@ -30,7 +40,7 @@ class RangeInputs final : public Inputs {
   RangeInputs(const lake::Table& table, RowRange range) : table_(table), range_(range) { size = range.size(); }
 
   [[nodiscard]] VectorPtr column(Slot slot, const Selection& /*rows*/) const override {
-    return table_.read_once(slot, range_);
+    return read_range(table_, slot, range_);
   }
 
  private:
@@ -88,7 +98,7 @@ VectorPtr read(const lake::Table& table, const Expr& value, const ElementRows& r
 }
 
 VectorPtr read_once(const lake::Table& table, const Expr& value, RowRange range, const Selection& rows) {
-  if (value.kind == ExprKind::Column) return table.read_once(value.index, range);
+  if (value.kind == ExprKind::Column) return read_range(table, value.index, range);
   return Evaluator(value).evaluate(RangeInputs(table, range), rows);
 }
 

@@ -30,7 +30,7 @@ void for_each_step(RowRange rows, Body body) {
 /// The table's parts, cut to `within`.
 std::vector<RowRange> parts_within(const lake::Table& table, RowRange within);
 
-/// As the calls of lake::Table with the same names. In a range, `rows` count from its start.
+/// For some rows, and for a step of a pass over the table. In a range, `rows` count from its start.
 VectorPtr read(const lake::Table& table, const Expr& value, const ElementRows& rows);
 VectorPtr read_once(const lake::Table& table, const Expr& value, RowRange range, const Selection& rows);
 Value read_value(const lake::Table& table, const Expr& value, Row row);

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <map>
 
+#include "vector/order.h"
 #include "virtual/edges.h"
 
 namespace sheaf::virt {
@@ -20,16 +21,48 @@ class TableStatistics final : public Index {
     return (known != columns_.end() ? known : columns_.emplace(column, table.statistics(column)).first)->second;
   }
 
+  bool is_clustered(const lake::Table& table, ColumnId column) {
+    const std::scoped_lock lock(mutex_);
+    const auto known = clustered_.find(column);
+    return (known != clustered_.end() ? known : clustered_.emplace(column, rises_by_block(table, column)).first)
+        ->second;
+  }
+
  private:
+  static bool rises_by_block(const lake::Table& table, ColumnId column) {
+    std::vector<lake::Block> blocks = table.blocks(column, lake::Grain::File, {0, table.rows()});
+    if (blocks.size() == 1) blocks = table.blocks(column, lake::Grain::RowGroup, {0, table.rows()});
+    // Files come in any order.
+    const auto is_unknown = [](const lake::Block& block) {
+      return block.bounds.min.is_null() || block.bounds.max.is_null();
+    };
+    const std::size_t all = blocks.size();
+    std::erase_if(blocks, is_unknown);
+    std::ranges::sort(blocks, [](const lake::Block& left, const lake::Block& right) {
+      return compare_values(left.bounds.min, right.bounds.min) < 0;
+    });
+    std::size_t rises = 0;
+    for (std::size_t i = 1; i < blocks.size(); ++i) {
+      const lake::ValueBounds& before = blocks[i - 1].bounds;
+      rises += static_cast<std::size_t>(compare_values(before.max, blocks[i].bounds.min) <= 0 &&
+                                        compare_values(before.min, blocks[i].bounds.max) < 0);
+    }
+    return rises != 0 && rises * 4 >= all;
+  }
+
   std::mutex mutex_;
+  std::map<ColumnId, bool> clustered_;
   std::map<ColumnId, ColumnStatistics> columns_;
 };
+
+std::shared_ptr<TableStatistics> statistics_of(const lake::TablePtr& table, IndexCache& cache) {
+  return Lease<TableStatistics>(cache, fmt::format("statistics {}", table->version()), {table}).get();
+}
 
 template <class Model>
 void describe(ElementTable& described, const Model& model, IndexCache& cache, std::string& shape) {
   const lake::Table& table = *model.rows.table;
-  const std::shared_ptr<TableStatistics> statistics =
-      Lease<TableStatistics>(cache, fmt::format("statistics {}", table.version()), {model.rows.table}).get();
+  const std::shared_ptr<TableStatistics> statistics = statistics_of(model.rows.table, cache);
   described.labels = model.labels;
   described.rows = table.rows();
   fmt::format_to(std::back_inserter(shape), "\n{} {}", model.labels, fingerprint(model.rows));
@@ -221,7 +254,10 @@ std::optional<VirtualGraph::ColumnJoin> VirtualGraph::column_join(TableId edge_t
       child[0]->type.id() != parent.type.id()) {
     return std::nullopt;
   }
-  return ColumnJoin{.child = child[0]->index, .parent = parent.index};
+  const lake::TablePtr& children = model.rows.table;
+  return ColumnJoin{.child = child[0]->index,
+                    .parent = parent.index,
+                    .is_clustered = statistics_of(children, *state_->cache)->is_clustered(*children, child[0]->index)};
 }
 
 bool VirtualGraph::follows_own_row(TableId edge_table, Direction direction) const {

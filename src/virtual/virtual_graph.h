@@ -56,6 +56,7 @@ class VirtualGraph final : public GraphSnapshot {
   struct ColumnJoin {
     ColumnId child = 0;
     ColumnId parent = 0;
+    bool is_clustered = false;  ///< Many blocks of the child column share no values with others.
   };
   /// For the end that the direction leads to.
   [[nodiscard]] std::optional<ColumnJoin> column_join(TableId edge_table, Direction direction) const;

@@ -179,6 +179,28 @@ def test_a_large_table_is_checked_where_its_key_is_relied_on(db, tmp_path, query
         db.execute(query)
 
 
+@pytest.mark.parametrize("repeats", [False, True])
+def test_keys_of_two_integers_in_short_runs(db, repeats):
+    keys = [(part, supplier) for part in range(-3, 60, 2) for supplier in (9, 4, part + 100)]
+    sought = [(part, supplier) for part in range(-5, 63) for supplier in (4, 5, 101)]
+    nodes = sorted([*keys, (7, 4)], key=lambda key: key[0]) if repeats else keys
+    db.execute(
+        """CREATE VIRTUAL GRAPH v {
+             NODES N FROM $n KEY (a, b), NODES M FROM $m KEY (a, b),
+             EDGES E FROM $m SOURCE M(a, b) DESTINATION N(a, b) }""",
+        {
+            "n": pa.table(list(zip(*nodes, strict=True)), ["a", "b"]),
+            "m": pa.table(list(zip(*sought, strict=True)), ["a", "b"]),
+        },
+    )
+    query = "USE v MATCH ()-[:E]->(n) RETURN n.a, n.b"
+    if repeats:
+        with pytest.raises(sheafdb.Error, match="a = 7, b = 4"):
+            db.execute(query)
+    else:
+        assert sorted(db.execute(query).fetchall()) == sorted(set(keys) & set(sought))
+
+
 @pytest.mark.parametrize(
     "references",
     [pa.array([7, 8, None], pa.int8()), [7.0, 7.5, None], ["7", "007", "x"], pa.array([7, 2**63, None], pa.uint64())],
