@@ -189,6 +189,7 @@ logical::Match RowPattern::build(Scope& scope) {
   for (const Part& part : parts_) {
     if (part.arms.size() > 1) continue;
     const Place& child = place(part.child, match);
+    graph_.offer_key(child, part.arms[0].rule.terms[subject_at].identified().values);
     connect_arm(graph_, match, part.arms[0], child, place(part.parent, match));
   }
   for (const auto& [variable, uses] : variables_) bind(variable, uses, match, scope);

@@ -220,6 +220,24 @@ rdf::Shape RowGraph::read(const Place& place, const rdf::Shape& shape) {
   return shape.over(std::move(values));
 }
 
+void RowGraph::offer_key(const Place& place, std::span<const ExprPtr> values) {
+  const auto qualifies = [&](const ExprPtr& value) {
+    return value->kind == ExprKind::Column && place.rows.table->bounds(value->index).nulls == 0;
+  };
+  std::vector<ColumnId>& key = model_.nodes[place.table].key;
+  if (!key.empty() || values.empty() || !std::ranges::all_of(values, qualifies) ||
+      !lake_.is_unique(place.rows, values)) {
+    return;
+  }
+  for (const ExprPtr& value : values) {
+    const std::string name = read(place, value)->name;
+    const std::vector<PropertyColumn>& columns = schema_.nodes[place.table].columns;
+    const auto column =
+        static_cast<ColumnId>(std::ranges::find(columns, name, &PropertyColumn::name) - columns.begin());
+    if (!std::ranges::contains(key, column)) key.push_back(column);
+  }
+}
+
 void RowGraph::add_edge(logical::Match& match, const Place& child, std::vector<ExprPtr> child_keys, const Place& parent,
                         std::vector<ExprPtr> parent_keys, const ExprPtr& order) {
   using How = virt::EndModel::Match;

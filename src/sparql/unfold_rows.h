@@ -80,6 +80,10 @@ class RowGraph {
   ExprPtr read(const Place& place, const ExprPtr& value);
   rdf::Shape read(const Place& place, const rdf::Shape& shape);
 
+  /// Makes `values` the key of the place's table if they are columns that qualify, so that the planner can look a row
+  /// up and group by it.
+  void offer_key(const Place& place, std::span<const ExprPtr> values);
+
   /// Adds an edge from each row of `child` to the rows of `parent` with the same keys, or with an `order`, to the
   /// least.
   void add_edge(logical::Match& match, const Place& child, std::vector<ExprPtr> child_keys, const Place& parent,

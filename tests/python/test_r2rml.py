@@ -303,3 +303,13 @@ def test_explain_says_why_a_fast_path_declined(graph):
     assert "row_corridor" not in graph.explain("SELECT * { ?s :amount ?a ; :shop [ :city ?c ] }")
     assert "row_corridor: rows of <sale> may repeat" in graph.explain("SELECT * { ?s :buyer ?b }")
     assert "fused_aggregate: the values of ?k" in graph.explain("SELECT (COUNT(*) AS ?n) { ?k :price ?p } GROUP BY ?k")
+
+
+@pytest.mark.parametrize("repeated", [False, True])
+def test_a_limit_tries_the_first_rows_and_then_all(graph, repeated):
+    rows = 600_000
+    ids = [0] * (rows - 1) + [1] if repeated else list(range(rows))
+    graph.create(triples_map("t", ROW, column("v")), t={"id": ids, "v": [0] * (rows - 1) + [1]})
+    assert graph.rows("SELECT ?v { ?s :v ?v FILTER (?v > 0) } LIMIT 1") == {(1,): 1}
+    found = graph.rows("SELECT ?s { ?s :v ?v } LIMIT 5")
+    assert list(found.values()) == [1] * (2 if repeated else 5)
