@@ -15,6 +15,11 @@ struct JoinKeys {
   std::vector<ExprPtr> probe;
 };
 
+template <class Kind>
+bool has(const logical::Clauses& body) {
+  return std::ranges::any_of(body, [](const logical::Clause& clause) { return std::holds_alternative<Kind>(clause); });
+}
+
 /// The hash table has NaN join nothing, while `=` has it equal itself.
 bool is_hashable(const Type& type) { return !type.is_nested() && type != TypeId::Null && type != TypeId::Float64; }
 
@@ -46,6 +51,10 @@ bool lower_call_as_join(Stream& stream, const logical::Call& call, std::span<con
                         const Demand& after) {
   Context& context = stream.context();
   if (call.optional || !context.allows(Switch::HashJoin) || (stream.ordered && after.order_matters)) return false;
+  if (!context.query.other_graphs.empty() || has<logical::Invoke>(call.body) ||
+      (after.order_matters && has<logical::Sort>(call.body))) {
+    return false;
+  }
   const BodyFacts facts(context, call.body);
   if (facts.effects.random || !stream.bound_among(facts.read).empty() || context.mode.cautious) return false;
   const JoinKeys keys = find_keys(stream, following);

@@ -439,7 +439,7 @@ Binding call_function(std::string_view name, std::span<const Binding> arguments,
 Binding call_cast(std::string_view iri, const Binding& argument) {
   const std::string type(iri.substr(rdf::xsd_namespace.size()));
   const rdf::Term target = rdf::xsd_literal(type);
-  if (const ExprPtr value = native_of(argument.shape)) {
+  if (const ExprPtr value = argument.shape.is_constant() ? nullptr : native_of(argument.shape)) {
     const bool is_exact = value->type.is_numeric() && value->type != TypeId::Float64;
     if (argument.shape.header == target || (type == "decimal" && is_exact)) {
       return {Shape::of(target, type == "decimal" && value->type == TypeId::Int64

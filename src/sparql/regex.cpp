@@ -70,18 +70,19 @@ struct ReplacementPart {
   int group = -1;
 };
 
-std::optional<std::vector<ReplacementPart>> parse_replacement(std::string_view replacement, int groups) {
+std::optional<std::vector<ReplacementPart>> parse_replacement(std::string_view replacement, int groups,
+                                                              bool is_literal) {
   std::vector<ReplacementPart> parts(1);
   for (std::size_t i = 0; i < replacement.size(); ++i) {
     const auto next = [&] { return i + 1 < replacement.size() ? replacement[i + 1] : '\0'; };
-    if (replacement[i] == '$') {
+    if (replacement[i] == '$' && !is_literal) {
       if (!is_digit(next())) return std::nullopt;
       int group = replacement[++i] - '0';
       while (is_digit(next()) && (group * 10) + (next() - '0') <= groups)
         group = (group * 10) + (replacement[++i] - '0');
       if (group <= groups) parts.back().group = group;
       parts.emplace_back();
-    } else if (replacement[i] != '\\') {
+    } else if (replacement[i] != '\\' || is_literal) {
       parts.back().text += replacement[i];
     } else if (next() == '\\' || next() == '$') {
       parts.back().text += replacement[++i];
@@ -120,8 +121,7 @@ bool Regex::matches(std::string_view text) const {
 
 std::optional<std::string> Regex::replace(std::string_view text, std::string_view replacement) const {
   const int count = compiled_->NumberOfCapturingGroups();
-  const auto parts = flags_.contains('q') ? std::vector<ReplacementPart>{{std::string(replacement)}}
-                                          : parse_replacement(replacement, count);
+  const auto parts = parse_replacement(replacement, count, flags_.contains('q'));
   if (!parts || matches("")) return std::nullopt;
   std::vector<absl::string_view> groups(static_cast<std::size_t>(count) + 1);
   std::string out;

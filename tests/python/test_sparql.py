@@ -67,8 +67,9 @@ def operators(db, query):
     return [row[1].strip() for row in db.sparql(f"EXPLAIN {PREFIXES}{query}")]
 
 
-def test_columns_have_the_types_of_the_tables(people):
-    result = people.sparql(
+def test_columns_have_the_types_of_the_tables(db, setup):
+    db.execute(setup)
+    result = db.sparql(
         PREFIXES + "SELECT * { ?p :name ?name ; :age ?age ; :pay ?pay ; :score ?score ; :born ?born } ORDER BY ?p"
     )
     assert result.columns == ["p", "name", "age", "pay", "score", "born"]
@@ -166,6 +167,12 @@ def test_aggregates(people):
     assert terms(people, f"SELECT (SUM(IF(?pay > 5, ?pay + 0.5, 0)) AS ?s) {teams}") == [
         '"10.5"^^<decimal>',
         '"0"^^<integer>',
+    ]
+
+
+def test_a_cast_keeps_the_time_zone(people):
+    assert rows(people, 'SELECT (TZ(xsd:dateTime("2020-01-31T10:20:30-08:00"^^xsd:dateTime)) AS ?z) {}') == [
+        ("-08:00",)
     ]
 
 
