@@ -1,6 +1,7 @@
 """Random queries over random tables give one answer, with fast paths or without, and from an independent system."""
 
 import random
+import re
 from collections import Counter
 
 import pyarrow as pa
@@ -43,18 +44,37 @@ def check_sparql(db, query, expected):
         raise Failed(f"with LIMIT {query.limit}, {len(got.rows)} rows are no such part of the {len(expected.rows)}")
 
 
-@pytest.mark.parametrize("seed", seeds(18))
-def test_sparql_agrees_with_oxigraph(db, tmp_path, seed):
-    rng = random.Random(seed)
+def map_random_tables(db, folder, rng, seed):
     tidy, keep_min = seed % 3 == 0, seed % 4 == 1
     tables = {name: random_lake.random_rows(rng, unique=tidy or rng.random() < 0.5) for name in TABLES}
     for name, rows in tables.items():
-        random_lake.write_table(rng, rows, tmp_path, name)
+        random_lake.write_table(rng, rows, folder, name)
     maps = random_lake.random_mapping(rng, colliding=seed % 3 == 2)
-    (tmp_path / "mapping.ttl").write_text(random_lake.turtle(maps))
-    mapped.use_mapping(db, tmp_path / "mapping.ttl", tmp_path, "DUPLICATE KEYS KEEP MIN" if keep_min else "")
+    (folder / "mapping.ttl").write_text(random_lake.turtle(maps))
+    mapped.use_mapping(db, folder / "mapping.ttl", folder, "DUPLICATE KEYS KEEP MIN" if keep_min else "")
+    return tables, maps, [quad for each in maps for quad in each.quads(tables, keep_min)]
 
-    quads = [quad for each in maps for quad in each.quads(tables, keep_min)]
+
+@pytest.mark.parametrize("seed", seeds(12))
+def test_gql_sees_the_classes_and_references_of_a_mapping(db, tmp_path, seed):
+    _, _, quads = map_random_tables(db, tmp_path, random.Random(seed), seed)
+    links = {
+        (quad.subject.value, re.split("[/#]", quad.predicate.value)[-1], quad.object.value)
+        for quad in quads
+        if isinstance(quad.object, ox.NamedNode)
+    }
+    classes = {(node, kind.removeprefix(random_lake.EX)) for node, name, kind in links if name == "type"}
+    nodes = {node for node, _ in classes}
+    edges = {link for link in links if link[2] in nodes}
+    for _ in each_setting(db):
+        assert Counter(db.execute("MATCH (n) FOR label IN labels(n) RETURN n.iri, label")) == Counter(classes)
+        assert Counter(db.execute("MATCH (a)-[e]->(b) RETURN a.iri, labels(e)[0], b.iri")) == Counter(edges)
+
+
+@pytest.mark.parametrize("seed", seeds(18))
+def test_sparql_agrees_with_oxigraph(db, tmp_path, seed):
+    rng = random.Random(seed)
+    tables, maps, quads = map_random_tables(db, tmp_path, rng, seed)
     rdf.require_same(by_value(rdf.dataset(quads)), by_value(mapped.written_quads(db)))
     store = ox.Store()
     store.extend(quads)
