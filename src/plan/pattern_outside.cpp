@@ -195,9 +195,27 @@ void PatternLowering::add_memberships(OutsideScanSpec& spec, std::vector<std::st
     const std::vector<Hop>& hops = edge.way_from(scanned).traversal.hops;
     if (hops.size() != 1 || !graph.follows_own_row(hops[0].edges, hops[0].direction)) continue;
     const auto join = graph.column_join(hops[0].edges, hops[0].direction);
-    const Route* route = join && join->is_clustered ? route_to_members(other) : nullptr;
-    if (route == nullptr || route->cost * blocking_factor(context_) > pattern_.nodes[scanned].rows / 8) continue;
-    const BridgeId weights = build_weights({.kind = Goal::Kind::Reached, .scope = bit(other), .root = other});
+    if (!join || !join->is_clustered) continue;
+    const double rows = pattern_.nodes[scanned].rows;
+    Goal members{.kind = Goal::Kind::Reached, .scope = bit(other), .root = other};
+    const Route* own = route_to_members(other);
+    if (own == nullptr || own->cost * blocking_factor(context_) > rows / 8) {
+      // All that lies beyond the node is worth matching twice if only a handful of nodes will be left.
+      constexpr int most_nodes = 4;
+      constexpr double handful = 64;
+      members.scope = pattern_.component(other, goal_.scope & ~progress_.done & ~bit(scanned));
+      const auto is_link_of_part = [&](const Pattern::Edge& one) {
+        return one.link && (one.nodes() & members.scope) != 0;
+      };
+      if (!context_.allows(Switch::NodeWeights) || std::popcount(members.scope) > most_nodes ||
+          (members.scope & pattern_.correlated) != 0 || std::ranges::any_of(pattern_.edges, is_link_of_part)) {
+        continue;
+      }
+      const Route& route = finder_.route_to(members);
+      if (route.flat_rows > handful || route.flat_rows * 2 > pattern_.nodes[other].rows || route.cost > rows * 5)
+        continue;
+    }
+    const BridgeId weights = build_weights(members);
     std::ranges::find(spec.sources, hops[0].from, &OutsideScanSpec::Source::table)
         ->memberships.push_back(
             {.column = join->child, .weights = weights, .nodes = hops[0].to, .node_column = join->parent});

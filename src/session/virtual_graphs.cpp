@@ -34,7 +34,19 @@ std::string absolute(const std::string& location, const Record& options) {
     return location;
   std::string_view rest = location;
   while (rest.starts_with("./")) rest.remove_prefix(std::min(rest.find_first_not_of('/', 1), rest.size()));
-  return std::filesystem::absolute(rest.empty() ? "." : rest).string();
+  if (rest.starts_with('/')) return location;
+  const std::filesystem::path here = std::filesystem::current_path();
+  if (rest.empty() || rest == ".") return here.string();
+  std::error_code unknown;
+  if (rest.find_first_of("*?[") == std::string_view::npos || std::filesystem::exists(rest, unknown)) {
+    return (here / rest).string();
+  }
+  // The working folder's name is no part of the glob.
+  std::string folder;
+  for (const char letter : here.string()) {
+    folder += std::string_view("*?[").contains(letter) ? std::string{'[', letter, ']'} : std::string{letter};
+  }
+  return (std::filesystem::path(folder) / rest).string();
 }
 
 VirtualTable define_table(StatementContext& context, const gql::CopyFrom& item, std::span<const VirtualTable> earlier) {

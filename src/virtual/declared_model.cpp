@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "lake/file_set.h"
+
 namespace sheaf::virt {
 namespace {
 
@@ -55,23 +57,77 @@ std::vector<Property> properties_of(const CopySpec& spec, const lake::Table& tab
 class ModelBuilder {
  public:
   ModelBuilder(const VirtualDefinition& definition, Workspace& workspace, const WorkContext& work)
-      : definition_(definition) {
-    for (const VirtualTable& item : definition.tables) tables_.push_back(open(item, workspace, work));
+      : definition_(definition), workspace_(workspace), work_(work), text_columns_(definition.tables.size()) {
+    for (const VirtualTable& item : definition.tables) tables_.push_back(open(item));
   }
 
   GraphModel build() {
-    for (const bool edges : {false, true}) {
-      for (std::size_t i = 0; i < tables_.size(); ++i) {
-        const CopySpec& spec = definition_.tables[i].spec;
-        if (spec.edges == edges) edges ? add_edges(spec, tables_[i]) : add_nodes(spec, tables_[i]);
+    for (std::size_t i = 0; i < tables_.size(); ++i) {
+      for (const ExprPtr& part : find_columns(*tables_[i], definition_.tables[i].spec.key)) {
+        if (part->type.id() == TypeId::Float64) read_as_text(i, part->name);
       }
     }
+    add_tables(false);
+    for (std::size_t i = 0; i < tables_.size(); ++i) {
+      const CopySpec& spec = definition_.tables[i].spec;
+      if (spec.source) match_text_keys(i, *spec.source, "SOURCE");
+      if (spec.destination) match_text_keys(i, *spec.destination, "DESTINATION");
+    }
+    model_.nodes.clear();
+    add_tables(false);
+    add_tables(true);
     return std::move(model_);
   }
 
  private:
+  void add_tables(bool edges) {
+    for (std::size_t i = 0; i < tables_.size(); ++i) {
+      const CopySpec& spec = definition_.tables[i].spec;
+      if (spec.edges == edges) edges ? add_edges(spec, tables_[i]) : add_nodes(spec, tables_[i]);
+    }
+  }
+
+  /// An integer is inferred only from the text that it prints as, so it finds a text key as it is.
+  void match_text_keys(std::size_t item, const EndPointSpec& end, std::string_view clause) {
+    for (const TableId id : tables_for(end, clause)) {
+      const NodeModel& nodes = model_.nodes[id];
+      for (std::size_t part = 0; part < nodes.key.size(); ++part) {
+        const TypeId own = find_columns(*tables_[item], {end.columns[part]})[0]->type.id();
+        if (nodes.properties[nodes.key[part]].value->type.id() == TypeId::String && own != TypeId::String &&
+            own != TypeId::Int64 && own != TypeId::Null) {
+          read_as_text(item, end.columns[part]);
+        }
+      }
+    }
+  }
+
+  /// Undoes the inference of a CSV column's type, for every item over the table: as keys, 1.10 and 1.1 differ.
+  void read_as_text(std::size_t item, const std::string& column) {
+    const VirtualTable& table = definition_.tables[item];
+    Record options = table.options.all();
+    if (!table.stream_name.empty() || lake::find_iceberg(table.locations, options) ||
+        lake::find_files(table.locations, options).format != InputFormat::Csv) {
+      return;
+    }
+    auto given = std::ranges::find(options, "types", &Record::value_type::first);
+    if (given == options.end()) given = options.emplace(given, "types", Record());
+    Record types = given->second.is_null() ? Record() : given->second.as<Record>();
+    if (std::ranges::contains(types, column, &Record::value_type::first)) return;
+    std::vector<std::string> columns = text_columns_[item];
+    columns.push_back(column);
+    for (const std::string& name : columns) types.emplace_back(name, "STRING");
+    given->second = std::move(types);
+    const lake::TablePtr inferred = tables_[item];
+    const lake::TablePtr reopened = workspace_.open(table.locations, options, work_);
+    for (std::size_t i = 0; i < tables_.size(); ++i) {
+      if (tables_[i] != inferred) continue;
+      tables_[i] = reopened;
+      text_columns_[i] = columns;
+    }
+  }
+
   /// Items that name the same files see one version of them.
-  lake::TablePtr open(const VirtualTable& item, Workspace& workspace, const WorkContext& work) const {
+  lake::TablePtr open(const VirtualTable& item) const {
     if (item.stream_rows) return std::static_pointer_cast<const lake::Table>(item.stream_rows);
     if (!item.stream_name.empty()) {
       throw Error(status::io_error,
@@ -86,7 +142,7 @@ class ModelBuilder {
         return tables_[i];
       }
     }
-    return workspace.open(item.locations, options, work);
+    return workspace_.open(item.locations, options, work_);
   }
 
   void add_nodes(const CopySpec& spec, const lake::TablePtr& table) {
@@ -169,7 +225,11 @@ class ModelBuilder {
   }
 
   const VirtualDefinition& definition_;
-  std::vector<lake::TablePtr> tables_;  // For each of the definition's.
+  Workspace& workspace_;
+  const WorkContext& work_;
+  // For each of the definition's tables.
+  std::vector<lake::TablePtr> tables_;
+  std::vector<std::vector<std::string>> text_columns_;
   GraphModel model_;
 };
 

@@ -228,6 +228,15 @@ def test_the_catalog_keeps_absolute_paths_and_no_stream(tmp_path, monkeypatch):
             db.execute("USE frame MATCH (n) RETURN n.id")
 
 
+def test_a_glob_is_not_misled_by_the_name_of_the_working_folder(db, tmp_path, monkeypatch):
+    for number, name in enumerate(["x [1]", "x 1"]):
+        (tmp_path / name).mkdir()
+        write(tmp_path / name / "n.parquet", 10, id=[number])
+    monkeypatch.chdir(tmp_path / "x [1]")
+    db.execute("CREATE VIRTUAL GRAPH v { NODES N FROM '*.parquet', NODES M FROM 'n.parquet' }")
+    assert db.execute("USE v MATCH (n) RETURN n.id").fetchall() == [(0,), (0,)]
+
+
 def test_an_error_does_not_quote_a_secret(db):
     with pytest.raises(sheafdb.Error) as raised:
         db.execute("CREATE VIRTUAL GRAPH v { NODES N FROM 'n.parquet' WITH {s3_secret_access_key: 'hush'} oops }")
