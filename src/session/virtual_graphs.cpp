@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
 #include <filesystem>
 #include <ranges>
 
@@ -35,6 +36,8 @@ std::string absolute(const std::string& location, const Record& options) {
   std::string_view rest = location;
   while (rest.starts_with("./")) rest.remove_prefix(std::min(rest.find_first_not_of('/', 1), rest.size()));
   if (rest.starts_with('/')) return location;
+  const char* home = std::getenv("HOME");  // NOLINT(concurrency-mt-unsafe)
+  if (home != nullptr && location.starts_with("~/")) return home + location.substr(1);
   const std::filesystem::path here = std::filesystem::current_path();
   if (rest.empty() || rest == ".") return here.string();
   std::error_code unknown;
