@@ -78,8 +78,14 @@ std::vector<FileStatus> files_in_folder(const FileSystem& system, const std::str
           fmt::format("cannot read '{}' as plain files: '{}' is part of an Iceberg table", folder, file.location),
           std::nullopt, "name the folder of one table");
     }
-    return std::ranges::any_of(segments_of(below), is_hidden) ||
-           (!has_format && !is_parquet(file.location) && !is_csv(file.location));
+    if (std::ranges::any_of(segments_of(below), is_hidden)) return true;
+    // Hive's data files have no extension.
+    if (!has_format && extension_of(file.location).empty()) {
+      throw Error(status::data_exception, fmt::format("cannot tell whether '{}' is part of the table", file.location),
+                  std::nullopt,
+                  "add WITH {format: 'parquet'} to read every file, or name some, as in 'folder/**/*.parquet'");
+    }
+    return !has_format && !is_parquet(file.location) && !is_csv(file.location);
   });
   if (files.empty()) {
     throw Error(status::io_error, fmt::format("cannot read '{}': the folder has no Parquet or CSV files", folder),

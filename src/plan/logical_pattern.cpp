@@ -57,6 +57,12 @@ std::vector<Slot> bound_slots(const Match& match) {
 
 bool merge(Match& match, const Match& later, const GraphSchema& schema) {
   if (match.nodes.size() + later.nodes.size() > most_pattern_nodes) return false;
+  // A node inside a link is known only once that is searched, so it cannot be a node of the same pattern.
+  for (const PathLink& link : match.links) {
+    for (const PathOutput& output : link.outputs) {
+      if (std::ranges::contains(later.nodes, output.slot, &PatternNode::slot)) return false;
+    }
+  }
   for (const PatternNode& node : later.nodes) {
     const auto known = std::ranges::find(match.nodes, node.slot, &PatternNode::slot);
     if (known == match.nodes.end()) {

@@ -128,6 +128,7 @@ class Rewriter {
     };
     std::ranges::for_each(match.nodes, record);
     std::ranges::for_each(match.edges, record);
+    for (const Slot slot : logical::bound_slots(match)) seen_.bound.insert(slot);
   }
 
   void add(logical::Match match) {

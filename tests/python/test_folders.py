@@ -72,6 +72,7 @@ def test_a_bad_row_of_a_partition_is_located(db, tmp_path):
     [
         (["notes.txt"], "no Parquet or CSV files"),
         (["a.parquet", "b.csv"], "different formats"),
+        (["a.parquet", "000001_0"], "cannot tell whether"),
         (["a.parquet", "_delta_log/0.json"], "Delta Lake"),
         (["t/data/a.parquet", "t/metadata/v1.metadata.json"], "part of an Iceberg table"),
     ],

@@ -107,3 +107,11 @@ def test_the_first_trail_to_a_target_comes_soon(graphs):
     db, graph = graphs
     [(length,)] = db.execute("MATCH p = TRAIL ({id: 3})->+({id: 2000}) RETURN path_length(p) LIMIT 1").fetchall()
     assert length < 2 * nx.shortest_path_length(graph, 3, 2000)
+
+
+def test_a_node_inside_a_link_serves_a_later_match():
+    db = sheafdb.connect()
+    db.execute("INSERT (:A {id: 1})-[:E]->(:B {id: 2})-[:E]->(:C {id: 3})")
+    assert db.execute("MATCH ANY (:A)->(m)->+() MATCH (m)->(n) RETURN n.id").fetchall() == [(3,)]
+    assert db.execute("MATCH (:A)(->(m))? MATCH (m:B) RETURN m.id").fetchall() == [(2,)]
+    assert db.execute("MATCH (:A)(->(m))? MATCH (m:C) RETURN m.id").fetchall() == []
