@@ -119,6 +119,24 @@ Type unify_results(std::span<ExprPtr* const> results) {
   return others;
 }
 
+/// Casts a date that is compared with a local datetime, and a record that is compared with a map. Joins, keys and
+/// indexes then see two values of one type.
+void align_operands(std::string_view name, ExprPtr& left, ExprPtr& right, std::optional<Span> span) {
+  static constexpr std::string_view comparisons[] = {"=", "<>", "<", "<=", ">", ">="};
+  const bool is_list = name == "in" && right->type.id() == TypeId::List;
+  if (!is_list && !std::ranges::contains(comparisons, name)) return;
+  const TypeId first = left->type.id();
+  const TypeId second = is_list ? right->type.element().id() : right->type.id();
+  for (const auto& [from, to] :
+       {std::pair(TypeId::Date, TypeId::LocalDateTime), std::pair(TypeId::Record, TypeId::Map)}) {
+    const bool casts_left = first == from && second == to;
+    if (!casts_left && (first != to || second != from)) continue;
+    const Type type = to == TypeId::Map ? Type::map(TypeId::String, TypeId::Any) : Type(to);
+    ExprPtr& operand = casts_left ? left : right;
+    operand = make_cast(operand, is_list && !casts_left ? Type::list(type) : type, span);
+  }
+}
+
 }  // namespace
 
 ExprPtr make_literal(Value value) {
@@ -139,6 +157,7 @@ ExprPtr make_column(Slot slot, Type type, std::string name) {
 }
 
 ExprPtr make_call(std::string_view name, std::vector<ExprPtr> arguments, std::optional<Span> span) {
+  if (arguments.size() == 2) align_operands(name, arguments[0], arguments[1], span);
   std::vector<Type> types;
   types.reserve(arguments.size());
   for (const ExprPtr& argument : arguments) types.push_back(argument->type);

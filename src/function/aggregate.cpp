@@ -25,8 +25,10 @@ constexpr auto aggregates = std::to_array<Named>({
     {"count", Count, "count(ANY | *) -> INT64", "How many values are not null; with `*`, how many rows there are."},
     {"sum", Sum, "sum(number | DURATION) -> the same", "The total. Integers fail only if the total is out of range."},
     {"avg", Avg, "avg(number | DURATION) -> FLOAT64 | DECIMAL | DURATION", "The mean."},
-    {"min", Min, "min(ANY) -> ANY", "The first value in the order of `ORDER BY`."},
-    {"max", Max, "max(ANY) -> ANY", "The last value in the order of `ORDER BY`."},
+    {"min", Min, "min(ANY) -> ANY",
+     "The first value in the order of `ORDER BY`. Temporal values must be comparable (22G04)."},
+    {"max", Max, "max(ANY) -> ANY",
+     "The last value in the order of `ORDER BY`. Temporal values must be comparable (22G04)."},
     {"collect_list", CollectList, "collect_list(ANY) -> LIST", "The values; an empty list if there are none."},
     {"stddev_samp", StddevSamp, "stddev_samp(number) -> FLOAT64", "The standard deviation of a sample of two or more."},
     {"stddev_pop", StddevPop, "stddev_pop(number) -> FLOAT64", "The standard deviation of a population."},
@@ -47,7 +49,7 @@ constexpr auto aggregates = std::to_array<Named>({
     {"count_if", Count, "count_if(BOOL) -> INT64", "How many values are true."},
     {"bool_and", Min, "bool_and(BOOL) -> BOOL", "Whether all values are true."},
     {"bool_or", Max, "bool_or(BOOL) -> BOOL", "Whether some value is true."},
-    {"any_value", Min, "any_value(ANY) -> ANY", "One of the values."},
+    {"any_value", ArgMin, "any_value(ANY) -> ANY", "One of the values."},
 });
 
 Type total_type(AggregateKind kind, const Type& argument) {

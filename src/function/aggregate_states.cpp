@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "function/comparison.h"
+
 namespace sheaf::aggregate_states {
 namespace {
 
@@ -19,6 +21,16 @@ Decimal fitted(const Decimal& total, Weight rows, const Type& type, bool average
 }
 
 }  // namespace
+
+void require_same_scale(const Value& left, const Value& right) {
+  const auto is_temporal = [](TypeId id) { return id >= TypeId::Date && id <= TypeId::MonthDuration; };
+  const TypeId first = std::min(left.type_id(), right.type_id());
+  const TypeId second = std::max(left.type_id(), right.type_id());
+  if (first == second || is_date_and_datetime(first, second) || (!is_temporal(first) && !is_temporal(second))) return;
+  throw Error(status::not_comparable,
+              fmt::format("there is no order between {} and {}", Type(first).to_string(), Type(second).to_string()),
+              std::nullopt, "convert the values to one type with CAST");
+}
 
 double as_float(const Value& number) {
   if (number.type_id() == TypeId::Float64) return number.as<double>();

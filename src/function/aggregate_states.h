@@ -45,6 +45,15 @@ struct Count {
 
 __extension__ using Int128 [[gnu::aligned(8)]] = __int128;
 
+/// `term` is `value`, or a multiple of it.
+inline void add_float(double& total, double value, double term) {
+  const double sum = total + term;
+  if (std::isinf(sum)) [[unlikely]] {
+    if (std::isfinite(total) && std::isfinite(value)) throw_overflow("the total of the floats");
+  }
+  total = sum;
+}
+
 inline void add_product(Int128& total, Int128 value, Weight weight) {
   __extension__ __int128 product = 0;
   if (weight == saturated_weight && value != 0) throw_too_many_rows();
@@ -55,7 +64,7 @@ inline void add_product(Int128& total, Int128 value, Weight weight) {
 }
 inline void add_product(double& total, double value, Weight weight) {
   if (weight == saturated_weight && value != 0 && std::isfinite(value)) throw_too_many_rows();
-  total += value * static_cast<double>(weight);
+  add_float(total, value, value * static_cast<double>(weight));
 }
 
 inline double mean(long double total, Weight rows) {
@@ -87,7 +96,7 @@ struct Total {
       }
       total = sum;
     } else {
-      total += value;
+      add_float(total, value, value);
     }
     rows = add_weights(rows, 1);
   }
@@ -211,6 +220,9 @@ struct Product {
   }
 };
 
+/// Throws if one is a temporal value and the other is not on the same scale, so that neither is the earlier.
+void require_same_scale(const Value& left, const Value& right);
+
 template <class T, bool Largest>
 struct Extreme {
   using Input = T;
@@ -226,6 +238,9 @@ struct Extreme {
     }
   }
   void add(const T& value) {
+    if constexpr (std::is_same_v<T, Value>) {
+      if (seen) require_same_scale(best, value);
+    }
     if constexpr (std::is_integral_v<T>) {
       best = Largest ? std::max(best, value) : std::min(best, value);
     } else if (!seen || (Largest ? precedes(best, value) : precedes(value, best))) {

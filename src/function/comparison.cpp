@@ -9,6 +9,7 @@
 #include "function/decimal_kernels.h"
 #include "function/dynamic.h"
 #include "function/library.h"
+#include "function/list_rows.h"
 #include "function/logic.h"
 #include "vector/conversion.h"
 #include "vector/order.h"
@@ -59,9 +60,25 @@ bool is_number(TypeId id) { return Type(id).is_numeric(); }
 bool has_order(TypeId id) { return id != TypeId::Record && id != TypeId::Map && id != TypeId::Path; }
 bool alike(TypeId left, TypeId right) { return left == right || (is_number(left) && is_number(right)); }
 
+bool is_map_and_record(TypeId left, TypeId right) {
+  return std::min(left, right) == TypeId::Record && std::max(left, right) == TypeId::Map;
+}
+
+Value as_map(const Value& keyed) {
+  if (keyed.type_id() == TypeId::Map) return keyed;
+  return Map(keyed.as<Record>().begin(), keyed.as<Record>().end());
+}
+
+void refuse_date_and_datetime(TypeId left, TypeId right) {
+  if (!is_date_and_datetime(left, right)) return;
+  throw Error(status::not_comparable, "a DATE and a LOCAL DATETIME do not compare inside a list, a record or an ANY",
+              std::nullopt, "CAST both to LOCAL DATETIME");
+}
+
 /// Negative, zero or positive; nothing if a null, a record or unlike types stand where the order is decided.
 std::optional<int> order_values(const Value& left, const Value& right) {
   const TypeId id = left.type_id();
+  refuse_date_and_datetime(id, right.type_id());
   if (id == TypeId::Null || !has_order(id) || !alike(id, right.type_id())) return std::nullopt;
   if (id != TypeId::List) return compare_values(left, right);
   const List& first = left.as<List>();
@@ -74,12 +91,13 @@ std::optional<int> order_values(const Value& left, const Value& right) {
 
 template <Relation Wanted>
 VectorPtr compare_nested(const KernelCall& call) {
-  return tabulate_truth(call, [&](std::size_t row) {
+  const auto holds = [&](std::size_t row) {
     const Value left = value_at(*call.arguments[0], static_cast<Row>(row));
     const Value right = value_at(*call.arguments[1], static_cast<Row>(row));
     if (Wanted == Relation::Equal) return values_equal(left, right);
     return order_values(left, right).transform([](int order) { return order < 0; });
-  });
+  };
+  return fail_together(call, TypeId::Bool, [&] { return tabulate_truth(call, holds); });
 }
 
 VectorPtr equate_unlike(const KernelCall& call) {
@@ -105,6 +123,8 @@ KernelPtr relation_kernel(std::span<const Type> types) {
   if (left == TypeId::Null || right == TypeId::Null) return make_constant_kernel(TypeId::Bool, {});
   if (left == TypeId::Any || right == TypeId::Any)
     return make_dynamic_kernel(TypeId::Bool, {}, relation_kernel<Wanted>);
+  if (is_date_and_datetime(left, right) || is_map_and_record(left, right))
+    return make_kernel({}, &compare_nested<Wanted>);
   if (!alike(left, right)) {
     return Wanted == Relation::Equal ? make_kernel({}, &equate_unlike) : make_constant_kernel(TypeId::Bool, {});
   }
@@ -187,9 +207,15 @@ BoundFunction bind_comparison(std::span<const Type> types) {
 
 }  // namespace
 
+bool is_date_and_datetime(TypeId left, TypeId right) {
+  return std::min(left, right) == TypeId::Date && std::max(left, right) == TypeId::LocalDateTime;
+}
+
 std::optional<bool> values_equal(const Value& left, const Value& right) {
   if (left.is_null() || right.is_null()) return std::nullopt;
   const TypeId id = left.type_id();
+  refuse_date_and_datetime(id, right.type_id());
+  if (is_map_and_record(id, right.type_id())) return values_equal(as_map(left), as_map(right));
   if (id != right.type_id() || id < TypeId::List || id > TypeId::Map) return compare_values(left, right) == 0;
 
   bool unknown = false;

@@ -10,4 +10,8 @@ namespace sheaf {
 /// if everything else is equal.
 std::optional<bool> values_equal(const Value& left, const Value& right);
 
+/// Whether one is a DATE and the other a LOCAL DATETIME. Where the types say so, `make_call` casts the date. Where only
+/// the values do, comparing them is an error, because keys and indexes hold the two apart.
+bool is_date_and_datetime(TypeId left, TypeId right);
+
 }  // namespace sheaf

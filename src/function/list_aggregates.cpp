@@ -39,7 +39,8 @@ BoundFunction bind_aggregate(std::span<const Type> types) {
   const auto apply = [type](const KernelCall& call) {
     return fail_together(call, type, [&] { return aggregate_lists(call, Kind, type); });
   };
-  constexpr bool fallible = Kind != AggregateKind::Count && Kind != AggregateKind::Min && Kind != AggregateKind::Max;
+  constexpr bool is_extreme = Kind == AggregateKind::Min || Kind == AggregateKind::Max;
+  const bool fallible = is_extreme ? element.id() == TypeId::Any : Kind != AggregateKind::Count;
   return {make_kernel({.fallible = fallible}, apply), type};
 }
 

@@ -228,7 +228,7 @@ void add_list_functions(Library& library) {
   library.add("list", {}, {{.parameters = {any}, .result = any_list, .bind = bind_list, .variadic = true}});
   const Overload joined{.parameters = {list, list}, .result = any_list, .bind = bind_concatenation};
   library.add("||", {}, {joined});
-  library.add("list_concat", "The same as `||`.", {joined});
+  library.add("list_concat", "Like `||`, but a null list counts as empty.", {joined});
   library.add_alias("array_concat", "list_concat");
 
   const KernelPtr size = make_kernel({}, &list_size);
@@ -266,9 +266,16 @@ void add_list_functions(Library& library) {
   library.add_alias("generate_series", "range");
 
   library.describe("list_contains", "list_contains(LIST, ANY) -> BOOL", "The same as `x IN list`.");
-  library.describe("list_append", "list_append(LIST, ANY) -> LIST", "With one more element at the end.");
-  library.describe("list_prepend", "list_prepend(ANY, LIST) -> LIST", "With one more element at the start.");
+  library.describe("list_append", "list_append(LIST, ANY) -> LIST",
+                   "With one more element at the end. A null list counts as empty.");
+  library.describe("list_prepend", "list_prepend(ANY, LIST) -> LIST",
+                   "With one more element at the start. A null list counts as empty.");
   library.describe("is_empty", "is_empty(ANY) -> BOOL", "Whether the size of a list, a map or a string is 0.");
+  library.add_alias("array_contains", "list_contains");
+  library.add_alias("array_slice", "list_slice");
+  library.add_alias("array_reverse", "reverse");
+  library.add_alias("array_append", "list_append");
+  library.add_alias("array_prepend", "list_prepend");
   library.add_alias("isempty", "is_empty");
   library.describe("list_transform", "list_transform(LIST, x -> ANY) -> LIST", "The lambda's result for each element.");
   library.add_alias("list_apply", "list_transform");

@@ -52,6 +52,20 @@ struct RoundToDigits {
   }
 };
 
+struct RoundInteger {
+  static Checked<std::int64_t> call(std::int64_t value, std::int64_t digits) {
+    if (digits >= 0) return {value};
+    if (digits < -19) return {0};
+    __int128 unit = 1;
+    for (; digits < 0; ++digits) unit *= 10;
+    const __int128 rounded = (value + (value < 0 ? -unit / 2 : unit / 2)) / unit * unit;
+    return {static_cast<std::int64_t>(rounded), rounded != static_cast<std::int64_t>(rounded)};
+  }
+  static Error explain(std::int64_t value, std::int64_t /*digits*/) {
+    return {status::numeric_out_of_range, fmt::format("{} rounds to a number that is out of range", value)};
+  }
+};
+
 struct Power {
   static bool is_undefined(double base, double exponent) {
     return (base == 0 && exponent < 0) || (base < 0 && std::abs(exponent - std::trunc(exponent)) > 0);
@@ -115,7 +129,8 @@ void add_math_functions(Library& library) {
   add_rounding<Rounding::HalfAwayFromZero, [](double x) { return std::round(x); }>(
       library, "round", "Rounds to a whole number, or to some decimal places. Halves go away from zero.");
   library.add("round", {},
-              {decimal_overload(bind_decimal_places, {TypeId::Decimal, TypeId::Int64}), overload_of<RoundToDigits>()});
+              {overload_of<RoundInteger>(), decimal_overload(bind_decimal_places, {TypeId::Decimal, TypeId::Int64}),
+               overload_of<RoundToDigits>()});
   library.add<Partial<[](double x) { return std::sqrt(x); }, status::invalid_power>>("sqrt", "The square root.");
   library.add<Power>("power", "The first argument to the power of the second.");
   library.add<Partial<[](double x) { return std::exp(x); }>>("exp", "e to the power of the argument.");

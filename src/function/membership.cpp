@@ -5,6 +5,7 @@
 #include "function/comparison.h"
 #include "function/dynamic.h"
 #include "function/library.h"
+#include "function/list_rows.h"
 #include "function/logic.h"
 #include "vector/decimal.h"
 #include "vector/exact_value.h"
@@ -133,12 +134,17 @@ VectorPtr search_values(const KernelCall& call, const Decoded& lists) {
 VectorPtr search_lists(const KernelCall& call) {
   const Decoded lists = decode(call.arguments[1], call.rows);
   const Type& type = call.arguments[0]->type;
-  if (!is_primitive(type) || type.id() != lists.base->type.element().id()) return search_values(call, lists);
+  if (!is_primitive(type) || type.id() != lists.base->type.element().id()) {
+    return fail_together(call, TypeId::Bool, [&] { return search_values(call, lists); });
+  }
   return dispatch_primitive(type.id(), [&]<class T>(T /*tag*/) { return search_primitives<T>(call, lists); });
 }
 
 KernelPtr make_set(const Type& type, const VectorPtr& list) {
-  if (!is_primitive(type)) return make_kernel(membership_traits, &search_lists);
+  bool can_hash = is_primitive(type);
+  for_each_element(
+      *list, [&](const Vector& flat, Row /*row*/) { can_hash &= !is_date_and_datetime(type.id(), flat.type.id()); });
+  if (!can_hash) return make_kernel(membership_traits, &search_lists);
   return dispatch_primitive(
       type.id(), [&]<class T>(T /*tag*/) -> KernelPtr { return std::make_shared<InSet<T>>(type.id(), list); });
 }

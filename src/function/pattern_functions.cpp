@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
@@ -8,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "function/interruption.h"
 #include "function/row_function.h"
 #include "function/text.h"
 #include "function/topics.h"
@@ -16,6 +18,11 @@ namespace sheaf {
 namespace {
 
 using Text = std::string_view;
+
+/// RE2 cannot be stopped within a search, so each search through a long text is preceded by a check.
+void check_before_search(Text text) {
+  if (text.size() > 1024) Interruption::check();
+}
 
 /// Compiles each pattern once, and keeps a few. The last one used is found without a search.
 template <class Compiled>
@@ -61,6 +68,7 @@ class Regex {
 
   [[nodiscard]] const RE2& re() const { return re_; }
   [[nodiscard]] bool matches(Text text, RE2::Anchor anchor) const {
+    check_before_search(text);
     return re_.Match(text, 0, text.size(), anchor, nullptr, 0);
   }
 
@@ -70,6 +78,7 @@ class Regex {
     std::array<Text, most_groups + 1> groups;
     for (std::size_t at = 0; re_.Match(text, at, text.size(), RE2::UNANCHORED, groups.data(), last_group + 1);) {
       if (!visit(groups.data())) return;
+      check_before_search(text);
       at = static_cast<std::size_t>(groups[0].data() - text.data()) + groups[0].size();
       if (!groups[0].empty()) continue;
       if (at == text.size()) return;
@@ -155,7 +164,44 @@ void split(RowCall& row, const Regex& regex) {
   row.give_text({begin, end});
 }
 
+constexpr std::int32_t any_run = -1;
+constexpr std::int32_t any_character = -2;
+
+/// Takes the first character off `text`, which is not empty.
+std::int32_t take_code_point(Text& text, bool fold_case) {
+  utf8proc_int32_t code_point = 0;
+  text.remove_prefix(static_cast<std::size_t>(
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code_point)));
+  return fold_case ? utf8proc_tolower(utf8proc_toupper(code_point)) : code_point;
+}
+
+/// `steps` are code points and wildcards. After a mismatch, the last `%` takes one more character.
+bool matches_steps(Text text, std::span<const std::int32_t> steps, bool fold_case) {
+  std::size_t step = 0;
+  std::size_t after_run = 0;
+  Text retry;
+  for (std::uint16_t work = 0; !text.empty(); ++work) {
+    if (work == 0) Interruption::check();
+    if (step < steps.size() && steps[step] == any_run) {
+      after_run = ++step;
+      retry = text;
+    } else if (const std::int32_t next = take_code_point(text, fold_case);
+               step < steps.size() && (steps[step] == any_character || steps[step] == next)) {
+      ++step;
+    } else if (after_run == 0) {
+      return false;
+    } else {
+      take_code_point(retry, false);
+      text = retry;
+      step = after_run;
+    }
+  }
+  return std::ranges::all_of(steps.subspan(step), [](std::int32_t rest) { return rest == any_run; });
+}
+
 /// A LIKE pattern. Without `_`, and if case matters, it is a few plain searches; otherwise a regular expression.
+/// Neither can be interrupted, and both may take the text's length times the pattern's, so a long pattern goes step by
+/// step.
 template <bool IgnoreCase>
 class Like {
  public:
@@ -163,13 +209,19 @@ class Like {
     if (text::count_characters(escape) > 1) throw Error("22019", "the ESCAPE of a LIKE is one character");
     std::string regex;
     bool plain = !IgnoreCase;
+    const bool is_long = pattern.size() > 256;
     while (!pattern.empty()) {
       const bool escaped = !escape.empty() && pattern.starts_with(escape);
       if (escaped) pattern.remove_prefix(escape.size());
       if (pattern.empty()) throw Error("22025", "a LIKE pattern cannot end with its escape character");
       const Text character = pattern.substr(0, text::bytes_of_first(pattern, 1));
       pattern.remove_prefix(character.size());
-      if (!escaped && character == "%") {
+      if (is_long) {
+        Text rest = character;
+        const bool is_wildcard = !escaped && (character == "%" || character == "_");
+        const std::int32_t wildcard = character == "%" ? any_run : any_character;
+        steps_.push_back(is_wildcard ? wildcard : take_code_point(rest, IgnoreCase));
+      } else if (!escaped && character == "%") {
         parts_.emplace_back();
         regex += ".*";
       } else if (!escaped && character == "_") {
@@ -180,10 +232,11 @@ class Like {
         regex += RE2::QuoteMeta(character);
       }
     }
-    if (!plain) regex_.emplace(regex, IgnoreCase ? "is" : "s");
+    if (!plain && !is_long) regex_.emplace(regex, IgnoreCase ? "is" : "s");
   }
 
   [[nodiscard]] bool matches(Text text) const {
+    if (!steps_.empty()) return matches_steps(text, steps_, IgnoreCase);
     if (regex_) return regex_->matches(text, RE2::ANCHOR_BOTH);
     if (parts_.size() == 1) return text == parts_[0];
     if (!text.starts_with(parts_.front())) return false;
@@ -201,6 +254,7 @@ class Like {
  private:
   std::vector<std::string> parts_{1};  // What stands between the `%`s.
   std::optional<Regex> regex_;
+  std::vector<std::int32_t> steps_;
 };
 
 template <bool IgnoreCase>

@@ -99,16 +99,16 @@ TEST(Scalar, IntegerArithmeticAgreesWithWideIntegers) {
 }
 
 TEST(Scalar, Numbers) {
-  expect_examples({{"/", {7, 2.0}, "3.5"},          {"/", {0.0, 0}, "22012"},
-                   {"*", {1e308, 10}, "22003"},     {"+", {nan, 1}, "NaN"},
-                   {"*", {7, Value()}, "NULL"},     {"abs", {least}, "22003"},
-                   {"negate", {0.0}, "-0.0"},       {"floor", {most}, "9223372036854775807"},
-                   {"round", {-2.5}, "-3.0"},       {"round", {1.2345, 2}, "1.23"},
-                   {"round", {1250, -2}, "1300.0"}, {"round", {1e300, 400}, "1e+300"},
-                   {"round", {0.0, 400}, "0.0"},    {"ln", {0}, "2201E"},
-                   {"log", {10, 1000}, "3.0"},      {"log", {1, 2}, "2201E"},
-                   {"sqrt", {-1}, "2201F"},         {"power", {-8, 0.5}, "2201F"},
-                   {"power", {-2, 3}, "-8.0"},      {"exp", {1000}, "22003"},
+  expect_examples({{"/", {7, 2.0}, "3.5"},        {"/", {0.0, 0}, "22012"},
+                   {"*", {1e308, 10}, "22003"},   {"+", {nan, 1}, "NaN"},
+                   {"*", {7, Value()}, "NULL"},   {"abs", {least}, "22003"},
+                   {"negate", {0.0}, "-0.0"},     {"floor", {most}, "9223372036854775807"},
+                   {"round", {-2.5}, "-3.0"},     {"round", {1.2345, 2}, "1.23"},
+                   {"round", {1250, -2}, "1300"}, {"round", {1e300, 400}, "1e+300"},
+                   {"round", {0.0, 400}, "0.0"},  {"ln", {0}, "2201E"},
+                   {"log", {10, 1000}, "3.0"},    {"log", {1, 2}, "2201E"},
+                   {"sqrt", {-1}, "2201F"},       {"power", {-8, 0.5}, "2201F"},
+                   {"power", {-2, 3}, "-8.0"},    {"exp", {1000}, "22003"},
                    {"asin", {2}, "22003"}});
 }
 
@@ -156,7 +156,7 @@ TEST(Scalar, ListsAndUnlikeTypes) {
 TEST(Scalar, Strings) {
   expect_examples({{"substring", {"añbc", 2, 2}, "'ñb'"},
                    {"substring", {"abc", 0, 2}, "'a'"},
-                   {"substring", {"abc", least, most}, "''"},
+                   {"substring", {"abc", least, most}, "'abc'"},
                    {"substring", {"abc", most, most}, "''"},
                    {"substring", {"abc", 1, -1}, "22011"},
                    {"substring", {"日本語", 2}, "'本語'"},
@@ -169,7 +169,7 @@ TEST(Scalar, Strings) {
                    {"replace", {"a.b.", ".", "--"}, "'a--b--'"},
                    {"replace", {"ab", "", "x"}, "'ab'"},
                    {"split_part", {"a,b,", ",", 3}, "''"},
-                   {"split_part", {"a,b", ",", 3}, "NULL"}});
+                   {"split_part", {"a,b", ",", 3}, "''"}});
 }
 
 TEST(Scalar, SearchesAgreeWithTheStandardLibrary) {

@@ -145,17 +145,23 @@ struct Right : Left {
   }
 };
 
+/// A negative start counts from the end.
 struct SubstringToEnd {
   static std::size_t skipped(Integer start) { return static_cast<std::size_t>(std::max<Integer>(start, 1) - 1); }
-  static Text call(Text text, Integer start) { return text.substr(text::bytes_of_first(text, skipped(start))); }
-  static Text call_ascii(Text text, Integer start) { return text.substr(std::min(skipped(start), text.size())); }
+  static std::size_t from_end(Integer start) { return -static_cast<std::size_t>(start); }
+  static Text call(Text text, Integer start) {
+    return text.substr(start < 0 ? text.size() - text::bytes_of_last(text, from_end(start))
+                                 : text::bytes_of_first(text, skipped(start)));
+  }
+  static Text call_ascii(Text text, Integer start) {
+    return text.substr(start < 0 ? text.size() - std::min(from_end(start), text.size())
+                                 : std::min(skipped(start), text.size()));
+  }
 };
 
-/// As in SQL, places before the first character count towards the length.
+/// As in SQL, place 0 is before the first character and counts towards the length.
 struct Substring {
-  static Integer kept(Integer start, Integer length) {
-    return start >= 1 || length < 0 ? length : std::max<Integer>(start + length, 1) - 1;
-  }
+  static Integer kept(Integer start, Integer length) { return start == 0 && length > 0 ? length - 1 : length; }
   static Checked<Text> call(Text text, Integer start, Integer length) {
     return Left::call(SubstringToEnd::call(text, start), kept(start, length));
   }
@@ -241,14 +247,24 @@ struct Replace {
 };
 
 struct SplitPart {
-  static std::optional<Text> call(Text text, Text separator, Integer number) {
-    for (; number >= 1; --number) {
-      const std::size_t end = separator.empty() ? Text::npos : text.find(separator);
-      if (number == 1) return text.substr(0, end);
-      if (end == Text::npos) break;
-      text.remove_prefix(end + separator.size());
+  /// Takes the first part off `text`, and says whether another follows. With no separator, each character is a part.
+  static bool take(Text& text, Text separator, Text& part) {
+    part = text.substr(0, separator.empty() ? text::bytes_of_first(text, 1) : text.find(separator));
+    if (part.size() == text.size()) return false;
+    text.remove_prefix(part.size() + separator.size());
+    return true;
+  }
+  static Text call(Text text, Text separator, Integer number) {
+    Text part;
+    if (number < 0) {
+      number += 2;
+      for (Text rest = text; take(rest, separator, part);) ++number;
     }
-    return std::nullopt;
+    for (bool more = true; more && number >= 1; --number) {
+      more = take(text, separator, part);
+      if (number == 1) return part;
+    }
+    return text.substr(0, 0);
   }
 };
 
@@ -268,7 +284,9 @@ void add_string_functions(Library& library) {
   library.add_alias("lcase", "lower");
   library.add<Left>("left", "The first n characters or bytes.");
   library.add<Right>("right", "The last n characters or bytes.");
-  library.add<SubstringToEnd, Substring>("substring", "The characters from a place, counted from 1, up to a length.");
+  library.add<SubstringToEnd, Substring>(
+      "substring",
+      "The characters from a place, counted from 1, or from the end if negative, up to a length of 0 or more.");
   library.add<TrimSpaces<true, true>, TrimCharacters<true, true>>(
       "btrim", "Without spaces or zero bytes, or else any of those given, at either end.");
   library.add<TrimSpaces<true, false>, TrimCharacters<true, false>>(
@@ -283,7 +301,9 @@ void add_string_functions(Library& library) {
   library.add<StartsWith>("starts_with", "Whether the first string starts with the second.");
   library.add<EndsWith>("ends_with", "Whether the first string ends with the second.");
   library.add<Replace>("replace", "The first string, with the third in place of each occurrence of the second.");
-  library.add<SplitPart>("split_part", "The nth part between separators, counted from 1; null if there is none.");
+  library.add<SplitPart>(
+      "split_part",
+      "The nth part between separators, counted from 1, or from the end if negative; empty if there is none.");
 }
 
 }  // namespace sheaf

@@ -99,6 +99,12 @@ RowBody find_field(TypeId id, std::string_view name) {
   throw Error(status::invalid_datetime_field_name, fmt::format("a {} has no field '{}'", Type(id).to_string(), name));
 }
 
+/// SQL's day of the week starts from 0 on Sunday, while `x.dayOfWeek` follows ISO 8601.
+RowBody find_part(TypeId id, std::string_view name) {
+  const std::string plain = plain_name(name);
+  return find_field(id, has_date(id) && (plain == "dayofweek" || plain == "weekday") ? "dow" : name);
+}
+
 /// A length of time that is either so many months or so many microseconds.
 struct Unit {
   std::string_view name;
@@ -200,6 +206,12 @@ void add_temporal_fields(Library& library) {
   add_field_function(library, "day_of_year", "From 1 to 366.", dated);
   library.add_alias("dayofyear", "day_of_year");
   library.add_alias("isodow", "day_of_week");
+  for (const TypeId id : dated) {
+    library.add("dayofweek", "From 0 for Sunday to 6 for Saturday.",
+                {{.parameters = {id}, .result = Int64, .kernel = bind_temporal_field(id, "dow").kernel}});
+  }
+  library.describe("date_add", "date_add(ANY, DURATION) -> ANY", "The same as `+`, so a date stays a date.");
+  library.describe("timestamp", "timestamp() -> INT64", "Milliseconds from 1970 to the start of the statement.");
   for (const std::string_view name : {"hour", "minute", "second"}) {
     add_field_function(library, name, {}, {LocalTime, ZonedTime});
   }
@@ -209,8 +221,10 @@ void add_temporal_fields(Library& library) {
                      lasting);
   add_field_function(library, "epoch_us", "Microseconds since 1970, or in a duration.", lasting);
   for (const TypeId id : moment_types) {
-    add_row_function(library, "date_part", "The field of that name. Also `EXTRACT(year FROM x)` and `x.year`.",
-                     {{String, id}}, Int64, fails, chosen_by_name(find_field));
+    add_row_function(library, "date_part",
+                     "The field of that name. Also `EXTRACT(year FROM x)` and `x.year`. Sunday's `'dayofweek'` is 0, "
+                     "but its `x.dayOfWeek` is 7. `'millisecond'` and `'microsecond'` leave out whole seconds.",
+                     {{String, id}}, Int64, fails, chosen_by_name(find_part));
     add_row_function(library, "date_trunc", "The start of the unit, such as `'month'`, in which the value lies.",
                      {{String, id}}, id, fails, chosen_by_name(truncate_to));
     add_row_function(library, "date_diff", "How many times the unit begins anew from the first value to the second.",

@@ -20,7 +20,7 @@ ast::ExprPtr basic_call(const ast::Expr& call, AggregateKind kind) {
   const std::string& name = call.name.text;
   const bool is_pair = kind == AggregateKind::ArgMin || kind == AggregateKind::ArgMax;
   const std::size_t count = call.arguments.size();
-  if (is_pair || name.starts_with("percentile")) {
+  if ((is_pair && name != "any_value") || name.starts_with("percentile")) {
     require_arguments(call, count == 2, "two arguments");
   } else if (name == "string_agg") {
     require_arguments(call, count == 1 || count == 2, "a value and a separator");
@@ -33,7 +33,7 @@ ast::ExprPtr basic_call(const ast::Expr& call, AggregateKind kind) {
   if (count == 0) return basic;
   ast::ExprPtr argument = call.arguments[0];
   if (is_pair) {
-    auto pair = derive_node(call, Kind::Record, {}, call.arguments);
+    auto pair = derive_node(call, Kind::Record, {}, {argument, call.arguments.back()});
     pair->fields = {"value", "key"};
     argument = pair;
   } else if (name == "count_if") {

@@ -34,6 +34,17 @@ bool has_properties(const Record& properties, const Type& declared) {
   return matched == properties.size();
 }
 
+/// Throws if `<` refuses the types of two of them.
+std::vector<ExprPtr> comparable(std::vector<ExprPtr> values, Span span) {
+  const Expr* previous = nullptr;
+  for (const ExprPtr& value : values) {
+    if (value->type.id() == TypeId::Null || value->type.id() == TypeId::Any) continue;
+    if (previous != nullptr) make_call("<", {make_null(previous->type), make_null(value->type)}, span);
+    previous = value.get();
+  }
+  return values;
+}
+
 }  // namespace
 
 ExprPtr CallBinder::bind(const ast::Expr& call) {
@@ -112,8 +123,11 @@ ExprPtr CallBinder::bind_shorthand(const ast::Expr& call) {
   };
   if (name == "coalesce") return make_form(ExprKind::Coalesce, some(), call.span);
   if (name == "if") return make_form(ExprKind::Case, exactly(3, "three arguments"), call.span);
-  if (name == "greatest" || name == "least")
-    return apply(name == "least" ? "list_min" : "list_max", {apply("list", some())});
+  if (name == "greatest" || name == "least") {
+    return apply(name == "least" ? "list_min" : "list_max", {apply("list", comparable(some(), call.span))});
+  }
+  if (name == "timestamp") return apply("epoch_ms", {apply("current_timestamp", exactly(0, "no arguments"))});
+  if (name == "date_add") return apply("+", exactly(2, "a date or a time, and a duration"));
   if (name == "concat") return apply("list_join", {apply("list", some()), make_literal("")});
   if (name == "concat_ws") {
     const std::vector<ExprPtr> arguments = some();
@@ -126,11 +140,18 @@ ExprPtr CallBinder::bind_shorthand(const ast::Expr& call) {
     return duration->kind == ExprKind::Constant && !duration->value.is_null() ? make_literal(duration->value)
                                                                               : duration;
   }
-  if (name != "list_contains" && name != "map_contains" && name != "list_append" && name != "list_prepend")
+  if (name != "list_contains" && name != "map_contains" && name != "list_append" && name != "list_prepend" &&
+      name != "list_concat")
     return nullptr;
   const std::vector<ExprPtr> pair = exactly(2, "two arguments");
-  if (name == "list_append") return apply("list_concat", {pair[0], apply("list", {pair[1]})});
-  if (name == "list_prepend") return apply("list_concat", {apply("list", {pair[0]}), pair[1]});
+  const auto or_empty = [&](const ExprPtr& list) {
+    const TypeId id = list->type.id();
+    if (id != TypeId::List && id != TypeId::Any && id != TypeId::Null) return list;
+    return make_form(ExprKind::Coalesce, {list, apply("list", {})}, call.span);
+  };
+  if (name == "list_concat") return apply(name, {or_empty(pair[0]), or_empty(pair[1])});
+  if (name == "list_append") return apply("list_concat", {or_empty(pair[0]), apply("list", {pair[1]})});
+  if (name == "list_prepend") return apply("list_concat", {apply("list", {pair[0]}), or_empty(pair[1])});
   return apply("in", {pair[1], name == "map_contains" ? apply("keys", {pair[0]}) : pair[0]});
 }
 

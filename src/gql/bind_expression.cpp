@@ -120,10 +120,11 @@ ExprPtr QueryBinder::bind_element(const ast::Expr& expr, std::optional<TypeId> k
   if (kind ? id == *kind : value->type.is_element()) return value;
   if (kind && (id == TypeId::Null || id == TypeId::Any)) return make_cast(std::move(value), *kind, expr.span);
   if (id == TypeId::Null) return value;
+  const char* hint = id == TypeId::List ? "take its elements one at a time with FOR x IN list" : "";
   throw Error(
       status::invalid_value_type,
       fmt::format("expected {}, found {}", kind ? Type(*kind).to_string() : "NODE or EDGE", value->type.to_string()),
-      expr.span, id == TypeId::Any ? "say which with CAST(x AS NODE) or CAST(x AS EDGE)" : "");
+      expr.span, id == TypeId::Any ? "say which with CAST(x AS NODE) or CAST(x AS EDGE)" : hint);
 }
 
 ExprPtr QueryBinder::bind_variable(const ast::Name& name) {

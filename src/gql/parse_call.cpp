@@ -165,7 +165,11 @@ ExprPtr parse_call(Cursor& in) {
       } while (in.accept(","));
     }
   }
+  if (in.at("ORDER BY")) in.fail("')'", "put ORDER BY before RETURN: ... ORDER BY y RETURN collect(x)");
   in.expect(")");
+  if (in.at("FILTER ( WHERE")) {
+    in.fail("the end of the call", "write count_if(condition), or sum(CASE WHEN condition THEN x END)");
+  }
   if (name == "duration_between" && !in.accept("DAY TO SECOND") && in.accept("YEAR TO MONTH")) name = "months_between";
   auto call = make_call_node(in, name, begin, std::move(arguments));
   call->name.span = name_span;

@@ -136,7 +136,8 @@ ast::GraphExpr parse_working_graph(Cursor& in) {
 ast::GraphExpr parse_graph_initializer(Cursor& in) {
   if (in.accept_any({"::", "TYPED"}) || !in.at("=")) {
     const bool open = in.accept("ANY");
-    if (!accept_graph(in)) in.fail(open ? "GRAPH" : "'=' or ANY GRAPH");
+    if (!accept_graph(in))
+      in.fail(open ? "GRAPH" : "'=' or ANY GRAPH", open ? "" : "to query a graph, write USE g MATCH ...");
     if (!open) in.refuse_unbuilt("{", "a closed graph type for a graph variable or parameter");
     in.accept("NOT NULL");
   }

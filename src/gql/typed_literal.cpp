@@ -108,11 +108,40 @@ std::optional<std::string> interval_as_iso(std::string_view text, std::size_t fi
   return text.empty() ? std::optional(iso) : std::nullopt;
 }
 
+/// Counts and units from the largest to the smallest, as in `1 day 2 hours`, as ISO 8601 has them.
+std::optional<std::string> units_as_iso(std::string_view text) {
+  const auto take_word = [&] {
+    const std::string_view word = text.substr(0, text.find(' '));
+    text.remove_prefix(std::min(text.find_first_not_of(' ', word.size()), text.size()));
+    return word;
+  };
+  std::string iso = "P";
+  while (!text.empty()) {
+    const std::string_view count = take_word();
+    const std::string unit = lower_case(take_word());
+    const auto* field = std::ranges::find_if(interval_fields, [&](const IntervalField& each) {
+      return unit == lower_case(each.name) || unit == lower_case(each.plural);
+    });
+    const bool is_week = unit == "week" || unit == "weeks";
+    if (!parse_float(count) || (!is_week && field == interval_fields.end())) return std::nullopt;
+    if (!is_week && field >= &interval_fields[hour_field] && !iso.contains('T')) iso += 'T';
+    // After the T, an M would be read as minutes.
+    if (iso.contains('T') && (is_week || field < &interval_fields[hour_field])) return std::nullopt;
+    iso.append(count) += is_week ? 'W' : field->letter;
+  }
+  return iso;
+}
+
 Value parse_interval(Cursor& in) {
   const std::size_t begin = in.next().offset;
   bool negative = !in.accept("+") && in.accept("-");
   const Token& token = in.next();
   const std::string written = token.kind == TokenKind::Number ? std::string(token.text) : unquote(token);
+  if (token.kind != TokenKind::Number && std::ranges::any_of(written, [](char c) { return c >= 'A'; })) {
+    if (const auto iso = units_as_iso(written)) return duration_at((negative ? "-" : "") + *iso, in.since(begin));
+    throw Error(status::invalid_duration_format, fmt::format("cannot read {} as an interval", show_value(written)),
+                in.since(begin), "write INTERVAL '1 day 2 hours', from the largest unit to the smallest");
+  }
   const std::size_t first = parse_interval_field(in);
   const std::size_t last = in.accept("TO") ? parse_interval_field(in) : first;
   if (last < first || (first < day_field) != (last < day_field)) {

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
-#include "function/time_zone.h"
 #include "gql/literal.h"
 #include "session/query_runner.h"
 #include "session/references.h"
 #include "vector/conform.h"
+#include "vector/exact_value.h"
+#include "vector/temporal_text.h"
 
 namespace sheaf {
 namespace {
@@ -76,11 +77,16 @@ Result perform(StatementContext& context, const gql::SessionSetGraph& set) {
 Result perform(StatementContext& context, const gql::SessionSetTimeZone& set) {
   const Value value = evaluate_standalone(context, set.zone);
   if (value.type_id() != TypeId::String) {
-    throw Error(status::invalid_value_type, "expected a time zone such as '+01:00' or 'Europe/Paris'", set.zone->span);
+    throw Error(status::invalid_value_type, "expected a time zone such as '+01:00' or 'UTC'", set.zone->span);
   }
   const auto& zone = value.as<std::string>();
   const bool is_utc = gql::lower_case(zone) == "utc";
-  if (!is_utc) about(*set.zone, [&] { zone_offset(zone, context.now().micros); });
+  if (!is_utc && !parse_offset(zone)) {
+    // The offset of a named zone depends on the date, and a session has one offset for all values.
+    throw Error(
+        "22009", fmt::format("a session's time zone is 'UTC' or an offset such as '+01:00', not {}", show_value(value)),
+        set.zone->span, "name a zone for each value: at_time_zone(DATETIME '2024-07-01T12:00', 'Europe/Paris')");
+  }
   context.session.time_zone = is_utc ? "" : zone;
   context.session.plans.clear();
   return no_table();

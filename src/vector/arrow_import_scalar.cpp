@@ -147,7 +147,7 @@ std::unique_ptr<ArrowImporter> times(char unit) {
 }
 
 /// `layout` is `D` for days and milliseconds, or `n` for months, days and nanoseconds.
-Value interval_at(const ArrowRows& rows, Row row, char layout) {
+Value interval_at(const ArrowRows& rows, Row row, char layout, bool zero_is_months) {
   struct Interval {
     std::int32_t months, days;
     std::int64_t nanoseconds;
@@ -165,16 +165,17 @@ Value interval_at(const ArrowRows& rows, Row row, char layout) {
     throw BadValue{row, status::interval_overflow, "an interval is too long, or has both months and days or time",
                    "split it into two columns"};
   }
-  return interval.months != 0 ? Value(MonthDuration{interval.months}) : Duration{static_cast<std::int64_t>(micros)};
+  const bool is_months = interval.months != 0 || (micros == 0 && zero_is_months);
+  return is_months ? Value(MonthDuration{interval.months}) : Duration{static_cast<std::int64_t>(micros)};
 }
 
-std::unique_ptr<ArrowImporter> intervals(char layout) {
+std::unique_ptr<ArrowImporter> intervals(char layout, bool zero_is_months) {
   if (layout == 'M') return numbers<std::int32_t, std::int64_t>(TypeId::MonthDuration);
   const Type type = layout == 'n' ? Type::any_of({TypeId::Duration, TypeId::MonthDuration}) : TypeId::Duration;
-  return importer(type, [layout](const ArrowRows& rows, Vector& out) {
+  return importer(type, [layout, zero_is_months](const ArrowRows& rows, Vector& out) {
     VectorBuilder values(out.type);
     for (Row row = 0; row < rows.size; ++row)
-      values.append(out.is_null(row) ? Value() : interval_at(rows, row, layout));
+      values.append(out.is_null(row) ? Value() : interval_at(rows, row, layout, zero_is_months));
     out = *values.finish();
   });
 }
@@ -294,7 +295,7 @@ std::string uuid_text(const ArrowRows& rows, Row row) {
 }
 
 /// Metadata is a count of pairs, then each key and value after its length.
-std::string_view extension_name(const ArrowSchema& schema) {
+std::string_view metadata_value(const ArrowSchema& schema, std::string_view wanted) {
   const char* next = schema.metadata;
   const auto number = [&] {
     std::uint32_t value = 0;
@@ -308,7 +309,7 @@ std::string_view extension_name(const ArrowSchema& schema) {
   for (std::uint32_t pairs = next == nullptr ? 0 : number(); pairs != 0; --pairs) {
     const std::string_view key = text();
     const std::string_view value = text();
-    if (key == "ARROW:extension:name") return value;
+    if (key == wanted) return value;
   }
   return {};
 }
@@ -366,7 +367,7 @@ std::unique_ptr<ArrowImporter> make_scalar_importer(const ArrowSchema& schema, b
   if (format == "u" || format == "z") return strings<std::int32_t>(string_type);
   if (format == "U" || format == "Z") return strings<std::int64_t>(string_type);
   if (format == "vu" || format == "vz") return importer(string_type, fill_string_views);
-  if (format == "w:16" && extension_name(schema) == "arrow.uuid") return formatted(uuid_text);
+  if (format == "w:16" && metadata_value(schema, "ARROW:extension:name") == "arrow.uuid") return formatted(uuid_text);
   if (format.starts_with("w:")) return fixed_size_strings(string_type, parse_integer(format.substr(2)).value_or(0));
   if (format == "tdD") return numbers<std::int32_t, std::int32_t>(TypeId::Date);
   if (format == "tdm") return converted<std::int64_t, std::int32_t>(TypeId::Date, milliseconds_to_days);
@@ -375,7 +376,8 @@ std::unique_ptr<ArrowImporter> make_scalar_importer(const ArrowSchema& schema, b
   if (format == "tts" || format == "ttm") return times<std::int32_t>(format[2]);
   if (format == "ttu" || format == "ttn") return times<std::int64_t>(format[2]);
   if (format.starts_with("tD") && format.size() == 3) return microseconds(TypeId::Duration, format[2]);
-  if (format == "tiM" || format == "tiD" || format == "tin") return intervals(format[2]);
+  if (format == "tiM" || format == "tiD") return intervals(format[2], false);
+  if (format == "tin") return intervals('n', metadata_value(schema, "sheaf.interval") == "months");
   return nullptr;
 }
 

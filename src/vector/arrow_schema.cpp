@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <string>
 #include <vector>
@@ -38,6 +39,15 @@ std::string number_format(const Type& type) {
   }
   const std::string_view by_width = type.id() == TypeId::Float64 ? " efg" : limits.is_unsigned ? "CSIL" : "csil";
   return std::string(by_width.substr(std::countr_zero((limits.bits == 0 ? 64U : limits.bits) / 8), 1));
+}
+
+/// A count of pairs, then each key and value after its length.
+std::string metadata_of(std::string_view key, std::string_view value) {
+  const auto number = [](std::size_t count) {
+    const auto bytes = std::bit_cast<std::array<char, 4>>(static_cast<std::int32_t>(count));
+    return std::string(bytes.begin(), bytes.end());
+  };
+  return fmt::format("{}{}{}{}{}", number(1), number(key.size()), key, number(value.size()), value);
 }
 
 class SchemaWriter {
@@ -83,7 +93,11 @@ class SchemaWriter {
       case TypeId::Duration:
         return start(out, name, "tDu");
       case TypeId::MonthDuration:
-        return start(out, name, is_exported_as_text(type.id(), any_layout_) ? "u" : "tin");
+        if (is_exported_as_text(type.id(), any_layout_)) return start(out, name, "u");
+        start(out, name, "tin");
+        // Nothing else tells a zero of months from a zero of days.
+        out.metadata = keep(metadata_of("sheaf.interval", "months"));
+        return;
       case TypeId::Map:
         start(out, name, "+m", 1);
         write(*out.children[0], "entries", type.element());

@@ -12,6 +12,28 @@
 namespace sheaf {
 namespace {
 
+/// Counts the levels within an ANY while a builder goes through them. The binder bounds the depth of types, so a value
+/// can only outgrow it by being put into an ANY, which always copies it here.
+class Nesting {
+ public:
+  explicit Nesting(const Type& type) : before_(levels) {
+    if (type.id() == TypeId::Any) {
+      levels = std::max(levels, 1U);
+    } else if (levels > 0 && (has_list_layout(type.id()) || type.id() == TypeId::Record)) {
+      if (levels > most) throw Error(status::limit_exceeded, "a value can have at most 128 levels of nesting");
+      ++levels;
+    }
+  }
+  ~Nesting() { levels = before_; }
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+
+ private:
+  static constexpr unsigned most = 128;
+  static inline thread_local unsigned levels = 0;
+  unsigned before_;
+};
+
 std::optional<std::size_t> find_field(const Type& type, std::string_view name) {
   const auto fields = type.fields();
   const auto found = std::ranges::find(fields, name, &Field::name);
@@ -48,6 +70,7 @@ Type common_exact_type(const Type& left, const Type& right) {
 }  // namespace
 
 VectorBuilder::VectorBuilder(Type type) : type_(std::move(type)) {
+  const Nesting nesting(type_);
   if (has_list_layout(type_.id())) children_.emplace_back(type_.element());
   for (const Field& field : type_.fields()) children_.emplace_back(field.type);
 }
@@ -103,6 +126,7 @@ void VectorBuilder::append(const Value& value) {
   if (value.is_null()) return append_nulls(1);
   check(type_.id() == TypeId::Any || (type_.id() == value.type_id() && !type_.is_loaded_element()),
         "a value does not fit its vector");
+  const Nesting nesting(type_);
   switch (type_.id()) {
     case TypeId::Null:
       break;
@@ -229,6 +253,7 @@ void VectorBuilder::append_flat(const VectorPtr& flat, std::span<const Row> rows
       std::ranges::transform(run, inner.begin(), [&](Row row) { return flat->data<AnyRef>()[row].row; });
       return append_flat(flat->children[from], inner);
     }
+    const Nesting nesting(type_);
     if (type_.id() != TypeId::Any) return has_list_layout(id) ? append_lists(*flat, run) : append_fields(*flat, run);
     const std::uint32_t child = alternative(flat->type);
     auto* out = grow<AnyRef>(run.size());

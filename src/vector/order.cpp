@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 
+#include "vector/calendar.h"
 #include "vector/conversion.h"
 #include "vector/decimal.h"
 #include "vector/vector.h"
@@ -41,6 +42,9 @@ int compare_unlike_numbers(const Value& left, const Value& right) {
   return compare_numbers(left.as<Decimal>(), to_decimal(right.as<std::int64_t>()));
 }
 
+/// A date comes just before its midnight, so that the two stay apart in groups and keys.
+int compare_days(Date date, LocalDateTime time) { return date.days <= day_of(time.micros) ? -1 : 1; }
+
 std::uint64_t hash_list(const List& list) {
   std::uint64_t hash = 0;
   for (const Value& item : list) hash = hash_integer(combine_hashes(hash + 1, hash_value(item)));
@@ -66,6 +70,10 @@ int compare_values(const Value& left, const Value& right) {
   const TypeId other = right.type_id();
   if (id != other) {
     if (id == TypeId::Null || other == TypeId::Null) return id == TypeId::Null ? 1 : -1;
+    if (id == TypeId::Date && other == TypeId::LocalDateTime)
+      return compare_days(left.as<Date>(), right.as<LocalDateTime>());
+    if (id == TypeId::LocalDateTime && other == TypeId::Date)
+      return -compare_days(right.as<Date>(), left.as<LocalDateTime>());
     if (!Type(id).is_numeric() || !Type(other).is_numeric()) return three_way(id, other);
     return id > other ? compare_unlike_numbers(left, right) : -compare_unlike_numbers(right, left);
   }

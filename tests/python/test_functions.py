@@ -5,6 +5,9 @@ import threading
 from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 import sheafdb
@@ -68,3 +71,58 @@ def test_a_long_lambda_can_be_interrupted(db):
         db.execute(query).fetchall()
     timer.join()
     assert raised.value.gqlstatus == "57000"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "regexp_extract_all(repeat('a', 900000), 'a*b|a')",
+        "repeat('a', 900000) LIKE '%' || repeat('a', 50000) || 'b%_'",
+    ],
+)
+def test_a_slow_pattern_can_be_interrupted(db, call):
+    timer = threading.Timer(0.1, db.interrupt)
+    timer.start()
+    with pytest.raises(sheafdb.Error) as raised:
+        db.execute(f"RETURN {call}").fetchall()
+    timer.join()
+    assert raised.value.gqlstatus == "57000"
+
+
+@pytest.mark.parametrize(
+    ("query", "hint"),
+    [
+        ("GRAPH g MATCH (n) RETURN n", "USE g"),
+        ("FOR x IN [1] RETURN collect(x ORDER BY x)", "ORDER BY before RETURN"),
+        ("FOR x IN [1] RETURN count(*) FILTER (WHERE x > 1)", "count_if"),
+        ("MATCH (n) RETURN collect(n) AS l NEXT DELETE l", "FOR x IN list"),
+        ("MATCH (n) RETURN collect(n) AS l NEXT SET l.x = 1", "FOR x IN list"),
+    ],
+)
+def test_a_habit_from_another_language_gets_a_hint(db, query, hint):
+    with pytest.raises(sheafdb.Error, match=hint):
+        db.execute(query)
+
+
+def test_a_stored_map_equals_the_dict_that_wrote_it(db):
+    given = {"m": {"a": 1, "b": 2}}
+    db.execute("INSERT (:T {m: CAST($m AS MAP<STRING, INT>)})", given)
+    assert db.execute("MATCH (t:T) WHERE t.m = $m RETURN count(*)", given).fetchall() == [(1,)]
+
+
+NANOS = "2020-01-02T03:04:05.000000001"
+
+
+@pytest.mark.parametrize(
+    "value",
+    [pd.Timestamp(NANOS), pd.Timestamp(NANOS, tz="UTC"), np.datetime64(NANOS), np.array([np.datetime64(NANOS)])],
+)
+def test_nanoseconds_of_a_parameter_are_not_dropped(db, value):
+    with pytest.raises(sheafdb.Error, match="whole number of microseconds"):
+        db.execute("RETURN $t", {"t": value})
+
+
+def test_zero_months_stay_months_through_arrow(db):
+    table = pa.table(db.execute("RETURN 1 AS id, DURATION 'P0M' AS d"))
+    db.execute("COPY NODES T FROM $table KEY id", {"table": table})
+    assert db.execute("MATCH (t:T) RETURN t.d = DURATION 'P0M'").fetchall() == [(True,)]

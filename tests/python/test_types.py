@@ -116,7 +116,13 @@ def check_queries(db, case):
     same(column(db, "MATCH (t:T) RETURN t.v AS v ORDER BY v DESC NULLS LAST"), [*reversed(values), None])
     same(column(db, "MATCH (t:T) RETURN t.v AS v ORDER BY v LIMIT 1"), values[:1])
     same(column(db, "MATCH (t:T), (:T) RETURN DISTINCT t.v AS v ORDER BY v"), [*values, None])
-    same(db.execute("MATCH (t:T) RETURN min(t.v), max(t.v)").fetchall(), [(values[0], values[-1])])
+    extremes = "MATCH (t:T) RETURN min(t.v), max(t.v)"
+    if case.type == "ANY":
+        # It holds temporal values among others.
+        with pytest.raises(sheafdb.Error, match="22G04"):
+            db.execute(extremes).fetchall()
+    else:
+        same(db.execute(extremes).fetchall(), [(values[0], values[-1])])
     same(column(db, "MATCH (t:T) ORDER BY t.i RETURN collect_list(t.v)"), [values])
     if case in SCALARS:
         assert column(db, "MATCH (a:T), (b:T) WHERE a.v = b.v RETURN count(*)") == [len(values)]

@@ -53,11 +53,12 @@ def decimal_text(value: decimal.Decimal) -> str | float:
     return format(value if value else value.copy_abs(), "f")
 
 
-def _whole_microseconds(duration: Any, rounded: Any) -> Any:
-    """`rounded`, which is `duration` in microseconds, unless that lost something. NaT alone differs from itself."""
-    if duration == rounded or rounded != rounded:
+def _whole_microseconds(value: Any, rounded: Any, kind: str = "duration") -> Any:
+    """`rounded`, which is `value` in microseconds, unless that lost something. NaT alone differs from itself."""
+    if value == rounded or rounded != rounded:
         return rounded
-    raise from_message("22015", f"the duration {duration} is not a whole number of microseconds")
+    status = "22015" if kind == "duration" else "22008"
+    raise from_message(status, f"the {kind} {value} is not a whole number of microseconds")
 
 
 def table_stream(value: Any) -> object | None:
@@ -81,12 +82,16 @@ def plain_value(value: Any) -> object:
         # Only in microseconds does numpy give datetimes and timedeltas rather than integers.
         if value.dtype.kind == "m":
             return list(value) if value.ndim else _whole_microseconds(value, value.astype("timedelta64[us]")).tolist()
-        is_instant = value.dtype.kind == "M" and not value.dtype.str.endswith("[D]")
-        return (value.astype("datetime64[us]") if is_instant else value).tolist()
+        if value.dtype.kind != "M" or value.dtype.str.endswith("[D]"):
+            return value.tolist()
+        if value.ndim:
+            return list(value)
+        return _whole_microseconds(value, value.astype("datetime64[us]"), "datetime").tolist()
     if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
         return None
     if isinstance(value, datetime.datetime):
-        return datetime.datetime.combine(value.date(), value.timetz())
+        plain = datetime.datetime.combine(value.date(), value.timetz())
+        return _whole_microseconds(value, plain, "datetime") if getattr(value, "nanosecond", 0) else plain
     if isinstance(value, datetime.date):
         return datetime.date(value.year, value.month, value.day)
     if isinstance(value, datetime.timedelta):
