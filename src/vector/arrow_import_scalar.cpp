@@ -147,7 +147,7 @@ std::unique_ptr<ArrowImporter> times(char unit) {
 }
 
 /// `layout` is `D` for days and milliseconds, or `n` for months, days and nanoseconds.
-Value interval_at(const ArrowRows& rows, Row row, char layout) {
+Value interval_at(const ArrowRows& rows, Row row, char layout, bool zero_is_months) {
   struct Interval {
     std::int32_t months, days;
     std::int64_t nanoseconds;
@@ -165,16 +165,17 @@ Value interval_at(const ArrowRows& rows, Row row, char layout) {
     throw BadValue{row, status::interval_overflow, "an interval is too long, or has both months and days or time",
                    "split it into two columns"};
   }
-  return interval.months != 0 ? Value(MonthDuration{interval.months}) : Duration{static_cast<std::int64_t>(micros)};
+  const bool is_months = interval.months != 0 || (micros == 0 && zero_is_months);
+  return is_months ? Value(MonthDuration{interval.months}) : Duration{static_cast<std::int64_t>(micros)};
 }
 
-std::unique_ptr<ArrowImporter> intervals(char layout) {
+std::unique_ptr<ArrowImporter> intervals(char layout, bool zero_is_months) {
   if (layout == 'M') return numbers<std::int32_t, std::int64_t>(TypeId::MonthDuration);
   const Type type = layout == 'n' ? Type::any_of({TypeId::Duration, TypeId::MonthDuration}) : TypeId::Duration;
-  return importer(type, [layout](const ArrowRows& rows, Vector& out) {
+  return importer(type, [layout, zero_is_months](const ArrowRows& rows, Vector& out) {
     VectorBuilder values(out.type);
     for (Row row = 0; row < rows.size; ++row)
-      values.append(out.is_null(row) ? Value() : interval_at(rows, row, layout));
+      values.append(out.is_null(row) ? Value() : interval_at(rows, row, layout, zero_is_months));
     out = *values.finish();
   });
 }
@@ -381,7 +382,8 @@ std::unique_ptr<ArrowImporter> make_scalar_importer(const ArrowSchema& schema, b
   if (format == "tts" || format == "ttm") return times<std::int32_t>(format[2]);
   if (format == "ttu" || format == "ttn") return times<std::int64_t>(format[2]);
   if (format.starts_with("tD") && format.size() == 3) return microseconds(TypeId::Duration, format[2]);
-  if (format == "tiM" || format == "tiD" || format == "tin") return intervals(format[2]);
+  if (format == "tiM" || format == "tiD") return intervals(format[2], false);
+  if (format == "tin") return intervals('n', arrow_metadata(schema, "sheaf.interval") == "months");
   return nullptr;
 }
 
