@@ -37,8 +37,8 @@ VALUES = {
 }
 
 
-def with_value(kind):
-    return f"MATCH (p:P) LET i = p.some LET v = CASE WHEN i % 11 <> 0 THEN {VALUES[kind]} END"
+def with_value(kind, rows=ROWS):
+    return f"MATCH (p:P) WHERE p.id < {rows} LET i = p.some LET v = CASE WHEN i % 11 <> 0 THEN {VALUES[kind]} END"
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +98,8 @@ def test_sorting_is_stable_for_every_type(agrees, kind):
 @pytest.mark.parametrize("kind", VALUES)
 def test_grouping_every_type(agrees, kind):
     calls = "count(*) AS n, min(v) AS a, max(v) AS b, count(DISTINCT v) AS c, arg_max(v, p.id) AS d"
-    agrees(f"{with_value(kind)} RETURN v, i, {calls} GROUP BY v, i", threads=[2])
+    rows = ROWS // 5 if kind in ("list", "record", "map", "any") else ROWS  # These are larger, and slower.
+    agrees(f"{with_value(kind, rows)} RETURN v, i, {calls} GROUP BY v, i", threads=[2])
 
 
 @pytest.mark.parametrize(
@@ -125,9 +126,6 @@ def test_order_is_kept(agrees, query):
         "MATCH (a:P)-[]->(b) RETURN DISTINCT a.name, b.some",
         "MATCH (a:P)-[]->(b) RETURN b, count(*) AS n, sum(a.id) AS s, avg(a.some) AS m, max(a.name) AS x GROUP BY b",
         "MATCH (c)<-[]-(a:P)-[]->(b) RETURN b.name AS k, count(*) AS n, sum(c.id) AS s, min(c.name) AS m GROUP BY k",
-        "MATCH (p:P) RETURN p.some AS k, sum(p.id * 0.25M) AS a, avg(p.id * 99999999999999999999999999) AS b,"
-        " sum([1, 2.5, 0.10M][p.id % 3]) AS c, sum(DURATION 'PT1S' * p.id) AS d, var_pop(p.id) AS e,"
-        " product(p.id % 5) AS f, median(p.id) AS g GROUP BY k",
         "MATCH (a:P)-[]->(b) RETURN count(DISTINCT a.name || b.name) AS n, sum(DISTINCT a.id * b.some) AS s,"
         " count(DISTINCT b) AS nodes, count(*) AS all_rows",
         "MATCH (a:P)-[]->(b) RETURN a.id % 2 AS k, count(DISTINCT a.name || b.name) AS n, max(b.id) AS m GROUP BY k",
@@ -141,6 +139,16 @@ def test_order_is_kept(agrees, query):
 )
 def test_aggregation(agrees, query):
     agrees(query)
+
+
+def test_partial_states_of_every_kind(agrees):
+    # One batch of these groups takes a megabyte, so the limit has no room for several threads.
+    agrees(
+        "MATCH (p:P) RETURN p.some AS k, sum(p.id * 0.25M) AS a, avg(p.id * 99999999999999999999999999) AS b,"
+        " sum([1, 2.5, 0.10M][p.id % 3]) AS c, sum(DURATION 'PT1S' * p.id) AS d, var_pop(p.id) AS e,"
+        " product(p.id % 5) AS f, median(p.id) AS g GROUP BY k",
+        threads=[1],
+    )
 
 
 @pytest.mark.parametrize(
@@ -157,7 +165,7 @@ def test_aggregation(agrees, query):
         ),
         ("MATCH (a:P), (b:P) WHERE a.skewed = b.skewed RETURN a.id % 3 AS k, count(*) GROUP BY k", "CountJoin"),
         (
-            "MATCH (f:Few)  OPTIONAL MATCH (b:P) WHERE b.skewed = f.some AND b.name > '' RETURN f.id, b.id",
+            "MATCH (f:Few) OPTIONAL MATCH (b:P) WHERE b.skewed = f.some AND b.name > '' RETURN f.id, b.id",
             "HashJoin",
         ),
         ("MATCH (f:Few) WHERE NOT EXISTS { MATCH (b:P) WHERE b.skewed = f.some } RETURN f.id", None),
