@@ -1,4 +1,4 @@
-"""Random nestings of SPARQL's graph patterns over a few terms, against pyoxigraph. They probe the scope of variables."""
+"""Random nestings of SPARQL's graph patterns over a few terms, against pyoxigraph. They probe variable scope."""
 
 import collections
 import random

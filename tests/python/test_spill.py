@@ -1,6 +1,7 @@
 """Under a small memory limit queries spill, and give the answers that they give in memory."""
 
 import contextlib
+import functools
 import os
 import resource
 import subprocess
@@ -210,7 +211,7 @@ def test_a_spilled_result_is_read_in_every_way_after_its_database_closes(path):
     batches = list(pa.RecordBatchReader.from_stream(result))
     assert max(batch.nbytes for batch in batches) < 1e6
     assert pa.Table.from_batches(batches) == expected == result.to_arrow()
-    rows = [row for some in iter(lambda: result.fetchmany(30_000), []) for row in some]
+    rows = [row for some in iter(functools.partial(result.fetchmany, 30_000), []) for row in some]
     assert rows == list(zip(*expected.to_pydict().values(), strict=True))
     del result
     assert not temporary_files()
