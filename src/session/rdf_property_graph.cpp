@@ -323,7 +323,7 @@ class ModelMaker {
         return group.is_read_from(arm.rule.reference->parent, arm.rule.terms[object_at]);
       };
       if (arm.rule.reference && std::ranges::none_of(groups_, is_parent))
-        arm = listed_arm(lake_, {&arm.rule, 1}, every_quad, false);
+        arm = listed_arm(lake_, {&arm.rule, 1}, every_quad, Listing::RawValues);
       for (TableId from = 0; from < groups_.size(); ++from) {
         if (!groups_[from].may_hold(arm.rule.terms[subject_at])) continue;
         for (TableId to = 0; to < groups_.size(); ++to) {

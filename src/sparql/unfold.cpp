@@ -131,7 +131,7 @@ struct Unfolder::State {
       auto next = std::ranges::find_if(quads, [&](const Quad& quad) { return shares_variable(quad, scope); });
       if (next == quads.end()) next = quads.begin();
       logical::Match match;
-      const auto terms = add_arm(graph, match, listed_arm(lake, next->rules, next->choice, true));
+      const auto terms = add_arm(graph, match, listed_arm(lake, next->rules, next->choice, Listing::Texts));
       for (std::size_t at = 0; at < quad_size; ++at) {
         if (next->terms[at].variable.empty()) continue;
         if (ExprPtr condition = unify(next->terms[at], terms[at], scope))

@@ -8,7 +8,7 @@ namespace {
 /// The chosen quads, with columns of encoded terms.
 Rule listed_terms(const Lake& lake, std::span<const Rule> rules, const QuadChoice& choice) {
   const std::vector<Rule> chosen = rules_for(rules, choice);
-  if (!chosen.empty()) return listed_arm(lake, chosen, choice, true).rule;
+  if (!chosen.empty()) return listed_arm(lake, chosen, choice, Listing::EncodedTerms).rule;
   const lake::TablePtr table = lake.workspace.derived(
       "no quads", [] { return lake::make_memory_table("'derived'", {{"term", TypeId::String}}, {}); });
   Rule none{.rows = {.table = table}};

@@ -199,12 +199,12 @@ std::vector<Arm> distinct_arms(const Lake& lake, std::span<const Rule> rules, co
         continue;
       }
     }
-    arms.push_back(listed_arm(lake, group, choice, false));
+    arms.push_back(listed_arm(lake, group, choice, Listing::RawValues));
   }
   return arms;
 }
 
-Arm listed_arm(const Lake& lake, std::span<const Rule> rules, const QuadChoice& choice, bool as_terms) {
+Arm listed_arm(const Lake& lake, std::span<const Rule> rules, const QuadChoice& choice, Listing listing) {
   std::vector<Arm> arms;
   for (Rule rule : rules) {
     // Repeated keys on both sides of a join would multiply.
@@ -214,8 +214,10 @@ Arm listed_arm(const Lake& lake, std::span<const Rule> rules, const QuadChoice& 
       Shape& term = arm.rule.terms[at];
       if (!choice[at].is_read && !(arm.rule.is_of_parent(at) && arm.parent_order())) {
         term = shape_of(rdf::iri());
-      } else if (as_terms) {
+      } else if (listing == Listing::EncodedTerms) {
         term = term.as_dynamic();
+      } else if (listing == Listing::Texts && !term.is_dynamic() && !term.type().is_literal()) {
+        term = term.as_text();
       }
     }
   }

@@ -44,10 +44,16 @@ std::vector<Rule> rules_for(std::span<const Rule> rules, const QuadChoice& choic
 std::vector<Arm> distinct_arms(const Lake& lake, std::span<const Rule> rules, const QuadChoice& choice,
                                std::vector<std::string>& reasons);
 
+/// What the columns of a table of quads hold, as far as the rules agree on a shape.
+enum class Listing : std::uint8_t {
+  RawValues,
+  Texts,  ///< Of IRIs and blank nodes. Literals keep their values, and with them their types.
+  EncodedTerms,
+};
+
 /// One arm, without a reference, over a table of the distinct chosen quads of some rules, of which there is at least
-/// one. With `as_terms` its columns are encoded terms, and else raw values where they can be. Terms that are not read
-/// have no meaning.
-Arm listed_arm(const Lake& lake, std::span<const Rule> rules, const QuadChoice& choice, bool as_terms);
+/// one. Terms that are not read have no meaning.
+Arm listed_arm(const Lake& lake, std::span<const Rule> rules, const QuadChoice& choice, Listing listing);
 
 /// Adds the nodes of one arm, the join between them and their conditions. Returns its terms.
 std::array<rdf::Shape, quad_size> add_arm(RowGraph& graph, logical::Match& match, const Arm& arm);
