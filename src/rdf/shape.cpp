@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "expr/try_cast.h"
 #include "rdf/characters.h"
 #include "rdf/mint.h"
 #include "vector/builder.h"
@@ -160,7 +161,10 @@ Shape Shape::constant(TermView term) { return {.header = Term(term.header()), .p
 Shape Shape::dynamic(ExprPtr encoded) { return of({}, std::move(encoded)); }
 
 Shape Shape::of(Term header, ExprPtr value) {
-  return {.header = std::move(header), .pieces = {"", ""}, .values = {make_mintable(std::move(value))}};
+  const bool is_double = value->type == TypeId::Float64 && header == xsd_literal("double");
+  Shape shape{.header = std::move(header), .pieces = {"", ""}, .values = {make_mintable(std::move(value))}};
+  shape.spells_doubles = is_double && shape.values[0]->type == TypeId::String;
+  return shape;
 }
 
 Shape Shape::natural(ExprPtr value) {
@@ -185,6 +189,7 @@ ExprPtr Shape::native() const {
   const ExprPtr& value = values[0];
   const TypeId id = value->type.id();
   const std::string_view datatype = type().xsd_type();
+  if (spells_doubles) return make_try_cast(value, TypeId::Float64, std::nullopt);
   if (value->type.is_numeric() && datatype == "double") {
     return id == TypeId::Float64 ? value : make_cast(value, TypeId::Float64);
   }
@@ -215,18 +220,22 @@ bool Shape::is_injective() const {
 }
 
 Shape Shape::as_text() const {
-  return is_dynamic() ? *this : Shape{.header = header, .pieces = {"", ""}, .values = {text()}, .minted = minted};
+  if (is_dynamic() || spells_doubles) return *this;
+  const bool is_double = is_bare(*this) && values[0]->type == TypeId::Float64 && type().xsd_type() == "double";
+  return {.header = header, .pieces = {"", ""}, .values = {text()}, .minted = minted, .spells_doubles = is_double};
 }
 
 Shape Shape::as_dynamic() const { return {.pieces = {"", ""}, .values = {term()}, .minted = minted}; }
 
 Shape Shape::over(std::vector<ExprPtr> others) const {
-  return {.header = header, .pieces = pieces, .values = std::move(others), .escapes = escapes, .minted = minted};
+  Shape shape = *this;
+  shape.values = std::move(others);
+  return shape;
 }
 
 bool are_alike(const Shape& left, const Shape& right) {
   const auto family = [](const ExprPtr& value) { return value->type.id(); };
-  return left.header == right.header && left.pieces == right.pieces &&
+  return left.header == right.header && left.pieces == right.pieces && left.spells_doubles == right.spells_doubles &&
          std::ranges::equal(left.values, right.values, {}, family, family) &&
          (left.escapes == right.escapes || std::ranges::all_of(left.values, is_safe));
 }
@@ -282,6 +291,8 @@ void make_alike(std::span<Shape> shapes) {
   const bool one_type =
       std::ranges::all_of(shapes, [&](const Shape& shape) { return shape.header == shapes[0].header; });
   for (Shape& shape : shapes) shape = one_type ? shape.as_text() : shape.as_dynamic();
+  const bool spell_doubles = std::ranges::all_of(shapes, &Shape::spells_doubles);
+  for (Shape& shape : shapes) shape.spells_doubles = spell_doubles;
   unify_types(shapes);
 }
 

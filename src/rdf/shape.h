@@ -26,6 +26,8 @@ struct Shape {
   std::vector<ExprPtr> values;
   bool escapes = false;  ///< The values are made IRI-safe.
   MintCounter minted;    ///< May be null.
+  /// Its one value is a STRING that is always the canonical form of an xsd:double.
+  bool spells_doubles = false;
 
   static Shape constant(TermView term);
   static Shape dynamic(ExprPtr encoded);

@@ -79,7 +79,7 @@ class SelectParser {
     for (bool more = true; more; more = in_.accept(",")) {
       const SqlName name = in_.name();
       const ExprPtr right = scope_.find(name, std::span(both).subspan(left.size()));
-      tests.push_back(make_call("=", {scope_.find(name, left), right}));
+      tests.push_back(make_sql_comparison("=", scope_.find(name, left), right));
       scope_.hidden.push_back(right->index);
     }
     in_.expect(")");

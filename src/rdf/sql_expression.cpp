@@ -29,16 +29,14 @@ ExprPtr as_string(ExprPtr value) {
   return value->type == TypeId::String ? value : make_cast(std::move(value), TypeId::String);
 }
 
-/// A string literal takes the type of a date or a time that it is compared with.
-ExprPtr compare(std::string_view how, ExprPtr left, ExprPtr right) {
-  const auto adapt = [](ExprPtr& value, const ExprPtr& other) {
-    if (value->kind == ExprKind::Constant && value->type == TypeId::String && other->type.is_temporal()) {
-      value = make_cast(value, other->type.id());
-    }
-  };
-  adapt(left, right);
-  adapt(right, left);
-  return make_call(how, {std::move(left), std::move(right)});
+std::optional<Value> number_of(const std::string& text) {
+  if (const auto integer = parse_integer(text)) return Value(*integer);
+  if (text.contains('e') || text.contains('E')) {
+    if (const auto real = parse_float(text)) return Value(*real);
+  } else if (const auto exact = parse_decimal(text)) {
+    return Value(*exact);
+  }
+  return std::nullopt;
 }
 
 class ExpressionParser {
@@ -69,7 +67,7 @@ class ExpressionParser {
   ExprPtr predicate() {
     const ExprPtr value = concatenation();
     for (const std::string_view how : {"=", "<>", "!=", "<", "<=", ">", ">="}) {
-      if (in_.accept(how)) return compare(how == "!=" ? "<>" : how, value, concatenation());
+      if (in_.accept(how)) return make_sql_comparison(how == "!=" ? "<>" : how, value, concatenation());
     }
     const bool is_test = in_.accept("IS");
     const bool inverts = in_.accept("NOT");
@@ -88,9 +86,9 @@ class ExpressionParser {
 
   ExprPtr membership(const ExprPtr& value) {
     if (in_.accept("BETWEEN")) {
-      const ExprPtr lower = compare(">=", value, concatenation());
+      const ExprPtr lower = make_sql_comparison(">=", value, concatenation());
       in_.expect("AND");
-      return make_form(ExprKind::And, {lower, compare("<=", value, concatenation())});
+      return make_form(ExprKind::And, {lower, make_sql_comparison("<=", value, concatenation())});
     }
     if (in_.accept("LIKE")) {
       std::vector<ExprPtr> arguments{value, concatenation()};
@@ -100,7 +98,7 @@ class ExpressionParser {
     if (!in_.accept("IN")) return nullptr;
     in_.expect("(");
     std::vector<ExprPtr> tests = arguments();
-    for (ExprPtr& item : tests) item = compare("=", value, item);
+    for (ExprPtr& item : tests) item = make_sql_comparison("=", value, item);
     return make_form(ExprKind::Or, std::move(tests));
   }
 
@@ -161,12 +159,7 @@ class ExpressionParser {
   }
 
   static ExprPtr number(const std::string& text) {
-    if (const auto integer = parse_integer(text)) return make_literal(*integer);
-    if (text.contains('e') || text.contains('E')) {
-      if (const auto real = parse_float(text)) return make_literal(*real);
-    } else if (const auto exact = parse_decimal(text)) {
-      return make_literal(*exact);
-    }
+    if (const auto value = number_of(text)) return make_literal(*value);
     throw Error(status::syntax_error, fmt::format("'{}' is not a number", text));
   }
 
@@ -188,7 +181,7 @@ class ExpressionParser {
     std::vector<ExprPtr> parts;
     in_.expect("WHEN");
     for (bool more = true; more; more = in_.accept("WHEN")) {
-      parts.push_back(operand ? compare("=", operand, expression()) : expression());
+      parts.push_back(operand ? make_sql_comparison("=", operand, expression()) : expression());
       in_.expect("THEN");
       parts.push_back(expression());
     }
@@ -214,7 +207,8 @@ class ExpressionParser {
     if (name == "nullif") {
       const ExprPtr value = expression();
       in_.expect(",");
-      return closed(make_form(ExprKind::Case, {compare("=", value, expression()), make_null(TypeId::Null), value}));
+      return closed(
+          make_form(ExprKind::Case, {make_sql_comparison("=", value, expression()), make_null(TypeId::Null), value}));
     }
     if (name == "concat") {
       const SqlCursor::Level level(in_);
@@ -310,6 +304,28 @@ ExprPtr SqlScope::find(const SqlName& name, std::span<const Slot> slots) const {
   if (found.size() == 1) return columns[slots[found[0]]];
   throw Error(status::invalid_reference,
               fmt::format("there is {} column '{}'", found.empty() ? "no" : "more than one", name.text));
+}
+
+ExprPtr make_sql_comparison(std::string_view how, ExprPtr left, ExprPtr right) {
+  const auto adapt = [](ExprPtr& value, const Type& other) {
+    const bool is_scalar = other.is_numeric() || other.is_temporal() || other == TypeId::Bool;
+    if (value->kind != ExprKind::Constant || value->value.type_id() != TypeId::String || !is_scalar) return;
+    const auto number = other.is_numeric() ? number_of(value->value.as<std::string>()) : std::nullopt;
+    if (other.is_numeric() && !number) return;
+    value = number ? make_literal(*number) : make_cast(value, other.id());
+  };
+  adapt(left, right->type);
+  adapt(right, left->type);
+  // For the function library, values of unlike types are merely unequal.
+  const Type& first = left->type;
+  const Type& second = right->type;
+  if (first.id() != second.id() && first != TypeId::Null && second != TypeId::Null &&
+      !(first.is_numeric() && second.is_numeric())) {
+    throw Error(status::invalid_value_type,
+                fmt::format("cannot compare {} with {}", first.to_string(), second.to_string()), std::nullopt,
+                "CAST one of them");
+  }
+  return make_call(how, {std::move(left), std::move(right)});
 }
 
 ExprPtr parse_sql_expression(SqlCursor& cursor, const SqlScope& scope, std::vector<SqlSelect::Aggregate>* aggregates) {

@@ -23,6 +23,9 @@ struct SqlScope {
   [[nodiscard]] ExprPtr find(const SqlName& name, std::span<const Slot> slots) const;
 };
 
+/// A string literal takes the type of what it is compared with. Other unlike types are an error.
+ExprPtr make_sql_comparison(std::string_view how, ExprPtr left, ExprPtr right);
+
 /// An aggregate comes out as a column whose slot is this plus its place in `aggregates`.
 inline constexpr Slot first_aggregate_slot = Slot{1} << 30U;
 

@@ -20,6 +20,7 @@ std::string read_file(const std::string& location, const Record& options) {
   if (!file) throw Error(status::io_error, fmt::format("there is no mapping file '{}'", location));
   if (file->size > largest)
     throw Error(status::limit_exceeded, fmt::format("the mapping '{}' is over 64 MB", location));
+  if (file->size == 0) throw Error(status::syntax_error, fmt::format("the mapping '{}' is an empty file", location));
   std::string text(file->size, '\0');
   files->open(*file)->read(0, text.size(), text.data());
   return text;
