@@ -88,6 +88,8 @@ class Procedure {
     add_references({later, statement.references.end()});
     try {
       gql::BoundStatement bound = gql::bind(std::move(statement), describe_parameters(parameters_));
+      if (const auto* copy = std::get_if<gql::CopyTo>(&bound))
+        refuse_to_replace_table(context_, context_.path_of(*copy->path));
       return std::visit(Overloaded{[&](gql::Query& query) { return run_query(std::move(query), cache_key); },
                                    [&](auto& other) { return perform(context_, other); }},
                         bound);

@@ -10,6 +10,7 @@
 
 #include "lake/file_system.h"
 #include "lake/memory_table.h"
+#include "lake/source.h"
 #include "session/catalog_statements.h"
 #include "session/rdf_graph.h"
 #include "session/references.h"
@@ -119,6 +120,18 @@ Result perform(StatementContext& context, const gql::CopyGraph& copy) {
   const std::uint64_t quads = write_nquads(*definition, context.workspace(), context.work, context.session.settings,
                                            context.path_of(*copy.path));
   return make_table({{"quads", TypeId::Int64}}, {{static_cast<std::int64_t>(quads)}});
+}
+
+void refuse_to_replace_table(StatementContext& context, const std::string& path) {
+  const std::shared_ptr<const VirtualDefinition> definition = context.virtual_definition(context.graph_name);
+  const auto holds = [&](const VirtualTable& table) {
+    return !std::ranges::contains(table.options.stored, "catalog", &Record::value_type::first) &&
+           is_among_files(path, table.locations);
+  };
+  if (!definition || std::ranges::none_of(definition->tables, holds)) return;
+  throw Error(status::read_only,
+              fmt::format("COPY would replace '{}', which the virtual graph '{}' reads", path, context.graph_name),
+              std::nullopt, "write to another path");
 }
 
 std::shared_ptr<const GraphSnapshot> open_virtual_graph(const VirtualDefinition& definition, virt::Workspace& workspace,

@@ -12,6 +12,9 @@ void declare_virtual_graph(StatementContext& context, const gql::CreateVirtualGr
 
 Result perform(StatementContext& context, const gql::CopyGraph& copy);
 
+/// Throws if `path` is a file that the statement's graph lists as a table, or as part of one.
+void refuse_to_replace_table(StatementContext& context, const std::string& path);
+
 /// The graph over its tables as they are now.
 std::shared_ptr<const GraphSnapshot> open_virtual_graph(const VirtualDefinition& definition, virt::Workspace& workspace,
                                                         const WorkContext& work);

@@ -29,7 +29,9 @@ TableLimits table_limits(const Settings& settings) {
 
 Error placed_in_script(const Error& error, Span span, std::size_t offset, std::string_view script) {
   Error placed(error.gqlstatus(), error.message(), Span{span.begin + offset, span.end + offset}, error.hint());
-  placed.quote(script);
+  // The options that hold secrets have such names.
+  const bool has_secret = script.contains("_access_key") || script.contains("_token") || script.contains("_secret");
+  if (!has_secret) placed.quote(script);
   return placed;
 }
 

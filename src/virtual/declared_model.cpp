@@ -57,21 +57,21 @@ std::vector<Property> properties_of(const CopySpec& spec, const lake::Table& tab
 class ModelBuilder {
  public:
   ModelBuilder(const VirtualDefinition& definition, Workspace& workspace, const WorkContext& work)
-      : definition_(definition), workspace_(workspace), work_(work), text_columns_(definition.tables.size()) {
+      : definition_(definition), workspace_(workspace), work_(work), overrides_(definition.tables.size()) {
     for (const VirtualTable& item : definition.tables) tables_.push_back(open(item));
   }
 
   GraphModel build() {
     for (std::size_t i = 0; i < tables_.size(); ++i) {
       for (const ExprPtr& part : find_columns(*tables_[i], definition_.tables[i].spec.key)) {
-        if (part->type.id() == TypeId::Float64) read_as_text(i, part->name);
+        if (part->type.id() == TypeId::Float64) read_as(i, part->name, TypeId::String);  // 1.10 is not 1.1.
       }
     }
     add_tables(false);
     for (std::size_t i = 0; i < tables_.size(); ++i) {
       const CopySpec& spec = definition_.tables[i].spec;
-      if (spec.source) match_text_keys(i, *spec.source, "SOURCE");
-      if (spec.destination) match_text_keys(i, *spec.destination, "DESTINATION");
+      if (spec.source) match_key_types(i, *spec.source, "SOURCE");
+      if (spec.destination) match_key_types(i, *spec.destination, "DESTINATION");
     }
     model_.nodes.clear();
     add_tables(false);
@@ -87,22 +87,36 @@ class ModelBuilder {
     }
   }
 
-  /// An integer is inferred only from the text that it prints as, so it finds a text key as it is.
-  void match_text_keys(std::size_t item, const EndPointSpec& end, std::string_view clause) {
-    for (const TableId id : tables_for(end, clause)) {
-      const NodeModel& nodes = model_.nodes[id];
-      for (std::size_t part = 0; part < nodes.key.size(); ++part) {
-        const TypeId own = find_columns(*tables_[item], {end.columns[part]})[0]->type.id();
-        if (nodes.properties[nodes.key[part]].value->type.id() == TypeId::String && own != TypeId::String &&
-            own != TypeId::Int64 && own != TypeId::Null) {
-          read_as_text(item, end.columns[part]);
-        }
+  /// As COPY does, reads an end as the type of its key, where what was inferred could miss a node. An integer is
+  /// inferred only from the text that it prints as, and numbers are compared by value, so those can stay.
+  void match_key_types(std::size_t item, const EndPointSpec& end, std::string_view clause) {
+    const TableSet candidates = tables_for(end, clause);
+    for (std::size_t part = 0; part < end.columns.size(); ++part) {
+      const std::string& column = end.columns[part];
+      const Type own = find_columns(*tables_[item], {column})[0]->type;
+      std::vector<Type> keys;
+      for (const TableId id : candidates) {
+        keys.push_back(model_.nodes[id].properties[model_.nodes[id].key[part]].value->type);
+      }
+      if (std::ranges::contains(keys, TypeId::String, &Type::id)) {
+        const bool is_safe = own.id() == TypeId::String || own.id() == TypeId::Int64 || own.id() == TypeId::Null;
+        if (!is_safe) read_as(item, column, TypeId::String);
+      } else if (own.id() == TypeId::String && keys[0].id() != TypeId::Null && !is_key(item, column) &&
+                 std::ranges::count(keys, keys[0]) == std::ssize(keys)) {
+        read_as(item, column, keys[0]);
       }
     }
   }
 
-  /// Undoes the inference of a CSV column's type, for every item over the table: as keys, 1.10 and 1.1 differ.
-  void read_as_text(std::size_t item, const std::string& column) {
+  [[nodiscard]] bool is_key(std::size_t item, const std::string& column) const {
+    for (std::size_t i = 0; i < tables_.size(); ++i) {
+      if (tables_[i] == tables_[item] && std::ranges::contains(definition_.tables[i].spec.key, column)) return true;
+    }
+    return false;
+  }
+
+  /// Overrides the inferred type of a CSV column, for every item over the table.
+  void read_as(std::size_t item, const std::string& column, const Type& type) {
     const VirtualTable& table = definition_.tables[item];
     Record options = table.options.all();
     if (!table.stream_name.empty() || lake::find_iceberg(table.locations, options) ||
@@ -113,16 +127,17 @@ class ModelBuilder {
     if (given == options.end()) given = options.emplace(given, "types", Record());
     Record types = given->second.is_null() ? Record() : given->second.as<Record>();
     if (std::ranges::contains(types, column, &Record::value_type::first)) return;
-    std::vector<std::string> columns = text_columns_[item];
-    columns.push_back(column);
-    for (const std::string& name : columns) types.emplace_back(name, "STRING");
+    Record columns = overrides_[item];
+    if (std::ranges::contains(columns, column, &Record::value_type::first)) return;
+    columns.emplace_back(column, type.to_string());
+    types.append_range(columns);
     given->second = std::move(types);
     const lake::TablePtr inferred = tables_[item];
     const lake::TablePtr reopened = workspace_.open(table.locations, options, work_);
     for (std::size_t i = 0; i < tables_.size(); ++i) {
       if (tables_[i] != inferred) continue;
       tables_[i] = reopened;
-      text_columns_[i] = columns;
+      overrides_[i] = columns;
     }
   }
 
@@ -229,7 +244,7 @@ class ModelBuilder {
   const WorkContext& work_;
   // For each of the definition's tables.
   std::vector<lake::TablePtr> tables_;
-  std::vector<std::vector<std::string>> text_columns_;
+  std::vector<Record> overrides_;
   GraphModel model_;
 };
 
