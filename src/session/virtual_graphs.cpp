@@ -128,9 +128,12 @@ void refuse_to_replace_table(StatementContext& context, const std::string& path)
     return !std::ranges::contains(table.options.stored, "catalog", &Record::value_type::first) &&
            is_among_files(path, table.locations);
   };
-  if (!definition || std::ranges::none_of(definition->tables, holds)) return;
+  if (!definition) return;
+  const std::optional<R2rmlSource>& mapped = definition->r2rml;
+  const bool is_mapped = mapped && is_among_files(path, std::array{mapped->mapping, mapped->tables});
+  if (!is_mapped && std::ranges::none_of(definition->tables, holds)) return;
   throw Error(status::read_only,
-              fmt::format("COPY would replace '{}', which the virtual graph '{}' reads", path, context.graph_name),
+              fmt::format("COPY would replace '{}', which the virtual graph '{}' may read", path, context.graph_name),
               std::nullopt, "write to another path");
 }
 

@@ -315,3 +315,10 @@ def test_a_limit_tries_the_first_rows_and_then_all(graph, repeated):
     assert graph.rows("SELECT ?v { ?s :v ?v FILTER (?v > 0) } LIMIT 1") == {(1,): 1}
     found = graph.rows("SELECT ?s { ?s :v ?v } LIMIT 5")
     assert list(found.values()) == [1] * (2 if repeated else 5)
+
+
+def test_copy_does_not_replace_a_mapped_table(db, tmp_path):
+    Graph(db, tmp_path).create(triples_map("T", template("{id}", "T"), column("id")), T={"id": [1], "other": [2]})
+    with pytest.raises(sheafdb.Error, match="would replace"):
+        db.execute(f"COPY (MATCH (n) RETURN n.id AS id) TO '{tmp_path}/T.parquet'")
+    assert pq.read_table(tmp_path / "T.parquet").column_names == ["id", "other"]
