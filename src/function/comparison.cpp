@@ -9,7 +9,6 @@
 #include "function/decimal_kernels.h"
 #include "function/dynamic.h"
 #include "function/library.h"
-#include "function/list_rows.h"
 #include "function/logic.h"
 #include "vector/conversion.h"
 #include "vector/order.h"
@@ -98,7 +97,7 @@ VectorPtr compare_nested(const KernelCall& call) {
     if (Wanted == Relation::Equal) return values_equal(left, right);
     return order_values(left, right).transform([](int order) { return order < 0; });
   };
-  return fail_together(call, TypeId::Bool, [&] { return tabulate_truth(call, holds); });
+  return tabulate_truth(call, holds);
 }
 
 VectorPtr equate_unlike(const KernelCall& call) {
@@ -179,6 +178,33 @@ class DerivedComparison final : public Kernel {
   bool negated_;
 };
 
+class Fallible final : public Kernel {
+ public:
+  explicit Fallible(KernelPtr kernel) : kernel_(std::move(kernel)) {}
+  [[nodiscard]] KernelTraits traits() const override {
+    KernelTraits own = kernel_->traits();
+    own.fallible = true;
+    return own;
+  }
+  [[nodiscard]] VectorPtr apply(const KernelCall& call) const override { return kernel_->apply(call); }
+  [[nodiscard]] Selection select(const KernelCall& call, bool wanted) const override {
+    return kernel_->select(call, wanted);
+  }
+  [[nodiscard]] KernelPtr specialize(std::span<const VectorPtr> constants) const override {
+    return kernel_->specialize(constants);
+  }
+
+ private:
+  KernelPtr kernel_;
+};
+
+bool may_hold(const Type& type, TypeId id) {
+  if (type.id() == id || type.id() == TypeId::Any) return true;
+  if (type.id() == TypeId::List || type.id() == TypeId::Map) return may_hold(type.element(), id);
+  return type.id() == TypeId::Record &&
+         std::ranges::any_of(type.fields(), [&](const Field& field) { return may_hold(field.type, id); });
+}
+
 void require_order(const Type& left, const Type& right) {
   const auto is_open = [](const Type& type) { return type.id() == TypeId::Null || type.id() == TypeId::Any; };
   if (is_open(left) || is_open(right) || (alike(left.id(), right.id()) && has_order(left.id()))) return;
@@ -203,10 +229,16 @@ BoundFunction bind_comparison(std::span<const Type> types) {
   if (Wanted == Relation::Less) require_order(types[0], types[1]);
   KernelPtr kernel = relation_kernel<Wanted>(std::array{types[Swapped ? 1 : 0], types[Swapped ? 0 : 1]});
   if (Swapped || Negated) kernel = std::make_shared<DerivedComparison>(std::move(kernel), Swapped, Negated);
-  return {std::move(kernel), TypeId::Bool};
+  return {with_date_errors(std::move(kernel), types[0], types[1]), TypeId::Bool};
 }
 
 }  // namespace
+
+KernelPtr with_date_errors(KernelPtr kernel, const Type& left, const Type& right) {
+  const bool may_mix = (may_hold(left, TypeId::Date) && may_hold(right, TypeId::LocalDateTime)) ||
+                       (may_hold(left, TypeId::LocalDateTime) && may_hold(right, TypeId::Date));
+  return may_mix ? std::make_shared<Fallible>(std::move(kernel)) : std::move(kernel);
+}
 
 bool is_date_and_datetime(TypeId left, TypeId right) {
   return std::min(left, right) == TypeId::Date && std::max(left, right) == TypeId::LocalDateTime;

@@ -135,7 +135,7 @@ VectorPtr search_lists(const KernelCall& call) {
   const Decoded lists = decode(call.arguments[1], call.rows);
   const Type& type = call.arguments[0]->type;
   if (!is_primitive(type) || type.id() != lists.base->type.element().id()) {
-    return fail_together(call, TypeId::Bool, [&] { return search_values(call, lists); });
+    return search_values(call, lists);
   }
   return dispatch_primitive(type.id(), [&]<class T>(T /*tag*/) { return search_primitives<T>(call, lists); });
 }
@@ -210,7 +210,11 @@ class In final : public Kernel {
   Type value_type_;
 };
 
-BoundFunction bind_in(std::span<const Type> types) { return {std::make_shared<In>(types[0]), TypeId::Bool}; }
+BoundFunction bind_in(std::span<const Type> types) {
+  return {with_date_errors(std::make_shared<In>(types[0]), types[0],
+                           types[1].id() == TypeId::List ? types[1].element() : types[1]),
+          TypeId::Bool};
+}
 
 }  // namespace
 
