@@ -65,7 +65,7 @@ class ExpressionParser {
   }
 
   ExprPtr predicate() {
-    const ExprPtr value = concatenation();
+    ExprPtr value = concatenation();
     for (const std::string_view how : {"=", "<>", "!=", "<", "<=", ">", ">="}) {
       if (in_.accept(how)) return make_sql_comparison(how == "!=" ? "<>" : how, value, concatenation());
     }

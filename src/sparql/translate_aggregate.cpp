@@ -104,7 +104,7 @@ class Translator::Grouping {
     for (const std::string& name : variables) {
       if (ast::is_visible(name)) values.append_range(rows_.binding(name).shape.identified().values);
     }
-    return fold(AggregateKind::Count, values.empty() ? make_literal(true) : record_of(std::move(values)), true);
+    return fold(AggregateKind::Count, values.empty() ? make_literal(true) : record_of(values), true);
   }
 
   /// An error in one row, such as an unbound variable, is an error of its group.

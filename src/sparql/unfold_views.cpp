@@ -66,7 +66,7 @@ std::string Views::locate(std::span<const rdf::SqlName> name) const {
   if (name.size() > 1) folders.insert(folders.begin(), folders[0] + name[name.size() - 2].text + "/");
   for (const std::string& folder : folders) {
     for (const std::string& spelling : spellings_of(own)) {
-      const std::string stem = folder + spelling;
+      std::string stem = folder + spelling;
       for (const char* extension : {".parquet", ".csv"}) {
         if (files->status(stem + extension)) return stem + extension;
       }
