@@ -24,8 +24,21 @@ FLAGS = [
     *(f"-I{ROOT / folder}" for folder in ("include", "src", "tests")),
     f"-isystem{PREFIX}/include",
 ]
-LAYERS = ("plan", "exec", "store", "lake", "graph", "collection", "expr", "function", "vector", "base")
-LIBRARIES = ("arrow", "parquet", "fmt", "mimalloc", "re2", "utf8proc", "xxhash", "z")
+LAYERS = (
+    "plan",
+    "exec",
+    "store",
+    "virtual",
+    "rdf",
+    "lake",
+    "graph",
+    "collection",
+    "expr",
+    "function",
+    "vector",
+    "base",
+)
+LIBRARIES = ("arrow", "parquet", "curl", "fmt", "mimalloc", "re2", "utf8proc", "xxhash", "z")
 STATEMENT = re.compile(r"^(?:optimized )?(?:run|query|ordered|columns|error \w+) (.*(?:\n .*)*)", re.MULTILINE)
 
 
