@@ -13,7 +13,10 @@ dependencies:
   - clang-22=22.1  # the built-in headers that clang-tidy parses with
   # Libraries
   - libarrow=23.0.1
+  - libarrow-flight=23.0.1
+  - libarrow-flight-sql=23.0.1
   - libparquet=23.0.1
+  - cpp-httplib=0.43
   - fast_float=8
   - fmt=12
   - gmock=1.17
@@ -23,6 +26,7 @@ dependencies:
   - libutf8proc=2.11
   - mimalloc=3.2
   - nlohmann_json=3.12
+  - openssl=3
   - re2=2025.11.05
   - xxhash=0.8
   - zlib=1.3

@@ -11,9 +11,12 @@
 
 namespace sheaf {
 
-/// GQLSTATUS codes. Classes 00 to 42 and G1, G2 are ISO's; classes 5x are Sheaf's own.
+/// GQLSTATUS codes. Classes 00 to 42 and G1, G2 are ISO's, with a few of SQL's subclasses; classes 5x are Sheaf's own.
 namespace status {
 inline constexpr std::string_view connection_closed = "08003";
+inline constexpr std::string_view connection_failure = "08006";
+inline constexpr std::string_view commit_in_doubt = "08007";
+inline constexpr std::string_view protocol_violation = "08P01";
 inline constexpr std::string_view data_exception = "22000";
 inline constexpr std::string_view string_truncation = "22001";
 inline constexpr std::string_view numeric_out_of_range = "22003";
@@ -57,6 +60,7 @@ inline constexpr std::string_view active_transaction = "25G01";
 inline constexpr std::string_view mixed_statements = "25G02";
 inline constexpr std::string_view read_only = "25G03";
 inline constexpr std::string_view multiple_graphs = "25G04";
+inline constexpr std::string_view unauthenticated = "28000";
 inline constexpr std::string_view no_transaction = "2D000";
 inline constexpr std::string_view serialization_failure = "40001";
 inline constexpr std::string_view semantic_error = "42000";
@@ -67,6 +71,7 @@ inline constexpr std::string_view too_few_node_key_labels = "42012";
 inline constexpr std::string_view too_many_node_key_labels = "42013";
 inline constexpr std::string_view too_few_edge_key_labels = "42014";
 inline constexpr std::string_view too_many_edge_key_labels = "42015";
+inline constexpr std::string_view access_denied = "42501";
 inline constexpr std::string_view dependent_object = "G1000";
 inline constexpr std::string_view edges_still_exist = "G1001";
 inline constexpr std::string_view end_point_deleted = "G1002";
@@ -78,8 +83,10 @@ inline constexpr std::string_view out_of_memory = "53000";
 inline constexpr std::string_view limit_exceeded = "54000";
 inline constexpr std::string_view locked = "55000";
 inline constexpr std::string_view cancelled = "57000";
+inline constexpr std::string_view timed_out = "57001";
 inline constexpr std::string_view io_error = "58000";
 inline constexpr std::string_view corrupt_database = "58001";
+inline constexpr std::string_view procedure_failed = "59000";
 }  // namespace status
 
 /// A half-open range of bytes in a statement's text.
@@ -99,6 +106,12 @@ class SHEAF_API Error : public std::exception {
   [[nodiscard]] const std::string& message() const { return message_; }
   [[nodiscard]] const std::string& hint() const { return hint_; }
   [[nodiscard]] std::optional<Span> span() const { return span_; }
+
+  /// Whether it is no fault of any one row: the statement was stopped, or lost its memory or its storage service.
+  [[nodiscard]] bool ends_statement() const {
+    return gqlstatus_ == status::out_of_memory || gqlstatus_ == status::cancelled || gqlstatus_ == status::timed_out ||
+           gqlstatus_ == status::connection_failure;
+  }
 
   /// What the error is about, as it was written, and what kind of thing that is, such as `variable` or `label`. Both
   /// may be empty.

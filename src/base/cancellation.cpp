@@ -1,5 +1,7 @@
 #include "base/cancellation.h"
 
+#include <fmt/format.h>
+
 #include <ctime>
 
 #include "sheaf/error.h"
@@ -16,17 +18,23 @@ std::chrono::nanoseconds coarse_now() {
 
 }  // namespace
 
-void Cancellation::start(const Monitor* monitor) {
+void Cancellation::start(const Monitor* monitor, const Log* log, std::chrono::milliseconds timeout) {
   requested_.store(false, std::memory_order_relaxed);
   fraction_.store(-1.0, std::memory_order_relaxed);
   monitor_ = monitor != nullptr && *monitor ? monitor : nullptr;
   owner_ = std::this_thread::get_id();
-  next_call_ = coarse_now() + monitor_period;
+  log_ = log;
+  const std::chrono::nanoseconds now = coarse_now();
+  next_call_ = now + monitor_period;
+  timeout_ = timeout;
+  deadline_ = now + timeout;
 }
 
+bool Cancellation::is_overdue() const { return timeout_.count() != 0 && coarse_now() >= deadline_; }
+
 bool Cancellation::is_requested() {
-  if (requested_.load(std::memory_order_relaxed)) return true;
-  if (monitor_ == nullptr || std::this_thread::get_id() != owner_ || coarse_now() < next_call_) return false;
+  if (requested_.load(std::memory_order_relaxed) || is_overdue()) return true;
+  if (monitor_ == nullptr || !is_on_own_thread() || coarse_now() < next_call_) return false;
   const double fraction = fraction_.load(std::memory_order_relaxed);
   const bool go_on = (*monitor_)(fraction < 0 ? std::nullopt : std::optional(fraction));
   next_call_ = coarse_now() + monitor_period;
@@ -35,7 +43,11 @@ bool Cancellation::is_requested() {
 }
 
 void Cancellation::check() {
-  if (is_requested()) throw Error(status::cancelled, "the statement was cancelled");
+  if (!is_requested()) return;
+  if (is_overdue()) {
+    throw Error(status::timed_out, fmt::format("the statement ran past its timeout of {} ms", timeout_.count()));
+  }
+  throw Error(status::cancelled, "the statement was cancelled");
 }
 
 }  // namespace sheaf

@@ -25,7 +25,7 @@ KernelPtr make_value_kernel(Type type, KernelTraits traits, std::function<Value(
         if (!traits.propagates_null || std::ranges::none_of(arguments, &Value::is_null)) result = body(arguments);
       } catch (const Error& error) {
         // These are no fault of the row.
-        if (error.gqlstatus() == status::out_of_memory || error.gqlstatus() == status::cancelled) throw;
+        if (error.ends_statement()) throw;
         call.errors.add(row, error);
       }
       results.append_nulls(static_cast<Row>(row) - results.size());

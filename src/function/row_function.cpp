@@ -31,7 +31,7 @@ class RowKernel final : public Kernel {
       try {
         body(row);
       } catch (const Error& error) {
-        if (error.gqlstatus() == status::out_of_memory || error.gqlstatus() == status::cancelled) throw;
+        if (error.ends_statement()) throw;
         call.errors.add(row.row_, error);
         row.give_null();
       }

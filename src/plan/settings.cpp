@@ -41,8 +41,12 @@ constexpr std::array switches{
     SwitchInfo{"row_corridor",
                "join the rows of a SPARQL query on raw keys, and make terms only for those that survive"},
     SwitchInfo{"fused_aggregate", "fold the aggregates of a SPARQL query straight from columns"},
+    SwitchInfo{"fused_gather", "let a procedure read and combine values in one loop over the edges"},
+    SwitchInfo{"pull_frontiers", "let a procedure's nodes pull from an active set, where that costs less than pushing"},
+    SwitchInfo{"node_expressions", "compute what depends on one end of a procedure's edges once for each node"},
+    SwitchInfo{"remote_pushdown", "let a storage service apply filters and limits before it sends rows"},
 };
-static_assert(switches.size() == static_cast<std::size_t>(Switch::FusedAggregate) + 1);
+static_assert(switches.size() == static_cast<std::size_t>(Switch::RemotePushdown) + 1);
 
 constexpr std::uint32_t most_threads = 4096;
 constexpr std::uint32_t largest_batch = 1U << 20U;
@@ -71,6 +75,8 @@ void Settings::set(std::string_view name, const Value& value, Span span) {
     batch_size = number(2, largest_batch);
   } else if (name == "write_timeout_ms") {
     write_timeout = std::chrono::milliseconds(number(0, ~0U));
+  } else if (name == "timeout_ms") {
+    timeout = std::chrono::milliseconds(number(0, ~0U));
   } else if (name == "optimize") {
     optimize = flag();
   } else if (name == "eager_parallelism") {
@@ -93,6 +99,7 @@ std::vector<Settings::Option> Settings::list() const {
       {"threads", std::int64_t{threads}, "the most threads that a query uses, up to the database's"},
       {"batch_size", std::int64_t{batch_size}, "the most rows that an operator makes at a time"},
       {"write_timeout_ms", write_timeout.count(), "how long a write waits for another transaction to end"},
+      {"timeout_ms", timeout.count(), "how long a statement may run; 0 is no limit"},
       {"eager_parallelism", eager_parallelism, "share out even small work among threads, for testing"},
       {"plan_seed", std::int64_t{plan_seed}, "if not 0, choose among the valid plans at random, for testing"},
       {"optimize", optimize, "if FALSE, turns off everything below"},

@@ -36,6 +36,10 @@ enum class Switch : std::uint8_t {
   BlockPruning,
   RowCorridor,
   FusedAggregate,
+  FusedGather,
+  PullFrontiers,
+  NodeExpressions,
+  RemotePushdown,
 };
 
 /// What `SESSION SET OPTION` sets.
@@ -47,6 +51,7 @@ struct Settings {
   std::uint32_t plan_seed = 0;
   std::uint32_t switched_off = 0;
   std::chrono::milliseconds write_timeout{};
+  std::chrono::milliseconds timeout{};  ///< Of one call. 0: none.
 
   [[nodiscard]] bool allows(Switch which) const {
     return optimize && ((switched_off >> static_cast<unsigned>(which)) & 1U) == 0;

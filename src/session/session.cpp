@@ -58,7 +58,7 @@ Result Session::execute(std::string_view text, const Parameters& parameters,
     running_on_.store({}, std::memory_order_relaxed);
     if (closed_) instance_->roll_back(state_.transaction);
   });
-  cancellation_.start(&monitor_);
+  cancellation_.start(&monitor_, nullptr, state_.settings.timeout);
   if (closed_ || state_.closed) throw Error(status::connection_closed, "the connection is closed");
   const Instance::Use use(*instance_, cancellation_);
   const BudgetScope scope(instance_->resources->budget.get());

@@ -210,7 +210,7 @@ MappedGraph::MappedGraph(const VirtualDefinition& definition, virt::Workspace& w
       try {
         body(index);
       } catch (const Error& error) {
-        if (error.gqlstatus() == status::cancelled) throw;
+        if (error.ends_statement()) throw;
         throw Error(error.gqlstatus(), fmt::format("the triples map {}: {}", mapping.maps[index].name, error.message()),
                     std::nullopt, error.hint());
       }
