@@ -1,0 +1,11 @@
+foreach(name arrow_flight arrow_flight_sql grpc++ grpc gpr absl_synchronization protobuf crypto)
+  find_library(SERVER_${name}_LIBRARY ${name} REQUIRED)
+  list(APPEND libraries ${SERVER_${name}_LIBRARY})
+endforeach()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(server ${sources})
+set_target_properties(server PROPERTIES OUTPUT_NAME sheaf-server)
+sheaf_optimize(server 1)
+target_include_directories(server PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(server PRIVATE Sheaf::sheaf fmt::fmt ${ARROW_LIBRARY} ${libraries})
