@@ -127,14 +127,18 @@ void ChunkList::spill(SpillSpace& space) {
   spilled_entries_ = entries_.size();
 }
 
-std::vector<Chunk> ChunkList::take_with_morsels() {
+std::vector<ChunkList::Entry> ChunkList::take() {
   flush();
+  spilled_entries_ = 0;
+  return std::exchange(entries_, {});
+}
+
+std::vector<Chunk> ChunkList::take_with_morsels() {
   std::vector<Chunk> chunks;
-  for (Entry& entry : std::exchange(entries_, {})) {
+  for (Entry& entry : take()) {
     Chunk& chunk = chunks.emplace_back(std::move(entry.chunk).load());
     chunk.columns.push_back(make_constant(TypeId::Int64, static_cast<std::int64_t>(entry.morsel), chunk.size));
   }
-  spilled_entries_ = 0;
   return chunks;
 }
 

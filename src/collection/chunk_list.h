@@ -13,6 +13,11 @@ namespace sheaf {
 /// The rows that one lane keeps, each with the morsel that it came from.
 class ChunkList {
  public:
+  struct Entry {
+    std::uint64_t morsel;
+    StoredChunk chunk;
+  };
+
   /// `types` must outlive the list.
   explicit ChunkList(std::span<const Type> types) : types_(types) {}
 
@@ -21,6 +26,7 @@ class ChunkList {
 
   /// Moves the rows to `space`, but for a few that wait for more.
   void spill(SpillSpace& space);
+  std::vector<Entry> take();
   /// Takes the rows, with an INT64 column of their morsels after the others.
   std::vector<Chunk> take_with_morsels();
 
@@ -28,10 +34,6 @@ class ChunkList {
   static StoredChunks merge(std::span<ChunkList* const> lists);
 
  private:
-  struct Entry {
-    std::uint64_t morsel;
-    StoredChunk chunk;
-  };
   void flush();
 
   std::span<const Type> types_;

@@ -35,6 +35,10 @@ class CollectPlan final : public SinkPlan {
     return rows;
   }
 
+  [[nodiscard]] const SinkColumns* plain_columns() const {
+    return is_first_ && slots_ == columns_.slots ? &columns_ : nullptr;
+  }
+
  private:
   SinkColumns columns_;
   std::vector<Slot> slots_;
@@ -63,6 +67,11 @@ SinkPlanPtr make_collect(std::vector<TypedSlot> columns) {
 
 SinkPlanPtr make_append(std::vector<TypedSlot> columns, std::vector<Slot> slots, bool is_first) {
   return std::make_unique<CollectPlan>(std::move(columns), std::move(slots), is_first);
+}
+
+const SinkColumns* collected_columns(const SinkPlan& sink) {
+  const auto* collect = dynamic_cast<const CollectPlan*>(&sink);
+  return collect != nullptr ? collect->plain_columns() : nullptr;
 }
 
 OperatorPlanPtr make_operator(RepeatSpec spec) { return plan_of<Repeat>(spec); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "exec/operator.h"
@@ -26,7 +27,12 @@ struct Pipeline {
 
 /// Runs a pipeline to its end on at most `threads` threads, this one among them. The bridges that it reads are done.
 void run_pipeline(const Pipeline& pipeline, Execution& execution, unsigned threads);
-/// Runs one after another, each on its graph.
-void run_pipelines(std::span<const Pipeline> pipelines, Execution& execution);
+
+/// Takes the next rows of a pipeline that is still running, on the thread that runs it. `slots` names their columns.
+using RowsTaker = std::function<void(std::span<const Slot> slots, StoredChunks rows)>;
+
+/// Runs one after another, each on its graph. If the last only collects its rows, it gives `take` those that are ready
+/// as it goes, and waits for it; the rest are left in its bridge.
+void run_pipelines(std::span<const Pipeline> pipelines, Execution& execution, const RowsTaker* take = nullptr);
 
 }  // namespace sheaf

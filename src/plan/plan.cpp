@@ -8,6 +8,20 @@
 #include "plan/rewrite.h"
 
 namespace sheaf {
+namespace {
+
+/// Chunks with a column for each of `slots`, with the result's columns instead.
+StoredChunks as_result(const Plan& plan, std::span<const Slot> slots, StoredChunks chunks) {
+  if (std::ranges::equal(slots, plan.result_slots)) return chunks;
+  boost::container::small_vector<std::size_t, 16> columns;
+  for (const Slot slot : plan.result_slots) {
+    columns.push_back(static_cast<std::size_t>(std::ranges::find(slots, slot) - slots.begin()));
+  }
+  for (StoredChunk& chunk : chunks) chunk = chunk.with_columns(columns);
+  return chunks;
+}
+
+}  // namespace
 
 Plan plan_query(logical::Query query, const GraphSchema& schema, const Settings& settings, PlanMode mode) {
   planner::Context context(std::move(query), schema, settings, mode);
@@ -33,7 +47,8 @@ std::vector<Chunk> run_plan(const Plan& plan, const GraphSnapshot& graph, std::s
 StoredChunks run_plan_spilling(std::optional<std::string_view> spill_directory, const Plan& plan,
                                const GraphSnapshot& graph, std::span<const Value> parameters, const WorkContext& work,
                                ZonedDateTime now, const Chunk& input, const Chunk& constants,
-                               std::span<const GraphSnapshot* const> other_graphs) {
+                               std::span<const GraphSnapshot* const> other_graphs,
+                               const std::function<void(StoredChunks)>* take) {
   std::optional<SpillSpace> spill;
   if (spill_directory && MemoryBudget::current() != nullptr) spill.emplace(*spill_directory, work.threads());
   std::vector<const GraphSnapshot*> graphs(other_graphs.begin(), other_graphs.end());
@@ -58,18 +73,19 @@ StoredChunks run_plan_spilling(std::optional<std::string_view> spill_directory, 
   offer(plan.input, plan.input_slots, input);
   offer(plan.constants, plan.constant_slots, constants);
   for (const BridgeId bridge : plan.deferred) execution.bridges[bridge] = make_deferred();
-  run_pipelines(plan.pipelines, execution);
+  if (take != nullptr && !plan.pipelines.empty() && plan.pipelines.back().output == plan.result) {
+    const RowsTaker taker = [&](std::span<const Slot> slots, StoredChunks rows) {
+      (*take)(as_result(plan, slots, std::move(rows)));
+    };
+    run_pipelines(plan.pipelines, execution, &taker);
+  } else {
+    run_pipelines(plan.pipelines, execution);
+  }
   if (spill && !plan.lines.empty() && plan.lines.back().counters) {
     plan.lines.back().counters->spilled_bytes += spill->bytes_written();
   }
   auto& rows = execution.bridge<RowsBridge>(plan.result);
-  if (rows.slots == plan.result_slots) return std::move(rows.chunks);
-  boost::container::small_vector<std::size_t, 16> columns;
-  for (const Slot slot : plan.result_slots) {
-    columns.push_back(static_cast<std::size_t>(std::ranges::find(rows.slots, slot) - rows.slots.begin()));
-  }
-  for (StoredChunk& chunk : rows.chunks) chunk = chunk.with_columns(columns);
-  return std::move(rows.chunks);
+  return as_result(plan, rows.slots, std::move(rows.chunks));
 }
 
 }  // namespace sheaf

@@ -62,10 +62,12 @@ std::vector<Chunk> run_plan(const Plan& plan, const GraphSnapshot& graph, std::s
                             const Chunk& constants = {}, std::span<const GraphSnapshot* const> other_graphs = {});
 
 /// The same, but what does not fit in memory goes to temporary files in `spill_directory`, or in the system's if that
-/// is empty. Without one nothing spills.
+/// is empty. Without one nothing spills. If there is a `take`, it may get the first rows while the plan runs, and only
+/// the rest are returned.
 StoredChunks run_plan_spilling(std::optional<std::string_view> spill_directory, const Plan& plan,
                                const GraphSnapshot& graph, std::span<const Value> parameters, const WorkContext& work,
                                ZonedDateTime now, const Chunk& input = {}, const Chunk& constants = {},
-                               std::span<const GraphSnapshot* const> other_graphs = {});
+                               std::span<const GraphSnapshot* const> other_graphs = {},
+                               const std::function<void(StoredChunks)>* take = nullptr);
 
 }  // namespace sheaf
