@@ -37,6 +37,8 @@ struct Catalog {
   std::map<std::string, std::shared_ptr<const GraphType>, std::less<>> graph_types;
   /// All but the root. A directory is what lies on the way to one.
   std::set<std::string, std::less<>> schemas;
+  /// The text of each CREATE PROCEDURE, by the procedure's name in lower case.
+  std::map<std::string, std::shared_ptr<const std::string>, std::less<>> procedures;
 
   /// These throw `status::invalid_reference`, with a hint, if there is none of that name. A virtual graph is
   /// not the store's to read, so asking for one is taken as an attempt to write to it.
@@ -73,6 +75,8 @@ class Transaction {
   /// `catalog()->graph(name)`, but cheaper after a change.
   [[nodiscard]] std::shared_ptr<const GraphSnapshot> graph(std::string_view name);
   [[nodiscard]] std::shared_ptr<const VirtualDefinition> find_virtual(std::string_view name);
+  /// Null if there is none of that name.
+  [[nodiscard]] std::shared_ptr<const std::string> find_procedure(std::string_view name);
 
   /// Takes the writer's turn, as every change below does by itself. A statement that writes calls it before it reads,
   /// so that it queues instead of failing. Throws `status::read_only`, `status::locked` after the timeout,
@@ -101,6 +105,8 @@ class Transaction {
   void drop_graph(const std::string& name, IfMissing if_missing, const WorkContext& work);
   void create_graph_type(const std::string& name, const GraphType& type, IfExists if_exists, const WorkContext& work);
   void drop_graph_type(const std::string& name, IfMissing if_missing, const WorkContext& work);
+  void create_procedure(const std::string& name, std::string source, IfExists if_exists, const WorkContext& work);
+  void drop_procedure(const std::string& name, IfMissing if_missing, const WorkContext& work);
   void rename_graph(const std::string& name, const std::string& new_name, const WorkContext& work);
   void rename_graph_type(const std::string& name, const std::string& new_name, const WorkContext& work);
   void alter_graph(const std::string& name, std::span<const alter::Step> steps, const WorkContext& work);
