@@ -9,8 +9,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([\w.]+)/')
-# Third-party headers that are slow to compile, and the one layer that may include each.
-CONFINED = {"arrow": "lake", "parquet": "lake"}
+# Third-party headers that are slow to compile, and the layers that may include each.
+CONFINED = {"arrow": {"lake", "flight", "server"}, "parquet": {"lake"}}
 
 
 def visible_layers(arguments: list[str]) -> dict[str, set[str]]:
@@ -25,7 +25,7 @@ def violations(root: Path, visible: dict[str, set[str]]) -> Iterator[str]:
     folders = {root / "src" / layer: layer for layer in visible} | {root / "include": "the public API"}
     for folder, layer in folders.items():
         forbidden = visible.keys() - visible.get(layer, set()) | {".."}
-        forbidden |= {library for library, owner in CONFINED.items() if owner != layer}
+        forbidden |= {library for library, owners in CONFINED.items() if layer not in owners}
         for path in sorted([*folder.rglob("*.h"), *folder.rglob("*.cpp")]):
             for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):
                 if (match := INCLUDE.match(line)) and match[1] in forbidden:

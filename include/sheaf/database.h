@@ -21,6 +21,24 @@ struct Options {
   bool read_only = false;
   /// How long a write waits for another transaction to end before it fails with `status::locked`.
   std::chrono::milliseconds write_timeout = std::chrono::seconds(30);
+
+  std::string token;      ///< For a server or a storage service. Empty: the variable SHEAF_TOKEN.
+  std::string tls_roots;  ///< A PEM file of the certificates to trust with `grpc+tls://`. Empty: the system's.
+  /// The URL of a storage service. Queries then run in this process on its data, and the path must be empty.
+  std::string storage;
+  /// The most bytes of a storage service's data to keep. 0: none. If not given, half of the memory limit.
+  std::optional<std::size_t> cache_size;
+};
+
+/// What one connection may do, whatever its statements set.
+struct ConnectionOptions {
+  /// Bars changing the database, writing files, CHECKPOINT and taking the writer's turn.
+  bool read_only = false;
+  /// Where `timeout_ms` starts, and its ceiling and that of `write_timeout_ms`. 0: none.
+  std::chrono::milliseconds max_timeout{};
+  unsigned max_threads = 0;           ///< 0: the database's.
+  std::uint32_t max_batch_size = 0;   ///< 0: no ceiling.
+  std::size_t max_session_bytes = 0;  ///< Of session parameters, and of tables that a client sends. 0: no ceiling.
 };
 
 /// Reads a size such as "512MB" or "1.5 GiB" as bytes.
@@ -38,6 +56,19 @@ using Parameters = std::vector<Parameter>;
 /// Called on the thread that runs `execute`, about 20 times a second during long work, with the share of the current
 /// phase that is done, if known. Returning false cancels the statement.
 using Monitor = std::function<bool(std::optional<double> fraction)>;
+/// Takes what a procedure logs, on the thread that runs `execute`. `level` is `debug`, `info`, `warning`, `error` or
+/// `fatal`.
+using Log = std::function<void(std::string_view level, std::string_view message)>;
+/// Takes an answer a part at a time. Throwing from it stops the statement.
+using ResultSink = std::function<void(const Result& part)>;
+
+/// What is known of a text before it runs.
+struct Description {
+  std::vector<std::string> parameters;  ///< Without `$`, in order of first use; none that the session has set.
+  bool writes = false;                  ///< Whether it may change the database or write a file.
+  /// Of the last statement; empty if it returns no table. Absent if only running it can tell.
+  std::optional<std::vector<Field>> columns;
+};
 
 /// The W3C formats for SPARQL's answers. They keep the identity of every term, except for CSV. NTriples is for the
 /// graphs of CONSTRUCT and DESCRIBE; the others show a graph as the variables `subject`, `predicate` and `object`.
@@ -47,8 +78,16 @@ SHEAF_API SparqlFormat parse_sparql_format(std::string_view name);
 /// Takes a document a piece at a time.
 using TextSink = std::function<void(std::string_view)>;
 
-struct Instance;
-class Session;
+enum class SparqlForm : std::uint8_t { Select, Ask, Construct, Describe };
+/// Throws if `query` is not a SPARQL query.
+SHEAF_API SparqlForm sparql_form(std::string_view query);
+
+class DatabaseBackend;
+class SessionBackend;
+namespace wire {
+class Handler;
+enum class Service : std::uint8_t;
+}  // namespace wire
 
 /// A session: a current graph, settings, cached plans and at most one open transaction. Copies share it. Any thread
 /// may call it; its statements run one at a time.
@@ -56,14 +95,21 @@ class SHEAF_API Connection {
  public:
   /// Runs one statement, or several separated by `;` and returns the last one's result.
   Result execute(std::string_view text, const Parameters& parameters = {});
+  /// The same, but hands over the answer as it is made. `take` is called at least once, on this thread, with
+  /// consecutive parts that have the same columns; while it runs the query waits. An error may follow some parts.
+  void stream(std::string_view text, const Parameters& parameters, const ResultSink& take);
+  /// Checks the text and runs nothing. `parameters` give their types, and need not be all that the text names.
+  Description describe(std::string_view text, const Parameters& parameters = {});
   /// Answers a SPARQL query on the session's graph, which an R2RML mapping must define. IRIs come as strings, and
   /// literals as typed values.
   Result sparql(std::string_view query);
+  void stream_sparql(std::string_view query, const ResultSink& take);
   /// Writes the answer as a document.
   void sparql(std::string_view query, SparqlFormat format, const TextSink& write);
   /// Cancels the running statement, if any. Safe in a signal handler.
   void interrupt() noexcept;
   void set_monitor(Monitor monitor);
+  void set_log(Log log);
   [[nodiscard]] bool in_transaction() const;
   /// Cancels the running statement and rolls back the open transaction, as the end of the last copy does too.
   void close();
@@ -71,8 +117,8 @@ class SHEAF_API Connection {
  private:
   friend class Database;
   friend class TransactionScope;
-  explicit Connection(std::shared_ptr<Session> session) : session_(std::move(session)) {}
-  std::shared_ptr<Session> session_;
+  explicit Connection(std::shared_ptr<SessionBackend> session) : session_(std::move(session)) {}
+  std::shared_ptr<SessionBackend> session_;
 };
 
 /// Makes the statements that a connection runs during its life one transaction, which rolls back unless committed.
@@ -90,16 +136,26 @@ class SHEAF_API TransactionScope {
   void commit();
 
  private:
-  std::shared_ptr<Session> session_;  // Null once committed.
+  std::shared_ptr<SessionBackend> session_;  // Null once committed.
+};
+
+struct MemoryUsage {
+  std::size_t used = 0;
+  std::size_t limit = 0;
 };
 
 /// An open database. Copies share it. It closes at `close()` or when its last handle and connection are gone.
 class SHEAF_API Database {
  public:
-  /// Opens the directory `path`, creating it if need be. An empty path makes a database in memory.
+  /// Opens the directory `path`, creating it if need be. An empty path makes a database in memory, and
+  /// `grpc://HOST:PORT` or `grpc+tls://HOST:PORT` reaches a server's.
   explicit Database(const std::string& path = {}, const Options& options = {});
 
-  [[nodiscard]] Connection connect() const;
+  [[nodiscard]] Connection connect(const ConnectionOptions& options = {}) const;
+  /// The serving end of a new stream from a client or a query process; see sheaf/wire.h.
+  [[nodiscard]] std::unique_ptr<wire::Handler> serve(wire::Service service, const ConnectionOptions& options) const;
+  /// In bytes, of this process.
+  [[nodiscard]] MemoryUsage memory() const;
   /// Reads all of the latest commit from its files, and throws `status::corrupt_database` at the first damage.
   void check(const Monitor& monitor = {}) const;
   /// Makes a database of the latest commit in the directory `path`, which must be missing or empty. Writers go on.
@@ -109,7 +165,7 @@ class SHEAF_API Database {
   void close();
 
  private:
-  std::shared_ptr<Instance> instance_;
+  std::shared_ptr<DatabaseBackend> backend_;
 };
 
 /// A script cut at the semicolons that end statements. The views point into the script.

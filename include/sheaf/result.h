@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -43,12 +44,20 @@ class SHEAF_API Result {
   [[nodiscard]] std::size_t chunk_count() const;
   [[nodiscard]] ColumnChunk chunk(std::size_t index, std::size_t column) const;
   [[nodiscard]] std::vector<std::vector<Value>> rows() const;
+  /// How many nodes and edges the statement made, changed or deleted, if it wrote and they were counted.
+  [[nodiscard]] std::optional<std::uint64_t> changes() const;
 
   /// Fills `out` with a stream over all rows, which the caller releases. May be called many times.
   void to_arrow(ArrowArrayStream* out) const;
 
+  /// For the engine.
+  [[nodiscard]] const ResultData& data() const { return *data_; }
+
  private:
   std::shared_ptr<const ResultData> data_;
 };
+
+/// Reads all of `stream`, as a table parameter would be read, and releases it.
+SHEAF_API Result read_arrow(ArrowArrayStream* stream);
 
 }  // namespace sheaf

@@ -50,6 +50,8 @@ Value ColumnChunk::value(std::size_t row) const {
 std::span<const Field> Result::columns() const { return *data_->fields; }
 std::size_t Result::chunk_count() const { return data_->chunks.size(); }
 
+std::optional<std::uint64_t> Result::changes() const { return data_->changes; }
+
 std::size_t Result::row_count() const {
   std::size_t rows = 0;
   for (const StoredChunk& chunk : data_->chunks) rows += chunk.size();

@@ -20,12 +20,16 @@ struct Resources {
   std::string spill_directory;  ///< Empty for the system's temporary one.
 };
 
+struct Options;
+std::shared_ptr<Resources> make_resources(const Options& options);
+
 struct ResultData {
   /// What the chunks borrow from. It goes last.
   std::shared_ptr<const void> lender;
   std::shared_ptr<Resources> resources;  ///< May be null.
   std::shared_ptr<const std::vector<Field>> fields = std::make_shared<std::vector<Field>>();
   StoredChunks chunks;
+  std::optional<std::uint64_t> changes;
 };
 
 /// A small table of values that fit their fields.

@@ -3,10 +3,9 @@
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
-#include <thread>
 
+#include "session/backend.h"
 #include "session/instance.h"
 #include "session/plan_cache.h"
 
@@ -19,6 +18,7 @@ struct SessionState {
   std::string time_zone;  ///< Empty for UTC.
   Parameters parameters;
   bool closed = false;  ///< By SESSION CLOSE.
+  ConnectionOptions limits;
   Settings settings;
   PlanCache plans;
   virt::Workspace* workspace = nullptr;    ///< The database's.
@@ -27,32 +27,30 @@ struct SessionState {
 
 struct Request;
 
-class Session {
+/// A session whose statements run in this process.
+class Session final : public SessionBackend {
  public:
-  explicit Session(std::shared_ptr<Instance> instance);
-  ~Session();
+  Session(std::shared_ptr<Instance> instance, const ConnectionOptions& limits);
+  ~Session() override;
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  Result execute(std::string_view text, const Parameters& parameters);
-  /// The same, with `run` in place of GQL.
-  Result execute(std::string_view text, const Parameters& parameters, const std::function<Result(const Request&)>& run);
-  void interrupt() noexcept { cancellation_.request(); }
-  void set_monitor(Monitor monitor);
-  [[nodiscard]] bool in_transaction();
-  /// Unlike the statement, it cannot be cancelled and needs no open transaction.
-  void roll_back();
-  void close();
+  Result execute(Language language, std::string_view text, const Parameters& parameters) override;
+  void stream(Language language, std::string_view text, const Parameters& parameters, const ResultSink& take) override;
+  void write_document(std::string_view query, SparqlFormat format, const TextSink& write) override;
+  Description describe(std::string_view text, const Parameters& parameters) override;
+  void interrupt() noexcept override { cancellation_.request(); }
+  [[nodiscard]] bool in_transaction() override;
+  void roll_back() override;
+  void close() override;
 
  private:
-  std::unique_lock<std::mutex> take_turn();
+  Result run(std::string_view text, const Parameters& parameters, const ResultSink* sink,
+             const std::function<Result(const Request&)>& body);
 
   std::shared_ptr<Instance> instance_;
-  std::mutex mutex_;
-  std::atomic<std::thread::id> running_on_;
   std::atomic<bool> closed_ = false;
   Cancellation cancellation_;
-  Monitor monitor_;
   SessionState state_;
 };
 

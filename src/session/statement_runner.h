@@ -14,6 +14,8 @@ struct Request {
   Cancellation& cancellation;
   std::string_view text;
   const Parameters& parameters;
+  /// If not null, it may be given the first parts of the answer while the query runs. What is returned is the rest.
+  const ResultSink* sink = nullptr;
 };
 
 /// Runs the programs of the text in turn, and returns the last one's result.
