@@ -104,6 +104,7 @@ struct EdgeTable : ElementTable {
 };
 
 class GraphSnapshot;
+class Pushdown;
 
 /// The tables of one graph at one moment. A TableId is an index into `nodes` or into `edges`.
 struct GraphSchema {
@@ -115,6 +116,8 @@ struct GraphSchema {
   /// The snapshot that has this schema, if it made it without reading data. Then `holes` count nothing, the `rows` of
   /// edges are estimates that are 0 only if there are none, and keys are checked only as they are used.
   const GraphSnapshot* lazy_provider = nullptr;
+  /// `pushdown()` of the snapshot that has this schema.
+  const Pushdown* pushdown = nullptr;
 
   /// `kind` is TypeId::Node or TypeId::Edge.
   [[nodiscard]] const ElementTable& table(TypeId kind, TableId id) const {

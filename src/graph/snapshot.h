@@ -108,6 +108,9 @@ class GraphSnapshot {
   /// Appends to `found` the rows in `range` of the table's index number `index`, in no set order.
   virtual void find_indexed(TypeId kind, TableId table, std::size_t index, const IndexRange& range,
                             Array<Row>& found) const = 0;
+
+  /// Null unless the data is in another process. See graph/pushdown.h.
+  [[nodiscard]] virtual const Pushdown* pushdown() const { return nullptr; }
 };
 
 }  // namespace sheaf
