@@ -13,6 +13,7 @@
 #include <system_error>
 #include <thread>
 
+#include "base/access.h"
 #include "lake/glob.h"
 #include "lake/remote.h"
 #include "lake/s3.h"
@@ -90,6 +91,7 @@ class LocalFileSystem final : public FileSystem {
   [[nodiscard]] bool is_remote() const override { return false; }
 
   [[nodiscard]] std::optional<FileStatus> status(const std::string& location) const override {
+    check_readable_path(location);
     constexpr int most_waits = 20;  // A file that is being written to never settles.
     struct stat file{};
     for (int waits = 0;; ++waits) {
@@ -107,11 +109,13 @@ class LocalFileSystem final : public FileSystem {
   }
 
   [[nodiscard]] bool is_folder(const std::string& location) const override {
+    check_readable_path(location);
     std::error_code ignored;
     return fs::is_directory(location, ignored);
   }
 
   [[nodiscard]] std::vector<FileStatus> list(const std::string& folder) const override {
+    check_readable_path(folder);
     std::vector<FileStatus> files;
     std::error_code error;
     for (fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink, error);
@@ -146,6 +150,7 @@ class LocalFileSystem final : public FileSystem {
   }
 
   [[nodiscard]] std::shared_ptr<const InputFile> open(const FileStatus& file) const override {
+    check_readable_path(file.location);
     auto opened = std::make_shared<LocalFile>(file.location);
     opened->pin(file.version);
     return opened;
@@ -155,7 +160,11 @@ class LocalFileSystem final : public FileSystem {
 }  // namespace
 
 std::shared_ptr<const FileSystem> FileSystem::of(const std::string& location, const Record& options) {
-  if (location.starts_with(s3_scheme)) return s3_file_system(options);
+  if (location.starts_with(s3_scheme)) {
+    check_readable_url(location);
+    return s3_file_system(options);
+  }
+  check_readable_path(location);
   return std::make_shared<LocalFileSystem>();
 }
 

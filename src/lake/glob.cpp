@@ -1,14 +1,18 @@
 #include "lake/glob.h"
 
+#include <dirent.h>
 #include <fmt/format.h>
 #include <glob.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <memory>
 #include <set>
+#include <utility>
 
+#include "base/access.h"
 #include "sheaf/error.h"
 
 namespace sheaf {
@@ -20,12 +24,35 @@ namespace fs = std::filesystem;
   throw Error(status::io_error, fmt::format("cannot read '{}': {}", path, reason), std::nullopt, std::move(hint));
 }
 
+/// What glob(3) on this thread was last kept from looking at. Its callbacks take no context, and must not throw.
+thread_local std::string refused_path;
+
+bool may_look_at(const char* path) {
+  if (may_read_path(path)) return true;
+  refused_path = path;
+  errno = EACCES;
+  return false;
+}
+
+/// A wildcard can lead through a link or `..` to anywhere, so every step is checked.
+void guard_steps(glob_t& search) {
+  search.gl_opendir = [](const char* path) -> void* { return may_look_at(path) ? ::opendir(path) : nullptr; };
+  // NOLINTNEXTLINE(concurrency-mt-unsafe)
+  search.gl_readdir = [](void* folder) { return ::readdir(static_cast<DIR*>(folder)); };
+  search.gl_closedir = [](void* folder) { ::closedir(static_cast<DIR*>(folder)); };
+  search.gl_stat = [](const char* path, struct stat* out) { return may_look_at(path) ? ::stat(path, out) : -1; };
+  search.gl_lstat = [](const char* path, struct stat* out) { return may_look_at(path) ? ::lstat(path, out) : -1; };
+}
+
 std::vector<std::string> match(const std::string& pattern, int flags) {
   glob_t found{};
+  guard_steps(found);
+  flags |= is_access_restricted() ? GLOB_ALTDIRFUNC : GLOB_TILDE;
   const std::unique_ptr<glob_t, decltype(&globfree)> release(&found, globfree);
   // Passing over a folder that cannot be listed would leave its files out unnoticed.
   const auto is_fatal = [](const char* /*path*/, int error) { return error == ENOENT || error == ENOTDIR ? 0 : 1; };
-  const int result = glob(pattern.c_str(), flags | GLOB_TILDE | GLOB_NOSORT, is_fatal, &found);
+  const int result = glob(pattern.c_str(), flags | GLOB_NOSORT, is_fatal, &found);
+  if (!refused_path.empty()) check_readable_path(std::exchange(refused_path, {}));
   if (result == GLOB_NOMATCH) return {};
   if (result != 0) cannot_read(pattern, "a folder that it covers cannot be listed");
   return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
@@ -48,6 +75,7 @@ std::vector<std::string> match_at_any_depth(const std::string& pattern) {
 
 std::vector<std::string> expand(const std::string& pattern) {
   if (pattern.contains('\0')) throw Error(status::io_error, "a path cannot contain a NUL character");
+  check_readable_path(pattern);
   std::error_code error;
   const fs::file_status kind = fs::status(pattern, error);
   if (fs::is_regular_file(kind)) return {pattern};
@@ -58,6 +86,7 @@ std::vector<std::string> expand(const std::string& pattern) {
   }
   std::vector<std::string> paths = match_at_any_depth(pattern);
   std::erase_if(paths, [](const std::string& path) {
+    check_readable_path(path);
     std::error_code ignored;  // What is wrong with such a file is reported when it is opened.
     return fs::is_directory(path, ignored);
   });

@@ -14,6 +14,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/access.h"
 #include "lake/remote.h"
 
 namespace sheaf::lake {
@@ -32,15 +33,26 @@ struct Settings {
 };
 
 Settings settings_of(const Record& options) {
-  Settings settings{.endpoint = text_option(options, "s3_endpoint", {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}),
+  const auto endpoint_of = [](const Record& given) {
+    const std::string url = text_option(given, "s3_endpoint", {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
+    return url.empty() ? url : checked_url(url, "s3_endpoint");
+  };
+  Settings settings{.endpoint = endpoint_of(options),
                     .region = text_option(options, "s3_region", {"AWS_REGION", "AWS_DEFAULT_REGION"})};
-  if (!settings.endpoint.empty()) settings.endpoint = checked_url(settings.endpoint, "s3_endpoint");
   if (settings.region.empty()) settings.region = "us-east-1";
+  // The region may become a part of the host's name.
+  if (!std::ranges::all_of(settings.region,
+                           [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; })) {
+    throw Error(status::semantic_error, "the name of an S3 region has only letters, digits, '-' and '_'");
+  }
+  // A server's own keys go only to its own endpoint.
+  const bool is_clients_choice = is_access_restricted() && settings.endpoint != endpoint_of({});
+  if (is_clients_choice) check_readable_url(settings.endpoint.empty() ? "https://s3.amazonaws.com" : settings.endpoint);
   // The parts of one identity never come from two places.
   const bool has_keys = std::ranges::any_of(
       options, [](const auto& option) { return option.first.starts_with("s3_") && is_secret_option(option.first); });
   const auto key = [&](std::string_view name, const char* variable) {
-    return has_keys ? text_option(options, name) : text_option({}, name, {variable});
+    return has_keys || is_clients_choice ? text_option(options, name) : text_option({}, name, {variable});
   };
   settings.key_id = key("s3_access_key_id", "AWS_ACCESS_KEY_ID");
   settings.secret_key = key("s3_secret_access_key", "AWS_SECRET_ACCESS_KEY");
@@ -89,6 +101,7 @@ std::string path_of(const std::string& location) {
                 "an S3 location must be s3://bucket/key, with letters, digits, '.', '-' and '_' in "
                 "the name of the bucket");
   }
+  check_readable_url(location);
   std::string path = location.substr(s3_scheme.size());
   while (path.ends_with('/')) path.pop_back();
   return path;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/access.h"
 #include "lake/csv.h"
 #include "lake/file_set.h"
 #include "lake/glob.h"
@@ -24,6 +25,7 @@ std::unique_ptr<TableSource> open_files(std::span<const std::string> patterns, c
 }
 
 bool is_among_files(const std::string& path, std::span<const std::string> patterns) {
+  check_writable_path(path);
   std::error_code missing;
   const std::filesystem::path file = std::filesystem::canonical(path, missing);
   if (missing) return false;

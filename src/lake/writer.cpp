@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cctype>
 
+#include "base/access.h"
 #include "lake/options.h"
 #include "lake/rows_that_fit.h"
 #include "lake/turns.h"
@@ -79,6 +80,7 @@ std::size_t estimate_row_bytes(std::span<const StoredChunk> chunks) {
 
 void write_blocks(const std::string& path, TableEncoder& encoder, std::size_t blocks,
                   const std::function<std::vector<Chunk>(std::size_t)>& read_block, const WorkContext& work) {
+  check_writable_path(path);
   OutputFile file(path);
   encoder.start(file);
   Turns turns(1);

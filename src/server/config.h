@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "sheaf/access.h"
 #include "sheaf/database.h"
@@ -35,13 +37,14 @@ struct Tls {
 };
 
 struct Config {
-  std::string database;  ///< A directory, or the storage service's URL. Empty: in memory.
+  std::string database;  ///< A directory. Empty: in memory, or at `options.storage`.
   Options options;
   Role role = Role::All;
   std::string host = "127.0.0.1";  ///< Without brackets.
   int port = 0;                    ///< 0 picks a free one, as for `http_port`.
   std::optional<int> http_port;
-  bool ui = false;  ///< Open the console in a browser.
+  std::vector<std::string> http_hosts;  ///< Further names that the headers Host and Origin may carry.
+  bool ui = false;                      ///< Open the console in a browser.
   std::optional<Tls> tls;
   std::string token;
   std::string read_token;  ///< Empty if there is none.

@@ -6,6 +6,7 @@
 #include <exception>
 #include <memory>
 
+#include "base/access.h"
 #include "lake/file_system.h"
 #include "lake/remote.h"
 
@@ -37,6 +38,7 @@ std::size_t receive(char* data, std::size_t /*one*/, std::size_t count, void* st
 }  // namespace
 
 HttpReply http_request(const std::string& url, const std::string& token, const std::optional<std::string>& form) {
+  check_readable_url(std::string_view(url).substr(0, url.find('?')));
   const auto require = [&](CURLcode code) {
     if (code == CURLE_OK) return;
     throw Error(status::io_error, fmt::format("cannot reach '{}': {}", url, curl_easy_strerror(code)));

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <ranges>
 
+#include "base/access.h"
 #include "lake/iceberg/http.h"
 #include "lake/iceberg/inflate.h"
 #include "lake/remote.h"
@@ -37,6 +39,18 @@ struct Session {
   std::string separator = "%1F";
 };
 
+/// On a server, where clients choose the URL, a secret from the environment goes only where the environment says.
+std::string secret_for(std::initializer_list<std::string_view> urls, const Record& options, std::string_view name,
+                       const char* variable) {
+  const auto is_own = [](std::string_view url) {
+    const std::string own = text_option({}, {}, {"SHEAF_CATALOG_URL"});
+    return std::ranges::any_of(own | std::views::split(' '),
+                               [&](auto prefix) { return is_url_within(url, std::string_view(prefix)); });
+  };
+  return !is_access_restricted() || std::ranges::all_of(urls, is_own) ? text_option(options, name, {variable})
+                                                                      : text_option(options, name);
+}
+
 Settings settings_of(const Record& options) {
   Settings settings{.url = checked_url(text_option(options, "catalog"), "catalog"),
                     .warehouse = text_option(options, "catalog_warehouse"),
@@ -45,17 +59,19 @@ Settings settings_of(const Record& options) {
     if (!text_option(options, "catalog_client_secret").empty()) {
       throw Error(status::semantic_error, "the option 'catalog_client_secret' needs 'catalog_client_id'");
     }
-    settings.token = text_option(options, "catalog_token", {"SHEAF_CATALOG_TOKEN"});
+    settings.token = secret_for({settings.url}, options, "catalog_token", "SHEAF_CATALOG_TOKEN");
     return settings;
-  }
-  settings.client_secret = text_option(options, "catalog_client_secret", {"SHEAF_CATALOG_CLIENT_SECRET"});
-  if (settings.client_secret.empty()) {
-    throw Error(status::semantic_error, "the option 'catalog_client_id' needs a secret", std::nullopt,
-                "give catalog_client_secret, or set SHEAF_CATALOG_CLIENT_SECRET");
   }
   const std::string oauth_url = text_option(options, "catalog_oauth_url");
   settings.oauth_url =
       oauth_url.empty() ? settings.url + "/v1/oauth/tokens" : checked_url(oauth_url, "catalog_oauth_url");
+  // The token that the secret buys goes to the catalog, so both URLs count.
+  settings.client_secret =
+      secret_for({settings.url, settings.oauth_url}, options, "catalog_client_secret", "SHEAF_CATALOG_CLIENT_SECRET");
+  if (settings.client_secret.empty()) {
+    throw Error(status::semantic_error, "the option 'catalog_client_id' needs a secret", std::nullopt,
+                "give catalog_client_secret, or set SHEAF_CATALOG_CLIENT_SECRET");
+  }
   settings.scope = text_option(options, "catalog_scope");
   if (settings.scope.empty()) settings.scope = "catalog";
   return settings;
