@@ -5,6 +5,8 @@ import sys
 if __name__ == "__main__":
     if "--lake" in sys.argv:
         from bench.lake.command import main
+    elif "--analytics" in sys.argv:
+        from bench.analytics.command import main
     else:
         from bench.command import main
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, Generic, ParamSpec, TypeVar
 
 import pyarrow as pa
 
@@ -18,6 +18,7 @@ from bench.engines.engine import Engine, Parameters, Statement
 
 Arguments = ParamSpec("Arguments")
 Reply = TypeVar("Reply")
+State = TypeVar("State")
 
 
 class EngineError(Exception):
@@ -78,7 +79,7 @@ class Session:
         return "\n".join("  ".join(map(str, row.values())) for row in rows)
 
 
-def serve(session: Session, data_directory: Path, log: Path, pipe: Connection) -> None:
+def serve(session: object, data_directory: Path, log: Path, pipe: Connection) -> None:
     os.chdir(data_directory)
     with log.open("a") as output:
         os.dup2(output.fileno(), 1)
@@ -92,8 +93,8 @@ def serve(session: Session, data_directory: Path, log: Path, pipe: Connection) -
                 pipe.send((None, f"{type(error).__name__}: {error}"))
 
 
-class Worker:
-    def __init__(self, session: Session, data_directory: Path, log: Path) -> None:
+class Worker(Generic[State]):
+    def __init__(self, session: State, data_directory: Path, log: Path) -> None:
         self._arguments = (session, data_directory, log)
         self._log = log
         self._running: tuple[multiprocessing.process.BaseProcess, Connection] | None = None
@@ -101,11 +102,11 @@ class Worker:
     def call(
         self,
         timeout: float,
-        method: Callable[Concatenate[Session, Arguments], Reply],
+        method: Callable[Concatenate[State, Arguments], Reply],
         *arguments: Arguments.args,
         **keywords: Arguments.kwargs,
     ) -> Reply:
-        """Calls a method of Session in the process. After a timeout or a crash, the next call starts a new one."""
+        """Calls a method of the session in the process. After a timeout or a crash, the next call starts a new one."""
         if not self._running:
             context = multiprocessing.get_context("spawn")
             ours, theirs = context.Pipe()
