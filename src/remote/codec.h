@@ -14,6 +14,8 @@
 
 namespace sheaf::remote {
 
+using wire::Message;
+
 /// Throws `status::protocol_violation`.
 [[noreturn]] void refuse(std::string_view what);
 
@@ -27,17 +29,28 @@ inline void require(bool holds, std::string_view what) {
 /// keeps one. So messages must be decoded whole, in the order in which they were encoded, and none may be left out: a
 /// message that fails to encode or decode ends the stream, unless `Encoder::discard` has taken it back.
 struct StreamMemory {
+  static constexpr std::size_t places = 64;  ///< Of each kind. The oldest gives way.
+
   std::vector<Type> types;
-  std::vector<VectorPtr> dictionaries;
+  std::vector<VectorPtr> dictionaries;                         ///< At the receiving end.
+  std::vector<std::weak_ptr<const Vector>> sent_dictionaries;  ///< At the sending end, which keeps none alive.
+  std::size_t types_sent = 0;
+  std::size_t dictionaries_sent = 0;
 };
 
 /// Builds one message. Large buffers go in by shared ownership, so they must not change afterwards.
 class Encoder {
  public:
-  explicit Encoder(StreamMemory& memory);
+  /// Buffers up to this size are cheaper to copy into the header.
+  static constexpr std::size_t inline_bytes = 64;
+
+  /// The message keeps `lender` alive too: the snapshot or the result that its vectors borrow from.
+  explicit Encoder(StreamMemory& memory, std::shared_ptr<const void> lender = nullptr)
+      : memory_(memory), lender_(std::move(lender)) {}
 
   Encoder& number(std::uint64_t number);
   Encoder& text(std::string_view text);
+  Encoder& strings(std::span<const std::string> strings);
   Encoder& type(const Type& type);
   Encoder& fields(std::span<const Field> fields);
   Encoder& value(const Value& value);
@@ -50,15 +63,16 @@ class Encoder {
   Encoder& bytes(const Buffer& buffer, std::size_t size);
 
   [[nodiscard]] Message finish();
-  /// Forgets all that was added, in `memory` too.
+  /// Forgets all that was added. The stream can go on, and will carry its types and dictionaries again.
   void discard() noexcept;
 
  private:
   friend class VectorEncoder;
   void describe(const Type& type);
+  void describe(std::span<const Field> fields);
 
   StreamMemory& memory_;
-  StreamMemory before_;
+  std::shared_ptr<const void> lender_;
   Message message_;
 };
 
@@ -67,7 +81,7 @@ class Encoder {
 /// the identities of nodes and edges are those of some graph is for the caller to check.
 class Decoder {
  public:
-  Decoder(Message message, StreamMemory& memory);
+  Decoder(Message message, StreamMemory& memory) : memory_(memory), message_(std::move(message)) {}
 
   std::uint64_t number();
   /// A number that must be below `limit`.
@@ -79,6 +93,7 @@ class Decoder {
   std::string_view text();
   /// Valid UTF-8.
   std::string string();
+  std::vector<std::string> strings();
   Type type();
   std::vector<Field> fields();
   Value value();
@@ -93,8 +108,14 @@ class Decoder {
 
  private:
   friend class VectorDecoder;
-  Type described(unsigned depth);
+  std::string_view take(std::uint64_t size);
+  Buffer take_buffer(std::size_t size, std::size_t alignment);
+  Type described(unsigned depth, std::size_t& parts);
+  Type described_element(TypeId id, unsigned depth, std::size_t& parts);
+  std::vector<Field> described_fields(unsigned depth, std::size_t& parts);
   Value value(unsigned depth);
+  Record record(unsigned depth);
+  List list(unsigned depth);
 
   StreamMemory& memory_;
   Message message_;
