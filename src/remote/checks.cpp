@@ -19,7 +19,8 @@ bool is_valid_word(TypeId id, std::int64_t word, std::int64_t zone_offset) {
     case TypeId::LocalTime:
       return word >= 0 && word < day;
     case TypeId::ZonedTime:
-      return is_valid_word(TypeId::LocalTime, ZonedTime{word, static_cast<std::int32_t>(zone_offset)}.local().micros, 0);
+      return is_valid_word(TypeId::LocalTime, ZonedTime{word, static_cast<std::int32_t>(zone_offset)}.local().micros,
+                           0);
     default:
       return true;
   }

@@ -284,9 +284,9 @@ Type Decoder::described(unsigned depth, std::size_t& parts) {
 
 Type Decoder::described_element(TypeId id, unsigned depth, std::size_t& parts) {
   std::vector<Field> fields = described_fields(depth, parts);
-  require(id == TypeId::Node ||
-              (fields.size() >= 2 && fields[0].type == TypeId::Node && fields[1].type == TypeId::Node),
-          "an edge type lacks its end points");
+  require(
+      id == TypeId::Node || (fields.size() >= 2 && fields[0].type == TypeId::Node && fields[1].type == TypeId::Node),
+      "an edge type lacks its end points");
   require(fields.empty() || !fields.back().name.empty() || fields.back() == own_labels_field(),
           "labels are not a list of strings");
   std::vector<ElementKind> kinds;
@@ -344,11 +344,9 @@ Value Decoder::value(unsigned depth) {
     case TypeId::Decimal: {
       const std::string_view digits = text();
       const bool is_integer = flag();
-      std::optional<Decimal> exact = is_integer && digits.size() > TypeLimits::most_digits
-                                         ? parse_wide_integer(digits.substr(digits[0] == '-' ? 1 : 0), 10)
-                                         : parse_decimal(digits);
+      constexpr std::size_t longest = 128;
+      std::optional<Decimal> exact = digits.size() <= longest ? parse_decimal(digits) : std::nullopt;
       if (!exact) refuse("a decimal is no number");
-      if (digits.starts_with('-') && sign_of(*exact) > 0) exact = negate(*exact);
       require(exact->text == digits && (!is_integer || scale_of(*exact) == 0), "a decimal is not in its plain form");
       exact->is_integer = is_integer;
       return *std::move(exact);

@@ -219,11 +219,12 @@ class VectorDecoder {
         return;
       }
       const auto view = std::bit_cast<WireString>(text);
-      const bool follows = view.buffer > previous.buffer ||
-                           (view.buffer == previous.buffer && view.offset >= std::uint64_t{previous.offset} + previous.size);
-      require(follows && view.buffer < texts.size() &&
-                  std::uint64_t{view.offset} + view.size <= texts[view.buffer].size(),
-              "a string lies outside its buffer");
+      const bool follows =
+          view.buffer > previous.buffer ||
+          (view.buffer == previous.buffer && view.offset >= std::uint64_t{previous.offset} + previous.size);
+      require(
+          follows && view.buffer < texts.size() && std::uint64_t{view.offset} + view.size <= texts[view.buffer].size(),
+          "a string lies outside its buffer");
       flat.data<StringView>()[row] = StringView({texts[view.buffer].data() + view.offset, view.size});
       previous = view;
     });
@@ -232,7 +233,9 @@ class VectorDecoder {
     const TypeId id = flat.type.id();
     if (id == TypeId::Bytes) return;
     if (id == TypeId::String && (letters & high_bits) == 0 && std::ranges::all_of(texts, is_ascii)) return;
-    bool (*const is_valid)(std::string_view) = id == TypeId::Decimal ? is_packed_decimal : flat.ascii ? is_ascii : is_utf8;
+    bool (*const is_valid)(std::string_view) = id == TypeId::Decimal ? is_packed_decimal
+                                               : flat.ascii          ? is_ascii
+                                                                     : is_utf8;
     for_each_value(flat, [&](Row row) {
       require(is_valid(flat.data<StringView>()[row].view()), "a string or a decimal is not valid");
     });

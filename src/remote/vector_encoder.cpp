@@ -90,9 +90,9 @@ std::optional<std::vector<Stretch>> stretches_of(const Vector& flat) {
       gap += text.size();
       continue;
     }
-    const std::uintptr_t distance =
-        stretches.empty() ? ~std::uintptr_t{0}
-                          : std::bit_cast<std::uintptr_t>(text.data()) - std::bit_cast<std::uintptr_t>(stretches.back().end);
+    const std::uintptr_t distance = stretches.empty() ? ~std::uintptr_t{0}
+                                                      : std::bit_cast<std::uintptr_t>(text.data()) -
+                                                            std::bit_cast<std::uintptr_t>(stretches.back().end);
     if (distance != 0 && (distance != gap || gap >= longest_gap)) {
       if (stretches.size() >= few + (total / bytes_worth_a_buffer)) return std::nullopt;
       stretches.push_back({.begin = text.data(), .end = nullptr});
@@ -234,7 +234,8 @@ class VectorEncoder {
     }
     out_.number(1).number(total).bytes(bytes, total);
     std::uint32_t offset = 0;
-    write_views(flat, [&](const StringView& text) { return std::pair(0U, std::exchange(offset, offset + text.size())); });
+    write_views(flat,
+                [&](const StringView& text) { return std::pair(0U, std::exchange(offset, offset + text.size())); });
   }
 
   /// Addresses mean nothing to the receiver. `place(text)` gives the buffer and the offset of each long string in turn.
@@ -250,7 +251,9 @@ class VectorEncoder {
     out_.bytes(views, flat.size * sizeof(WireString));
   }
 
-  void lend(const VectorPtr& owner, const void* data, std::size_t size) { out_.bytes(Buffer::borrow(data, owner), size); }
+  void lend(const VectorPtr& owner, const void* data, std::size_t size) {
+    out_.bytes(Buffer::borrow(data, owner), size);
+  }
 
   Encoder& out_;
 };
