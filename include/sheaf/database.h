@@ -30,15 +30,17 @@ struct Options {
   std::optional<std::size_t> cache_size;
 };
 
-/// What one connection may do, whatever its statements set.
+/// How one connection starts, and what it may do whatever its statements set. A ceiling of 0 is none.
 struct ConnectionOptions {
   /// Bars changing the database, writing files, CHECKPOINT and taking the writer's turn.
   bool read_only = false;
-  /// Where `timeout_ms` starts, and its ceiling and that of `write_timeout_ms`. 0: none.
-  std::chrono::milliseconds max_timeout{};
-  unsigned max_threads = 0;           ///< 0: the database's.
-  std::uint32_t max_batch_size = 0;   ///< 0: no ceiling.
-  std::size_t max_session_bytes = 0;  ///< Of session parameters, and of tables that a client sends. 0: no ceiling.
+  std::chrono::milliseconds max_timeout{};  ///< The ceiling of `timeout_ms`, which starts there.
+  unsigned max_threads = 0;
+  std::uint32_t max_batch_size = 0;
+  std::size_t max_session_bytes = 0;  ///< Of the session's parameters, as text.
+  /// These set `timeout_ms`, up to its ceiling, and `write_timeout_ms`.
+  std::optional<std::chrono::milliseconds> timeout;
+  std::optional<std::chrono::milliseconds> write_timeout;
 };
 
 /// Reads a size such as "512MB" or "1.5 GiB" as bytes.
@@ -65,15 +67,17 @@ using ResultSink = std::function<void(const Result& part)>;
 /// What is known of a text before it runs.
 struct Description {
   std::vector<std::string> parameters;  ///< Without `$`, in order of first use; none that the session has set.
+  std::vector<Type> parameter_types;    ///< A guess for each, from how it is used; `TypeId::Null` if there is none.
   bool writes = false;                  ///< Whether it may change the database or write a file.
   /// Of the last statement; empty if it returns no table. Absent if only running it can tell.
   std::optional<std::vector<Field>> columns;
 };
 
-/// The W3C formats for SPARQL's answers. They keep the identity of every term, except for CSV. NTriples is for the
-/// graphs of CONSTRUCT and DESCRIBE; the others show a graph as the variables `subject`, `predicate` and `object`.
-enum class SparqlFormat : std::uint8_t { Json, Xml, Csv, Tsv, NTriples };
-/// Reads `json`, `xml`, `csv`, `tsv` or `ntriples`.
+/// The W3C formats for SPARQL's answers. They keep the identity of every term, except for CSV. NTriples and RdfXml are
+/// for the graphs of CONSTRUCT and DESCRIBE; the others show a graph as the variables `subject`, `predicate` and
+/// `object`.
+enum class SparqlFormat : std::uint8_t { Json, Xml, Csv, Tsv, NTriples, RdfXml };
+/// Reads `json`, `xml`, `csv`, `tsv`, `ntriples` or `rdfxml`.
 SHEAF_API SparqlFormat parse_sparql_format(std::string_view name);
 /// Takes a document a piece at a time.
 using TextSink = std::function<void(std::string_view)>;
@@ -98,7 +102,7 @@ class SHEAF_API Connection {
   /// The same, but hands over the answer as it is made. `take` is called at least once, on this thread, with
   /// consecutive parts that have the same columns; while it runs the query waits. An error may follow some parts.
   void stream(std::string_view text, const Parameters& parameters, const ResultSink& take);
-  /// Checks the text and runs nothing. `parameters` give their types, and need not be all that the text names.
+  /// Checks the text and runs nothing. `parameters` give their types; one that is missing counts as null.
   Description describe(std::string_view text, const Parameters& parameters = {});
   /// Answers a SPARQL query on the session's graph, which an R2RML mapping must define. IRIs come as strings, and
   /// literals as typed values.
@@ -110,6 +114,8 @@ class SHEAF_API Connection {
   void interrupt() noexcept;
   void set_monitor(Monitor monitor);
   void set_log(Log log);
+  /// Applies `options` on top of those that it has. What is barred stays barred, and no ceiling rises.
+  void configure(const ConnectionOptions& options);
   [[nodiscard]] bool in_transaction() const;
   /// Cancels the running statement and rolls back the open transaction, as the end of the last copy does too.
   void close();

@@ -44,7 +44,8 @@ class SHEAF_API Result {
   [[nodiscard]] std::size_t chunk_count() const;
   [[nodiscard]] ColumnChunk chunk(std::size_t index, std::size_t column) const;
   [[nodiscard]] std::vector<std::vector<Value>> rows() const;
-  /// How many nodes and edges the statement made, changed or deleted, if it wrote and they were counted.
+  /// Absent unless the call wrote to the database. Each element or assignment that an INSERT, SET, REMOVE or DELETE
+  /// names counts once for each row, and COPY counts the rows that it loaded or updated.
   [[nodiscard]] std::optional<std::uint64_t> changes() const;
 
   /// Fills `out` with a stream over all rows, which the caller releases. May be called many times.

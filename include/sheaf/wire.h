@@ -6,6 +6,7 @@
 #include <expected>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -54,10 +55,14 @@ class SHEAF_API Channel {
 
   /// Does not wait for the reply. Requests arrive in the order in which they are sent.
   virtual RequestId send(Message request, Receiver receiver) = 0;
+  /// For `Call::receive`. Send one only when the handler has asked for it.
+  virtual void send_part(RequestId request, Message part) = 0;
   /// Asks the peer to stop. `done` still runs, with whatever came of the request.
   virtual void cancel(RequestId request) = 0;
   /// A lost channel stays lost, and the peer has let go of all that it held for it.
   [[nodiscard]] virtual bool is_lost() const = 0;
+  /// In bytes, of which a buffer takes 48 more than its size. A larger request fails with `status::limit_exceeded`.
+  [[nodiscard]] virtual std::size_t largest_request() const = 0;
 
   /// Sends and waits, dropping any parts, and throws the reply's error. `keep_waiting`, if given, runs on this thread
   /// about 20 times a second; once it returns false the request is cancelled, and its reply is still waited for.
@@ -65,8 +70,8 @@ class SHEAF_API Channel {
 };
 
 struct Peer {
-  std::string url;  ///< `grpc://HOST:PORT`, only for loopback, or `grpc+tls://HOST:PORT`.
-  std::string token;
+  std::string url;        ///< `grpc://HOST:PORT`, only for loopback, or `grpc+tls://HOST:PORT`.
+  std::string token;      ///< Empty: the variable SHEAF_TOKEN.
   std::string tls_roots;  ///< The path of a PEM file. Empty for the system's.
 };
 SHEAF_API bool is_url(std::string_view location);
@@ -81,6 +86,8 @@ class SHEAF_API Call {
 
   /// Sends a part of the reply, and waits while the peer is behind.
   virtual void send(Message part) = 0;
+  /// Waits for a `Channel::send_part`. Nothing if the call stops first.
+  virtual std::optional<Message> receive() = 0;
   /// Only the first counts. A call that is let go of unfinished fails.
   virtual void finish(Reply reply) = 0;
   /// Stops when the caller cancels or the stream ends.
