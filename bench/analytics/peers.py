@@ -1,4 +1,4 @@
-"""NetworKit and igraph. Their graphs are built beforehand, and their results are summed up after the clock has stopped."""
+"""NetworKit and igraph. Their graphs are built before the clock starts, and results summed up after it stops."""
 
 import functools
 import importlib

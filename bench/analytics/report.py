@@ -75,8 +75,9 @@ def _disagreements(measurement: Measurement) -> Iterator[str]:
             if not all(math.isclose(a, b, rel_tol=max(ours.tolerance, theirs.tolerance)) for a, b in pairs):
                 yield f"{first} answers {ours.figures}, but {name}'s {form} {theirs.figures}"
         elif measurement.case.check == Check.MODULARITY and first == SHEAF:
-            if ours.figures[0] < theirs.figures[0] - MODULARITY_ALLOWANCE:
-                yield f"{first}'s modularity is {ours.figures[0]:.3f}, but {name}'s {theirs.figures[0]:.3f}"
+            mine, other = ours.figures[0], theirs.figures[0]
+            if mine < other - MODULARITY_ALLOWANCE:
+                yield f"{first}'s modularity is {mine:.3f}, but {name}'s {other:.3f}"
 
 
 def problems(measurements: Sequence[Measurement]) -> list[str]:
@@ -98,7 +99,7 @@ def markdown(setting: str, measurements: Sequence[Measurement]) -> str:
     parts += [_details(some) for group in Group if (some := [m for m in measurements if m.case.group == group])]
     parts.append(
         "Sheaf's time is that of a first call in a new process. Speed-up is the faster peer's time over it. `~` is a"
-        " single run; `>` was stopped at that time; `-` has no such algorithm or did not run; modularity is in brackets."
+        " single run; `>` was stopped at that time; `-` has no such algorithm or did not run; in brackets, modularity."
     )
     if targets := list(_targets(measurements)):
         parts.append(table(["target", "measured", "goal", "holds"], targets))

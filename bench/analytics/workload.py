@@ -44,7 +44,11 @@ class Case:
 
 CASES = (
     Case(Group.MAIN, "bfs", f"{FROM_SOURCE} CALL algo.bfs(s, {{edges: 'E'}}) {DEPTHS}"),
-    Case(Group.MAIN, "shortest_paths", f"{FROM_SOURCE} CALL algo.sssp(s, {{edges: 'E', weight: 'w'}}) {DISTANCES}"),
+    Case(
+        Group.MAIN,
+        "shortest_paths",
+        f"{FROM_SOURCE} CALL algo.shortest_paths(s, {{edges: 'E', weight: 'w'}}) {DISTANCES}",
+    ),
     Case(
         Group.MAIN, "pagerank", f"CALL algo.pagerank({{edges: 'E', iterations: {ITERATIONS}, tolerance: 0}}) {SCORES}"
     ),
