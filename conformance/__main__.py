@@ -15,6 +15,7 @@ from conformance.model import Outcome, Suite, Verdict
 from conformance.suites import (
     googlesql_graph,
     gql_compat,
+    graphalytics,
     gtfs_madrid,
     opencypher_tck,
     opengql_samples,
@@ -38,6 +39,8 @@ SUITES: dict[str, Suite] = {
     "gtfs-madrid": gtfs_madrid.cases,
     "parquet": parquet.cases,
     "iceberg": iceberg.cases,
+    "graphalytics": graphalytics.cases,
+    "gnutella31": graphalytics.gnutella_cases,
 }
 
 

@@ -59,8 +59,11 @@ int64_t search_forward(const Graph& graph, std::vector<Node>& frontier, int64_t 
     std::vector<Node> found;
     found.reserve(2 * frontier.size());
 #pragma omp for schedule(guided, 16) nowait
-    for (const Node node : frontier) {
-      for (const Node neighbour : graph.out.of(node)) {
+    for (size_t place = 0; place < frontier.size(); ++place) {
+      const Node ahead = frontier[std::min(place + 8, frontier.size() - 1)];
+      __builtin_prefetch(graph.out.of(ahead).data());
+      __builtin_prefetch(depths + ahead);
+      for (const Node neighbour : graph.out.of(frontier[place])) {
         const std::atomic_ref slot(depths[neighbour]);
         if (slot.load(kRelaxed) >= 0) continue;
         // Two threads may both list a node, which costs less than keeping them from it.

@@ -1,5 +1,6 @@
 """Times the cases of one graph on one contender."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -17,11 +18,9 @@ from bench.worker import EngineError, EngineTimeoutError, Worker
 # In running order. The peer that is faster most often goes first, so that the other can be stopped early.
 CONTENDERS: dict[str, type[Contender]] = {SHEAF: Sheaf, "networkit": NetworKit, "igraph": IGraph, "c++": Loops}
 
-# A peer that has taken this many times as long as the best peer so far, plus an allowance in seconds, cannot affect a
-# ratio and is stopped.
-OUTCLASSED_FACTOR = 1.25
+# A peer that has taken this many seconds longer than the best peer so far cannot affect a ratio, and is interrupted.
 OUTCLASSED_ALLOWANCE = 0.3
-KILL_ALLOWANCE = 5.0
+KILL_ALLOWANCE = 5.0  # For one that does not heed the interruption.
 
 
 @dataclass
@@ -47,12 +46,18 @@ def _attempt(worker: Worker[Session], name: str, form: str, measurement: Measure
     """Each of Sheaf's runs is the first call of a new process."""
     case, attempt, timeout = measurement.case, Attempt(form), limits.timeout
     if name != SHEAF and (best := measurement.best_peer()):
-        timeout = min(timeout, OUTCLASSED_FACTOR * best[1].seconds + OUTCLASSED_ALLOWANCE)
+        timeout = min(timeout, best[1].seconds + OUTCLASSED_ALLOWANCE)
 
     def run() -> Outcome:
         worker.call(SETUP_TIMEOUT, Session.prepare, case)
-        if outcome := worker.call(timeout + KILL_ALLOWANCE, Session.run, case, form, timeout):
-            return outcome
+        start = time.monotonic()
+        try:
+            if outcome := worker.call(timeout + KILL_ALLOWANCE, Session.run, case, form, timeout):
+                return outcome
+        except EngineError:
+            # Being interrupted can crash igraph.
+            if time.monotonic() - start < timeout:
+                raise
         raise EngineTimeoutError(f"no answer in {timeout:.1f} s")
 
     try:

@@ -34,7 +34,7 @@ class Case:
     name: str
     statement: str
     check: Check = Check.FIGURES
-    halvings: int = 0  # Of the number of nodes, where a peer would take minutes.
+    halvings: int = 0  # Of the number of nodes, to keep the peers' runs short.
     acyclic: bool = False
 
     @property
@@ -99,6 +99,7 @@ CASES = (
         Group.OTHER,
         "topological_sort",
         "CALL algo.topological_sort({edges: 'E'}) YIELD position RETURN count(*), max(position)",
+        halvings=2,
         acyclic=True,
     ),
     Case(Group.WRITTEN, "pagerank", f"CALL my_pagerank({ITERATIONS}) {SCORES}"),

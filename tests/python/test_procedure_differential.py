@@ -96,3 +96,25 @@ def test_random_procedures(seed, generate, tmp_path):
 )
 def test_near_misses_differ(expected, got):
     assert not same(expected, got)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "MATCH (s)-[e]->(t) PER PATH { SET t.@a += 1 / (e.k - e.k) }",
+        "MATCH (s)-[e]->(t) PER PATH { SET t.@a += 1 / s.@a }",
+        "MATCH (s)-[e]->(t) WHERE 1 / s.@a > t.@a PER PATH { SET t.@a += 1 }",
+        "MATCH (v) PER NODE (v) { VALUE i = 2 WHILE true THEN { SET v.@a += 4 / i, i = i - 1 } }",
+        "MATCH (v) PER NODE (v) { SET v.@a = nullif(v.k, v.k) }",
+    ],
+)
+def test_an_error_that_the_answer_depends_on_is_raised(step, tmp_path):
+    rng = random.Random(1)
+    graph, text = random_graph(rng, sizes=[20]), f"NODE VALUE a SumAgg<INT64> = 0 {step} MATCH (v) RETURN v.@a"
+    (status,) = interpret(text, graph, {}).args
+    with held(graph, "loaded", rng, tmp_path) as db:
+        for options in settings(rng):
+            configure(db, options)
+            with pytest.raises(sheafdb.Error) as raised:
+                db.execute(text)
+            assert raised.value.gqlstatus.startswith(status)

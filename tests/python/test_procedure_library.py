@@ -1,0 +1,99 @@
+"""The algorithms that are written in the procedure language agree with NetworkX, or with their definitions."""
+
+import random
+from collections import Counter
+
+import networkx as nx
+import pytest
+
+from procedure_graphs import STATES, held, random_graph
+from random_lake import seeds
+
+FILTERS = [{}, {"edges": "E"}, {"nodes": "A"}, {"nodes": ["A", "B"], "edges": "E"}]
+
+
+def as_networkx(graph, options):
+    """An arc for each way in which an edge is followed. A loop is followed once."""
+
+    def chosen(element, option):
+        names = options.get(option, element.labels)
+        return not set(element.labels).isdisjoint([names] if isinstance(names, str) else names)
+
+    arcs = nx.MultiDiGraph()
+    arcs.add_nodes_from(node.properties["id"] for node in graph.nodes if chosen(node, "nodes"))
+    for edge in graph.edges:
+        if chosen(edge, "edges") and chosen(edge.source, "nodes") and chosen(edge.target, "nodes"):
+            ends = edge.source.properties["id"], edge.target.properties["id"]
+            ways = {"out": {ends}, "in": {ends[::-1]}, "both": {ends, ends[::-1]}}
+            arcs.add_edges_from(ways[options["direction"] if edge.directed else "both"], **edge.properties)
+    return arcs
+
+
+def by_id(db, call, column, parameters):
+    rows = db.execute(f"{call} YIELD node, {column} RETURN node.id, {column}", parameters).fetchall()
+    assert len(rows) == len(dict(rows))
+    return dict(rows)
+
+
+@pytest.fixture(params=seeds(15))
+def cases(request, tmp_path):
+    """Yields a connection, options, and the graph that they select."""
+    rng = random.Random(request.param)
+    graph = random_graph(rng, sizes=(20, 70, 300, 1000))
+    with held(graph, STATES[request.param % len(STATES)], rng, tmp_path) as db:
+        db.execute(f"SESSION SET OPTION eager_parallelism = {request.param % 2 == 0}")
+        db.execute(f"SESSION SET OPTION batch_size = {rng.choice([7, 4096])}")
+        options = [rng.choice(FILTERS) | {"direction": direction} for direction in ("out", "in", "both")]
+        yield [(db, each, as_networkx(graph, each)) for each in options]
+
+
+def busiest(arcs, count=1):
+    return sorted(arcs, key=arcs.out_degree, reverse=True)[:count]
+
+
+def test_searches(cases):
+    for db, options, arcs in cases:
+        for source in [*busiest(arcs), min(arcs)]:
+            start = f"MATCH (s:N {{id: {source}}})"
+            depths = by_id(db, f"{start} CALL algo.bfs(s, $options)", "depth", {"options": options})
+            assert depths == nx.single_source_shortest_path_length(arcs, source)
+            for weight in ("c", "k"):
+                call, parameters = (
+                    f"{start} CALL algo.shortest_paths(s, $options)",
+                    {"options": options | {"weight": weight}},
+                )
+                expected = nx.single_source_dijkstra_path_length(arcs, source, weight=weight)
+                assert by_id(db, call, "distance", parameters) == expected
+
+
+def test_pagerank(cases):
+    """With NetworkX's own iteration in Python, since its usual one needs SciPy."""
+    pagerank = nx.algorithms.link_analysis.pagerank_alg._pagerank_python
+    for (db, options, arcs), weight, sources in zip(cases, [None, "c", "k"], [0, 2, 0], strict=True):
+        chosen = busiest(arcs, sources)
+        expected = pagerank(arcs, 0.6, dict.fromkeys(chosen, 1) or None, tol=1e-13, weight=weight or "no weight")
+        given = options | {"damping": 0.6, "iterations": 200, "tolerance": 1e-12, "weight": weight}
+        starts = "COLLECT { MATCH (s:N) WHERE s.id IN $ids RETURN s }" if chosen else "null"
+        call = f"CALL algo.pagerank({{{', '.join(f'{name}: ${name}' for name in given)}, sources: {starts}}})"
+        assert by_id(db, call, "score", given | {"ids": chosen}) == pytest.approx(expected, abs=1e-9)
+
+
+def test_weak_components(cases):
+    for db, options, arcs in cases:
+        filters = {name: value for name, value in options.items() if name != "direction"}
+        members = {}
+        for node, component in by_id(db, "CALL algo.wcc($options)", "component", {"options": filters}).items():
+            members.setdefault(component, set()).add(node)
+        assert sorted(members.values(), key=min) == sorted(nx.weakly_connected_components(arcs), key=min)
+
+
+def test_label_propagation(cases):
+    """All nodes at once take the commonest label among their neighbours, and the least on a tie."""
+    for db, options, arcs in cases:
+        if options["direction"] == "both":
+            labels = {node: node for node in arcs}
+            for _ in range(4):
+                votes = {node: Counter(labels[other] for other, _ in arcs.in_edges(node)) for node in arcs}
+                labels = {node: max(sorted(each), key=each.get, default=labels[node]) for node, each in votes.items()}
+            given = {"options": options | {"iterations": 4, "initial": "id"}}
+            assert by_id(db, "CALL algo.label_propagation($options)", "community", given) == labels
