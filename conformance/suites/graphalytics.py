@@ -88,7 +88,7 @@ def compare(algorithm: str, expected: Mapping[int, float], rows: list[tuple[int,
 
 
 def _check(run: Run, virtual: bool) -> None:
-    """Without direction, a stored graph has undirected edges, and a virtual one has edges that are followed both ways."""
+    """Without direction, the stored graph has undirected edges, and the virtual one is followed both ways."""
     directed, tables = run.graph.directed, run.graph.tables()
     nodes, edges = "NODES V FROM $nodes KEY id", "EDGES E FROM $edges SOURCE V(src) DESTINATION V(dst)"
     with Engine() as engine:

@@ -35,7 +35,7 @@ class Edge:
 
 @dataclass
 class Graph:
-    """Every node is an N, and an A, a B or both. Edges are E, F or, without direction, U. Only x, r, name and w have nulls."""
+    """Every node is an N, and an A, a B or both. Edges are E, F or the undirected U. x, r, name and w have nulls."""
 
     nodes: list
     edges: list

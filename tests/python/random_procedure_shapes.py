@@ -1,4 +1,4 @@
-"""Random procedures in the shapes of the usual algorithms, which fast paths take, and near misses that they must not."""
+"""Random procedures in the shapes of the usual algorithms, which fast paths take, and near misses of those."""
 
 from random_procedures import ARROWS, EDGE_LABELS, NODE_LABELS
 
@@ -50,9 +50,10 @@ def search(vary):
         ("SumAgg", 0, "t.@a = 0"),
     )
     value = vary.usually(vary.any("level", "s.@a + 1"), "s.id", "level + e.k", "t.k", "level - t.k", "s.x")
+    seen = int(name == "SumAgg")
     return (
         f"NODE VALUE a {name}<INT64> = {start}",
-        f"MATCH (v) WHERE {vary.start()} PER NODE (v) {{ SET v.@a = {int(name == 'SumAgg')} }} FINALLY {{ SET front = v }}",
+        f"MATCH (v) WHERE {vary.start()} PER NODE (v) {{ SET v.@a = {seen} }} FINALLY {{ SET front = v }}",
         f"{vary.hop()}{vary.where(vary.usually('s IN front', 't IN front', ''), vary.usually(unseen, '', 's.@a < 3'))}",
         f"PER PATH {{ SET {vary.usually('t', 's')}.@a += {value} {vary.also()} }} {vary.after()} {vary.finals()}",
     )

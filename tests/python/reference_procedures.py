@@ -1,4 +1,4 @@
-"""A scalar interpreter of the procedure language, written from docs/procedures.md. It shares nothing with the engine."""
+"""A scalar interpreter of the procedure language, written from docs/procedures.md. It shares no code with Sheaf."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field

@@ -97,7 +97,7 @@ def test_a_stopped_call_leaves_its_transaction_open_with_the_earlier_writes(db):
     [
         "VALUE l ListAgg<INT64> WHILE true THEN { MATCH (v:Many) PER NODE (v) { SET @l += v.id } }",
         "NODE VALUE l ListAgg<INT64> MATCH (v:Many) PER NODE (v) { WHILE true THEN { SET v.@l += v.id } }",
-        "NODE VALUE l SetAgg<INT64> MATCH (v:Many) PER PATH { VALUE i = 0 WHILE true THEN { SET i = i + 1, v.@l += i } }",
+        "NODE VALUE l SetAgg<INT64> MATCH (v) PER PATH { VALUE i = 0 WHILE true THEN { SET v.@l += i, i = i + 1 } }",
         "TABLE t TYPED TABLE {id INT64} MATCH (v:Many) PER NODE (v) { WHILE true THEN { EXPORT v.id INTO t } }",
     ],
 )
