@@ -64,6 +64,19 @@ def ensure_venv(name: str, python: str | Path, requirements: list[str]) -> Path:
     return cached_directory(name, [os.path.realpath(python), *requirements], create) / "bin"
 
 
+def _conda_prefix(name: str, specs: list[str]) -> Path:
+    def create(prefix: Path) -> None:
+        python = ensure_venv("installer", sys.executable, [INSTALLER]) / "python"
+        _run_quietly(python, ROOT / "tools" / "conda_install.py", prefix, CACHE / "packages", *specs)
+
+    return cached_directory(name, specs, create)
+
+
+def ensure_package(name: str, spec: str) -> Path:
+    """A prefix that holds one package of conda-forge."""
+    return _conda_prefix(name, [spec])
+
+
 def ensure_prefix(python_version: str | None = None) -> Path:
     """The toolchain's directory, with another Python than environment.yml names if one is given."""
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
@@ -71,12 +84,7 @@ def ensure_prefix(python_version: str | None = None) -> Path:
     specs = package_specs()
     if python_version:
         specs = [f"python={python_version}" if spec.startswith("python=") else spec for spec in specs]
-
-    def create(prefix: Path) -> None:
-        python = ensure_venv("installer", sys.executable, [INSTALLER]) / "python"
-        _run_quietly(python, ROOT / "tools" / "conda_install.py", prefix, CACHE / "packages", *specs)
-
-    return cached_directory("toolchain", specs, create)
+    return _conda_prefix("toolchain", specs)
 
 
 def variables(prefix: Path) -> dict[str, str]:

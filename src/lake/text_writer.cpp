@@ -1,34 +1,13 @@
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <vector>
 
 #include "lake/writer_format.h"
+#include "vector/cell_text.h"
 #include "vector/scalar_text.h"
 
 namespace sheaf {
 namespace {
-
-/// Appends a value that is not null and not a string as text, and a nested one as JSON.
-void append_value(std::string& out, const Vector& flat, Row row) {
-  switch (flat.type.id()) {
-    case TypeId::Bool:
-      out += flat.data<std::uint8_t>()[row] != 0 ? "true" : "false";
-      return;
-    case TypeId::Int64:
-      return append_text(out, flat.data<std::int64_t>()[row]);
-    case TypeId::Float64:
-      return append_text(out, flat.data<double>()[row]);
-    case TypeId::Date:
-      return append_text(out, Date{flat.data<std::int32_t>()[row]});
-    case TypeId::LocalDateTime:
-      return append_text(out, LocalDateTime{flat.data<std::int64_t>()[row]});
-    case TypeId::ZonedDateTime:
-      return append_text(out, ZonedDateTime{flat.data<std::int64_t>()[row], flat.zone_offset(row)});
-    default:
-      out += flat.type.id() < TypeId::List ? value_at(flat, row).to_string() : value_at(flat, row).to_json();
-  }
-}
 
 /// `Line` has `start_cell(out, column)`, `null(out)`, `value(out, flat, row)` and `end(out)`.
 template <class Line>
@@ -102,7 +81,7 @@ class CsvEncoder final : public TableEncoder {
   void value(std::string& out, const Vector& flat, Row row) const {
     if (flat.type.id() == TypeId::String) return text(out, flat.data<StringView>()[row].view(), false);
     const std::size_t begin = out.size();
-    append_value(out, flat, row);
+    append_cell(out, flat, row);
     if (out.size() == begin) return quote(out, {});  // No bytes are not null.
     const bool is_scalar = !flat.type.is_nested() && !flat.type.is_element();
     if ((is_scalar && delimiter_is_safe_) || !has_special(std::string_view(out).substr(begin))) return;
@@ -172,18 +151,7 @@ class JsonLinesEncoder final : public TableEncoder {
   static void null(std::string& out) { out += "null"; }
   void end(std::string& out) const { out += keys_.empty() ? "{}\n" : "}\n"; }
 
-  static void value(std::string& out, const Vector& flat, Row row) {
-    const TypeId id = flat.type.id();
-    if (id == TypeId::String) return append_json_string(out, flat.data<StringView>()[row].view());
-    if (id == TypeId::Float64 && !std::isfinite(flat.data<double>()[row])) {
-      out += value_at(flat, row).to_json();
-      return;
-    }
-    const bool is_text = flat.type.is_temporal() || id == TypeId::Bytes;
-    if (is_text) out += '"';
-    append_value(out, flat, row);
-    if (is_text) out += '"';
-  }
+  static void value(std::string& out, const Vector& flat, Row row) { append_json_cell(out, flat, row); }
 
  private:
   std::vector<std::string> keys_;

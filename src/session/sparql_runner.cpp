@@ -116,8 +116,9 @@ SparqlFormat parse_sparql_format(std::string_view name) {
   if (name == "csv") return SparqlFormat::Csv;
   if (name == "tsv") return SparqlFormat::Tsv;
   if (name == "ntriples") return SparqlFormat::NTriples;
+  if (name == "rdfxml") return SparqlFormat::RdfXml;
   throw Error(status::data_exception, fmt::format("unknown SPARQL format '{}'", name), std::nullopt,
-              "the formats are json, xml, csv, tsv and ntriples");
+              "the formats are json, xml, csv, tsv, ntriples and rdfxml");
 }
 
 Result run_sparql(const Request& request) { return answer(request, sparql::parse(request.text), false); }
@@ -127,7 +128,8 @@ void write_sparql(const Request& request, SparqlFormat format, const TextSink& w
   if (query.mode != Mode::Run) {
     throw Error(status::not_supported, "EXPLAIN and PROFILE give a table, which has no SPARQL format");
   }
-  if (format == SparqlFormat::NTriples && query.form != Form::Construct && query.form != Form::Describe) {
+  const bool is_for_graphs = format == SparqlFormat::NTriples || format == SparqlFormat::RdfXml;
+  if (is_for_graphs && query.form != Form::Construct && query.form != Form::Describe) {
     throw Error(status::not_supported, "only CONSTRUCT and DESCRIBE give triples", std::nullopt,
                 "write this answer as JSON, XML, CSV or TSV");
   }

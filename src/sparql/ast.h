@@ -97,7 +97,8 @@ struct Query {
   Mode mode = Mode::Run;
   std::string base;
   std::optional<Dataset> dataset;
-  Select select;  ///< In the other forms it projects every variable.
+  Span dataset_span;  ///< Where its FROM clauses are, or would be.
+  Select select;      ///< In the other forms it projects every variable.
   std::vector<TriplePattern> constructed;
   std::vector<PatternTerm> described;
 };

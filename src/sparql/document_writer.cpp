@@ -12,8 +12,8 @@ namespace {
 
 using rdf::TermView;
 
-constexpr std::string_view xml_start =
-    "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<sparql xmlns=\"http://www.w3.org/2005/sparql-results#\">\n";
+constexpr std::string_view xml_declaration = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
+constexpr std::string_view xml_start = "<sparql xmlns=\"http://www.w3.org/2005/sparql-results#\">\n";
 
 /// As JSON and XML have it.
 std::string_view kind_name(TermView term) { return term.is_iri() ? "uri" : term.is_blank() ? "bnode" : "literal"; }
@@ -39,6 +39,29 @@ void append_xml(std::string& out, std::string_view text) {
                   std::nullopt, "write the answer as JSON or TSV");
     }
   }
+}
+
+/// RDF/XML has an element for a predicate, so its IRI must end in a name.
+std::size_t name_start(std::string_view predicate) {
+  constexpr std::string_view first = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_";
+  static const std::string any = std::string(first) + "0123456789-.";
+  const std::size_t start = predicate.find_first_of(first, predicate.find_last_not_of(any) + 1);
+  if (start != std::string_view::npos) return start;
+  throw Error(status::data_exception, fmt::format("RDF/XML cannot hold the predicate <{}>", predicate), std::nullopt,
+              "write the answer as N-Triples");
+}
+
+void append_node_attribute(std::string& out, std::string_view attribute_of_iri, TermView node) {
+  out.append(" rdf:").append(node.is_blank() ? "nodeID" : attribute_of_iri).append("=\"");
+  node.is_blank() ? append_xml(out, 'n' + label_of(node)) : append_xml(out, node.text());
+  out += '"';
+}
+
+void append_literal_attributes(std::string& out, std::string_view datatype_attribute, TermView term) {
+  if (!term.has_language() && !shows_datatype(term)) return;
+  out.append(" ").append(term.has_language() ? "xml:lang" : datatype_attribute).append("=\"");
+  term.has_language() ? append_xml(out, term.language()) : append_xml(out, term.datatype());
+  out += '"';
 }
 
 void append_csv(std::string& out, TermView term) {
@@ -72,14 +95,25 @@ DocumentWriter::DocumentWriter(SparqlFormat format, std::vector<std::string> var
   if (format == SparqlFormat::Json)
     out_ = R"({"head":{"vars":[)" + listed("\"", "\"", ",") + R"(]},"results":{"bindings":[)";
   if (format == SparqlFormat::Xml)
-    out_ = fmt::format("{}<head>{}</head>\n<results>\n", xml_start, listed("<variable name=\"", "\"/>", ""));
+    out_ = fmt::format("{}{}<head>{}</head>\n<results>\n", xml_declaration, xml_start,
+                       listed("<variable name=\"", "\"/>", ""));
+  if (format == SparqlFormat::RdfXml)
+    out_ = fmt::format("{}<rdf:RDF xmlns:rdf=\"http://www.w3.org/1999/02/22-rdf-syntax-ns#\">\n", xml_declaration);
   if (format == SparqlFormat::Csv) out_ = listed("", "", ",") + "\r\n";
   if (format == SparqlFormat::Tsv) out_ = listed("?", "", "\t") + '\n';
 }
 
 void DocumentWriter::add(std::span<const std::string_view> terms) {
   constexpr std::size_t piece_size = 1U << 16U;
-  format_ == SparqlFormat::Json ? add_json(terms) : format_ == SparqlFormat::Xml ? add_xml(terms) : add_line(terms);
+  if (format_ == SparqlFormat::Json) {
+    add_json(terms);
+  } else if (format_ == SparqlFormat::Xml) {
+    add_xml(terms);
+  } else if (format_ == SparqlFormat::RdfXml) {
+    add_rdf_xml(terms);
+  } else {
+    add_line(terms);
+  }
   if (out_.size() < piece_size) return;
   write_(out_);
   out_.clear();
@@ -88,6 +122,7 @@ void DocumentWriter::add(std::span<const std::string_view> terms) {
 void DocumentWriter::finish() {
   if (format_ == SparqlFormat::Json) out_ += "]}}\n";
   if (format_ == SparqlFormat::Xml) out_ += "</results>\n</sparql>\n";
+  if (format_ == SparqlFormat::RdfXml) out_ += "</rdf:RDF>\n";
   write_(out_);
 }
 
@@ -112,13 +147,30 @@ void DocumentWriter::add_xml(std::span<const std::string_view> terms) {
     if (terms[i].empty()) continue;
     const TermView term(terms[i]);
     out_.append("<binding name=\"").append(variables_[i]).append("\"><").append(kind_name(term));
-    if (term.has_language()) append_xml(out_ += " xml:lang=\"", term.language());
-    if (shows_datatype(term)) append_xml(out_ += " datatype=\"", term.datatype());
-    out_ += term.has_language() || shows_datatype(term) ? "\">" : ">";
+    append_literal_attributes(out_, "datatype", term);
+    out_ += '>';
     term.is_blank() ? append_xml(out_, label_of(term)) : append_xml(out_, term.text());
     out_.append("</").append(kind_name(term)).append("></binding>");
   }
   out_ += "</result>\n";
+}
+
+void DocumentWriter::add_rdf_xml(std::span<const std::string_view> triple) {
+  const std::string_view predicate = TermView(triple[1]).text();
+  const std::size_t split = name_start(predicate);
+  const TermView object(triple[2]);
+  append_node_attribute(out_ += "<rdf:Description", "about", TermView(triple[0]));
+  append_xml(out_.append("><p:").append(predicate.substr(split)).append(" xmlns:p=\""), predicate.substr(0, split));
+  out_ += '"';
+  if (object.is_literal()) {
+    append_literal_attributes(out_, "rdf:datatype", object);
+    append_xml(out_ += '>', object.text());
+    out_.append("</p:").append(predicate.substr(split)).append(">");
+  } else {
+    append_node_attribute(out_, "resource", object);
+    out_ += "/>";
+  }
+  out_ += "</rdf:Description>\n";
 }
 
 void DocumentWriter::add_line(std::span<const std::string_view> terms) {
@@ -136,7 +188,7 @@ void DocumentWriter::add_line(std::span<const std::string_view> terms) {
 std::string boolean_document(SparqlFormat format, bool answer) {
   if (format == SparqlFormat::Json) return fmt::format("{{\"head\":{{}},\"boolean\":{}}}\n", answer);
   if (format == SparqlFormat::Xml)
-    return fmt::format("{}<head/>\n<boolean>{}</boolean>\n</sparql>\n", xml_start, answer);
+    return fmt::format("{}{}<head/>\n<boolean>{}</boolean>\n</sparql>\n", xml_declaration, xml_start, answer);
   return fmt::format("{}{}", answer, format == SparqlFormat::Csv ? "\r\n" : "\n");
 }
 

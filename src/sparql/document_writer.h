@@ -21,6 +21,7 @@ class DocumentWriter {
  private:
   void add_json(std::span<const std::string_view> terms);
   void add_xml(std::span<const std::string_view> terms);
+  void add_rdf_xml(std::span<const std::string_view> triple);
   void add_line(std::span<const std::string_view> terms);
 
   SparqlFormat format_;

@@ -196,12 +196,14 @@ void Parser::prologue() {
 }
 
 void Parser::dataset() {
+  query_.dataset_span.begin = token_.span.begin;
   while (accept_keyword("FROM")) {
     require(most_patterns, ++patterns_);
     if (!query_.dataset) query_.dataset.emplace();
     std::vector<rdf::Term>& graphs = accept_keyword("NAMED") ? query_.dataset->named : query_.dataset->defaults;
     if (rdf::Term graph = rdf::iri(iri()); !std::ranges::contains(graphs, graph)) graphs.push_back(std::move(graph));
   }
+  query_.dataset_span.end = token_.span.begin;
 }
 
 void Parser::construct() {

@@ -1,0 +1,57 @@
+// Turns the lines of EXPLAIN and PROFILE, which are in running order, into a tree with the last step at its root.
+
+/** The operators that read what an earlier pipeline left, by the sink that leaves it. All other sinks leave rows. */
+const readers = new Map([
+  ["HashTable", ["HashJoin", "CountJoin"]],
+  ["NodeWeights", ["Weigh"]],
+]);
+const innerSinks = new Set([...readers.keys(), "Aggregate", "Append", "Collect", "Otherwise", "Sort", "TopK"]);
+const arms = new Set(["Append", "Otherwise"]);
+
+/** Takes from `finished` what `step` reads: the latest that fits, with the other arms if it is one of a union. */
+function takeInputs(step, finished) {
+  const last = finished.findLastIndex(({ name }) => (readers.get(name) ?? ["Read"]).includes(step.name));
+  if (last < 0) return [];
+  let first = last;
+  while (first > 0 && arms.has(finished[last].name) && finished[first - 1].name === finished[last].name) first--;
+  return finished.splice(first, last - first + 1);
+}
+
+/** Consumes the lines at `depth`, and returns the roots that they make. */
+function treesOf(lines, depth) {
+  const pipelines = [];
+  while (lines.length > 0 && lines[0].depth >= depth) {
+    const step = { ...lines.shift(), inputs: [] };
+    step.inner = treesOf(lines, depth + 1);
+    // Only the outermost pipelines are numbered.
+    const previous = pipelines.at(-1)?.at(-1);
+    const continues = previous && (depth === 0 ? previous.pipeline === step.pipeline : !innerSinks.has(previous.name));
+    continues ? pipelines.at(-1).push(step) : pipelines.push([step]);
+  }
+  const finished = [];
+  for (const steps of pipelines) {
+    for (let i = steps.length - 1; i >= 0; i--) {
+      const step = steps[i];
+      // A write is a pipeline of one step, which takes the rows before it.
+      const isWrite = steps.length === 1 && depth === 0;
+      step.inputs = [
+        ...(i > 0 ? [steps[i - 1]] : []),
+        ...(isWrite ? finished.splice(-1) : takeInputs(step, finished)),
+        ...step.inner,
+      ];
+    }
+    finished.push(steps.at(-1));
+  }
+  return finished;
+}
+
+/** A step is `{name, detail, depth, estimate, rows?, ms?, inputs}`. Remarks are the lines that are no step. */
+export function planTree({ rows: table }) {
+  const lines = table.map(([pipeline, operator, detail, estimate, rows, ms]) => {
+    const name = operator.trimStart();
+    return { pipeline: pipeline?.text, name, depth: (operator.length - name.length) / 2, detail, estimate, rows, ms };
+  });
+  const steps = lines.filter(({ pipeline }) => pipeline !== undefined);
+  const slowest = steps.reduce((most, { ms }) => Math.max(most, Number(ms ?? 0)), 0);
+  return { roots: treesOf(steps, 0), slowest, remarks: lines.filter(({ pipeline }) => pipeline === undefined) };
+}
