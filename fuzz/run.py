@@ -25,8 +25,11 @@ FLAGS = [
     f"-isystem{PREFIX}/include",
 ]
 LAYERS = (
+    "procedure",
     "plan",
+    "algo",
     "exec",
+    "remote",
     "store",
     "virtual",
     "rdf",

@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 namespace sheaf {
 namespace {
 
@@ -47,23 +45,7 @@ std::string Procedure::signature() const {
   }
   std::vector<std::string> given;
   for (const Field& result : results) given.push_back(result.name + " " + result.type.to_string());
-  return fmt::format("{}({}) YIELD {}", name, fmt::join(taken, ", "), fmt::join(given, ", "));
-}
-
-std::span<const Procedure> all_procedures() {
-  static const std::vector<Procedure> procedures = [] {
-    std::vector<Procedure> all;
-    add_schema_procedures(all);
-    std::ranges::sort(all, {}, &Procedure::name);
-    return all;
-  }();
-  return procedures;
-}
-
-const Procedure* find_procedure(std::string_view name) {
-  const std::span<const Procedure> procedures = all_procedures();
-  const auto found = std::ranges::find(procedures, name, &Procedure::name);
-  return found == procedures.end() ? nullptr : &*found;
+  return fmt::format("{}({}){}{}", name, fmt::join(taken, ", "), given.empty() ? "" : " YIELD ", fmt::join(given, ", "));
 }
 
 OperatorPlanPtr make_operator(InvokeSpec spec) { return plan_of<Invoke>(std::move(spec)); }

@@ -46,11 +46,13 @@ struct Procedure {
   [[nodiscard]] std::string signature() const;
 };
 
-/// Sorted by name.
-std::span<const Procedure> all_procedures();
-const Procedure* find_procedure(std::string_view name);
+// procedure_schema.cpp
 
-/// procedure_schema.cpp: `db.labels()` and the like.
+using Listing = std::function<std::vector<std::vector<Value>>(const GraphSchema&, std::span<const Value> arguments)>;
+/// A procedure that gives a small table.
+Procedure make_listing(std::string name, std::string description, Listing list, std::vector<Field> results,
+                       std::vector<Procedure::Parameter> parameters = {});
+/// `db.labels()` and the like.
 void add_schema_procedures(std::vector<Procedure>& procedures);
 
 /// Adds a level with the procedure's results for each row of `level`, which can see the arguments.

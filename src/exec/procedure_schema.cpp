@@ -12,12 +12,11 @@ namespace sheaf {
 namespace {
 
 using Table = std::vector<std::vector<Value>>;
-using Listing = Table (*)(const GraphSchema&, std::span<const Value> arguments);
 
 /// Makes a small table for each row of the arguments.
 class ListingRun final : public ProcedureRun {
  public:
-  ListingRun(const Procedure& procedure, const Execution& execution, Listing list)
+  ListingRun(const Procedure& procedure, const Execution& execution, const Listing& list)
       : procedure_(procedure), execution_(execution), list_(list) {}
 
   void start(std::vector<VectorPtr> arguments, Selection rows) override {
@@ -54,7 +53,7 @@ class ListingRun final : public ProcedureRun {
 
   const Procedure& procedure_;
   const Execution& execution_;
-  Listing list_;
+  const Listing& list_;
   std::vector<VectorPtr> arguments_;
   Selection rows_;
   Row listed_ = 0;
@@ -159,26 +158,23 @@ Table indexes(const GraphSchema& schema, std::span<const Value> /*arguments*/) {
   return rows;
 }
 
-Table signatures(const GraphSchema& /*schema*/, std::span<const Value> /*arguments*/) {
-  Table rows;
-  for (const Procedure& procedure : all_procedures()) {
-    rows.push_back({Value(procedure.name), Value(procedure.signature()), Value(procedure.description)});
-  }
-  return rows;
-}
-
 }  // namespace
+
+Procedure make_listing(std::string name, std::string description, Listing list, std::vector<Field> results,
+                       std::vector<Procedure::Parameter> parameters) {
+  return {.name = std::move(name),
+          .description = std::move(description),
+          .parameters = std::move(parameters),
+          .results = std::move(results),
+          .open = [list = std::move(list)](const Procedure& procedure, Execution& execution) {
+            return std::make_unique<ListingRun>(procedure, execution, list);
+          }};
+}
 
 void add_schema_procedures(std::vector<Procedure>& procedures) {
   const auto add = [&](const char* name, const char* description, Listing list, std::vector<Field> results,
                        std::vector<Procedure::Parameter> parameters = {}) {
-    procedures.push_back({.name = name,
-                          .description = description,
-                          .parameters = std::move(parameters),
-                          .results = std::move(results),
-                          .open = [list](const Procedure& procedure, Execution& execution) {
-                            return std::make_unique<ListingRun>(procedure, execution, list);
-                          }});
+    procedures.push_back(make_listing(name, description, std::move(list), std::move(results), std::move(parameters)));
   };
   const Type text = TypeId::String;
   const Type texts = Type::list(text);
@@ -191,8 +187,6 @@ void add_schema_procedures(std::vector<Procedure>& procedures) {
       {{"kind", text}, {"labels", texts}, {"source", texts}, {"destination", texts}, {"rows", TypeId::Int64}});
   add("db.indexes", "The secondary indexes.", indexes,
       {{"name", text}, {"kind", text}, {"label", text}, {"properties", texts}, {"is_unique", TypeId::Bool}});
-  add("db.procedures", "The procedures that CALL can name.", signatures,
-      {{"name", text}, {"signature", text}, {"description", text}});
 }
 
 }  // namespace sheaf

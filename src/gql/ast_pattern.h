@@ -34,6 +34,7 @@ struct PathTerm {
   std::optional<LabelExpr> labels;
   std::vector<PropertyTest> properties;
   EdgeDirection direction;
+  ExprPtr heading;  ///< The DIRECTION of an edge, which narrows `direction`. May be null.
   ExprPtr cost;  ///< Of an edge. May be null.
 
   std::vector<PathTerm> parts;

@@ -72,6 +72,7 @@ struct ReturnItem {
 struct Return {
   bool distinct = false;
   bool star = false;  ///< All variables, in the order of their declaration, before `items`.
+  bool of_call = false;  ///< The columns of the NamedCall just before it, and no items.
   std::vector<ReturnItem> items;
   /// Present and empty for `GROUP BY ()`. A Variable here may name an item.
   std::optional<std::vector<ExprPtr>> group_by;
@@ -91,12 +92,15 @@ struct YieldItem {
   Name variable;
 };
 
-/// `CALL name(...) YIELD ...`.
+struct ProcedureDefinition;
+
+/// `CALL name(...) YIELD ...`, or an anonymous block.
 struct NamedCall {
   bool optional = false;
   Name procedure;
   std::vector<ExprPtr> arguments;
   std::vector<YieldItem> yields;  ///< Empty: every column, under its own name.
+  std::shared_ptr<const ProcedureDefinition> block;
 };
 
 /// Each arm gets all the incoming rows and ends in a result. Clauses after it see only its columns.

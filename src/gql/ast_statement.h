@@ -68,6 +68,17 @@ struct CreateGraphType {
   GraphTypeSource type;  ///< Never OpenGraph.
 };
 
+struct CreateProcedure {
+  Name name;  ///< In lower case.
+  IfExists if_exists = IfExists::Fail;
+  std::string source;  ///< The statement, without OR REPLACE and IF NOT EXISTS.
+};
+
+struct DropProcedure {
+  Name name;  ///< In lower case.
+  bool if_exists = false;
+};
+
 struct Drop {
   enum class What : std::uint8_t { Schema, Graph, GraphType };
   What what = What::Graph;
@@ -118,14 +129,15 @@ struct SessionSetOption {
 };
 
 struct Show {
-  enum class What : std::uint8_t { Schemas, Graphs, GraphTypes, Tables, Indexes, Functions, Options };
+  enum class What : std::uint8_t { Schemas, Graphs, GraphTypes, Tables, Indexes, Functions, Procedures, Options };
   What what = What::Tables;
 };
 
-/// `DESCRIBE`, `DESCRIBE GRAPH [g]`, `DESCRIBE GRAPH TYPE t` or `DESCRIBE label`.
+/// `DESCRIBE`, `DESCRIBE GRAPH [g]`, `DESCRIBE GRAPH TYPE t`, `DESCRIBE PROCEDURE p` or `DESCRIBE label`.
 struct Describe {
   GraphExpr graph;
   std::optional<CatalogPath> type;
+  std::optional<Name> procedure;  ///< In lower case.
   std::optional<Name> label;  ///< Absent: all tables.
 };
 
@@ -151,7 +163,7 @@ struct Statement {
   };
 
   std::variant<Query, CopyFrom, CopyTo, CopyGraph, TransferDatabase, CreateSchema, CreateGraph, CreateVirtualGraph,
-               CreateGraphType, Drop, Alter, SessionSetSchema, SessionSetGraph, SessionSetTimeZone, SessionSetParameter,
+               CreateGraphType, CreateProcedure, DropProcedure, Drop, Alter, SessionSetSchema, SessionSetGraph, SessionSetTimeZone, SessionSetParameter,
                SessionSetOption, SessionReset, SessionClose, Show, Describe, StartTransaction, EndTransaction,
                Checkpoint>
       body;

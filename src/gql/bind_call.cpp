@@ -92,6 +92,7 @@ ExprPtr CallBinder::bind_subscript(const ast::Expr& call) {
   if (key->kind == ExprKind::Constant && key->value.type_id() == TypeId::String) {
     return binder_.bind_property(owner, {key->value.as<std::string>(), call.arguments[1]->span}, call.span);
   }
+  if (key->kind == ExprKind::Constant && key->value.is_null() && owner->type.is_element()) return make_literal({});
   const auto properties = [&](const ExprPtr& element) { return contents(element, false, call.span); };
   return subscript(for_element(owner, call.span, properties, std::identity()));
 }

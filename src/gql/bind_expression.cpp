@@ -58,6 +58,7 @@ bool holds_element(const Type& type) {
 
 ExprPtr QueryBinder::bind_value(const ast::Expr& expr) {
   limits::terms.check(++terms_, expr.span);
+  if (ExprPtr own = dialect_ != nullptr ? dialect_->bind(expr) : nullptr) return own;
   return bind_by_kind(expr);
 }
 
@@ -204,6 +205,14 @@ ExprPtr QueryBinder::bind_call(const ast::Expr& call) {
   if (call.distinct) {
     throw Error(status::semantic_error, fmt::format("{}() is not an aggregate, so it takes no DISTINCT", name),
                 call.span);
+  }
+  if (name == "@") {
+    throw Error(status::semantic_error, "only a procedure has aggregators", call.span,
+                "declare it first, as in VALUE total SumAgg<INT64> = 0");
+  }
+  if (name.starts_with('.')) {
+    throw Error(status::semantic_error, fmt::format("this value has no method {}()", name.substr(1)), call.span,
+                "only the aggregators, sets and tables of a procedure have methods; write a function as f(x)");
   }
   if (name == "read") {
     throw Error(status::semantic_error, "read() can only be the list of a FOR, outside any subquery", call.span,

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/check.h"
+#include "gql/literal.h"
 #include "gql/query_binder.h"
 #include "graph/element_functions.h"
 
@@ -74,7 +75,45 @@ ExprPtr make_row_test(const ExprPtr& element, const ast::LabelExpr& labels, cons
 
 }  // namespace
 
-TableSet QueryBinder::tables_with(const ast::LabelExpr& labels, TypeId kind) const {
+Value QueryBinder::fixed_value(const ast::Expr& expr) {
+  const ExprPtr value = bind_standalone(expr);
+  if (value->kind == ExprKind::Constant) return value->value;
+  if (dialect_ != nullptr) return dialect_->fixed_value(value, expr.span);
+  throw Error(status::semantic_error, "outside a procedure, this must be a constant", expr.span);
+}
+
+ast::LabelExpr QueryBinder::spelled_out(const ast::LabelExpr& labels) {
+  if (!labels.value) {
+    ast::LabelExpr same{.kind = labels.kind, .label = labels.label};
+    for (const ast::LabelExpr& operand : labels.operands) same.operands.push_back(spelled_out(operand));
+    return same;
+  }
+  const Value value = fixed_value(*labels.value);
+  if (value.is_null()) return {.kind = LabelKind::And};
+  ast::LabelExpr any{.kind = LabelKind::Or};
+  for (const Value& label : value.type_id() == TypeId::List ? value.as<List>() : List{value}) {
+    if (label.type_id() != TypeId::String) {
+      throw Error(status::invalid_value_type,
+                  fmt::format("expected a label or a list of labels, found {}", value.to_string()), labels.value->span);
+    }
+    any.operands.push_back({.kind = LabelKind::Label, .label = {label.as<std::string>(), labels.value->span}});
+  }
+  return any;
+}
+
+ast::EdgeDirection QueryBinder::direction_of(const ast::PathTerm& edge) {
+  if (!edge.heading) return edge.direction;
+  const Value value = fixed_value(*edge.heading);
+  const std::string word = lower_case(value.to_string());
+  if (word != "out" && word != "in" && word != "both") {
+    throw Error(status::data_exception, fmt::format("a direction is 'out', 'in' or 'both', not {}", value.to_string()),
+                edge.heading->span);
+  }
+  return {.left = word != "out", .undirected = true, .right = word != "in"};
+}
+
+TableSet QueryBinder::tables_with(const ast::LabelExpr& written, TypeId kind) {
+  const ast::LabelExpr labels = spelled_out(written);
   TableSet tables = schema_.all_tables(kind);
   if (schema_.closed) {
     std::vector<std::string> declared;
@@ -85,7 +124,8 @@ TableSet QueryBinder::tables_with(const ast::LabelExpr& labels, TypeId kind) con
   return tables;
 }
 
-ExprPtr QueryBinder::label_test_by_row(const ExprPtr& element, const ast::LabelExpr& labels) const {
+ExprPtr QueryBinder::label_test_by_row(const ExprPtr& element, const ast::LabelExpr& written) {
+  const ast::LabelExpr labels = spelled_out(written);
   const bool varies = std::ranges::any_of(tables_of(*element), [&](TableId id) {
     return share_satisfying(schema_.table(element->type.id(), id), labels) == Share::Some;
   });

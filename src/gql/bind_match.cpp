@@ -203,7 +203,7 @@ class MatchBinder {
     }
     declare_if_new(element, join.edge);
     add_conditions(element, join.edge, chain);
-    const ast::EdgeDirection direction = element.direction;
+    const ast::EdgeDirection direction = binder_.direction_of(element);
     if (bound && bound->index < first_slot_) {
       // Implied, and a way to find the pattern's nodes without a scan.
       const ExprPtr ends =

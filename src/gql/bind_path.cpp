@@ -40,11 +40,11 @@ bool reads_any(const Expr& expr, const std::set<Slot>& slots) {
 
 }  // namespace
 
-TableSet PathBinder::tables_for(const QueryBinder& binder, const ast::PathTerm& element) {
+TableSet PathBinder::tables_for(QueryBinder& binder, const ast::PathTerm& element) {
   const TypeId kind = type_of(element);
   TableSet tables = element.labels ? binder.tables_with(*element.labels, kind) : binder.schema_.all_tables(kind);
   if (kind == TypeId::Node) return tables;
-  const ast::EdgeDirection direction = element.direction;
+  const ast::EdgeDirection direction = binder.direction_of(element);
   std::erase_if(tables, [&](TableId id) {
     return binder.schema_.edges[id].undirected ? !direction.undirected : !direction.left && !direction.right;
   });
@@ -247,12 +247,13 @@ void PathBinder::add_element(const ast::PathTerm& element, Region& region, PathT
   list_conditions(element, column, region.conditions);
   if (element.cost) region.costs.emplace_back(sequence.parts.size(), element.cost.get());
   if (element.kind == Kind::Edge) edge_tables_ = unite(edge_tables_, tables);
+  const ast::EdgeDirection direction = binder_.direction_of(element);
   sequence.parts.push_back({.kind = element.kind == Kind::Node ? PathTerm::Kind::Node : PathTerm::Kind::Edge,
                             .slot = slot,
                             .named = declares,
                             .tables = tables,
-                            .forward = element.direction.right,
-                            .backward = element.direction.left});
+                            .forward = direction.right,
+                            .backward = direction.left});
   // A variable that is bound already still tells matches apart by where it stands.
   if (earlier) sequence.parts.back().same_as = earlier->index;
 }

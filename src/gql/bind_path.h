@@ -51,7 +51,7 @@ class PathBinder {
   /// Applies what it can of a condition that every path must meet afterwards. `whole_path` holds the link's paths.
   void prune_by(const ast::Expr& condition, std::optional<Slot> whole_path);
 
-  static TableSet tables_for(const QueryBinder& binder, const ast::PathTerm& element);
+  static TableSet tables_for(QueryBinder& binder, const ast::PathTerm& element);
   static void list_conditions(const ast::PathTerm& term, const ExprPtr& element, std::vector<PatternCondition>& out);
   static ExprPtr bind_condition(QueryBinder& binder, const PatternCondition& condition);
   /// The column of an element's variable, if that is bound already.

@@ -9,7 +9,6 @@
 #include "exec/procedure.h"
 #include "gql/assignment.h"
 #include "gql/composer.h"
-#include "gql/literal.h"
 #include "plan/context.h"
 #include "vector/builder.h"
 
@@ -28,14 +27,6 @@ std::vector<std::string> names_in(const Named& items) {
 Scope all_fixed(Scope scope) {
   for (Variable& variable : scope) variable.is_fixed = true;
   return scope;
-}
-
-const Procedure& procedure_named(const ast::Name& name) {
-  if (const Procedure* procedure = find_procedure(lower_case(name.text))) return *procedure;
-  const std::string nearest = suggest_nearest(name.text, names_in(all_procedures()));
-  throw Error(status::invalid_reference, fmt::format("unknown procedure '{}'", name.text), name.span,
-              nearest.empty() ? "CALL db.procedures() lists them" : nearest)
-      .about("procedure", name.text);
 }
 
 SubqueryKind kind_of(const ast::Expr& subquery) {
@@ -158,7 +149,8 @@ void Composer::bind_call(const ast::Call& call, Rest rest, logical::Clauses& out
 }
 
 void Composer::bind_named_call(const ast::NamedCall& call, Span span, logical::Clauses& out) {
-  const Procedure& procedure = procedure_named(call.procedure);
+  const Procedure& procedure = graphs_.callee(call);
+  yielded_ = call.yields.empty() ? procedure.results.size() : call.yields.size();
   const auto required = std::ranges::count_if(procedure.parameters, [](const auto& given) { return !given.otherwise; });
   if (call.arguments.size() > procedure.parameters.size() || std::ssize(call.arguments) < required) {
     throw Error(status::semantic_error, fmt::format("wrong number of arguments for {}()", procedure.name), span,

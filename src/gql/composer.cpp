@@ -105,6 +105,7 @@ logical::InputColumn Composer::declare_input(const Carried& input, bool is_fixed
 /// An aggregate without keys gives a row even where a MATCH found nothing, so what that told of the tables of a fixed
 /// variable no longer holds.
 Scope Composer::bind_return(const ast::Return& result, Span span, logical::Clauses& out) {
+  if (result.of_call) return {scope().end() - static_cast<std::ptrdiff_t>(yielded_), scope().end()};
   const auto aggregates = [&](const ast::ReturnItem& item) { return has_vertical_aggregate(*item.value, scope()); };
   if (result.group_by || result.having || std::ranges::any_of(result.items, aggregates)) {
     for (const auto& [slot, tables] : fixed_tables_) binder().tables_[slot] = tables;

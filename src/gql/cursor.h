@@ -68,6 +68,12 @@ class Cursor {
   [[nodiscard]] std::size_t position() const { return position_; }
   /// Goes back to an earlier position.
   void rewind(std::size_t position) { position_ = position; }
+  [[nodiscard]] std::size_t clause_count() const { return clauses_; }
+  /// The same, with the count of clauses that it had there.
+  void rewind(std::size_t position, std::size_t clauses) {
+    position_ = position;
+    clauses_ = clauses;
+  }
   /// Goes back to an earlier position, and forgets the tokens since.
   void cut(std::size_t position);
 

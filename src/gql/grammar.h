@@ -25,6 +25,8 @@ bool accept_current_graph(Cursor& in);
 // parse_expression.cpp: operators and predicates.
 
 ast::ExprPtr parse_expression(Cursor& in);
+/// A primary with its properties, subscripts, aggregators and methods.
+ast::ExprPtr parse_postfix(Cursor& in);
 /// Whether a WHEN of the simple CASE matches `operand`.
 ast::ExprPtr parse_when_operand(Cursor& in, const ast::ExprPtr& operand);
 /// An expression that runs from `begin` to the last token taken.
@@ -45,6 +47,8 @@ std::vector<ast::PropertyTest> parse_fields(Cursor& in);
 /// All that follows the word MATCH.
 ast::Match parse_graph_pattern(Cursor& in);
 ast::LabelExpr parse_label_expression(Cursor& in);
+/// A name, or `$(value)`.
+ast::LabelExpr parse_label(Cursor& in);
 /// `A&B`, sorted.
 std::vector<std::string> parse_label_set(Cursor& in);
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <optional>
 
+#include "gql/literal.h"
 #include "sheaf/database.h"
 
 namespace sheaf::gql {
@@ -107,10 +108,20 @@ void Lexer::skip_separators() {
   }
 }
 
+bool Lexer::may_open_body() const {
+  static constexpr std::array<std::string_view, 7> before{")", "as", "call", "then", "else", "path", "finally"};
+  return previous_.ends_statement() || std::ranges::contains(before, lower_case(previous_.text));
+}
+
 Token Lexer::next() {
   skip_separators();
   const std::size_t begin = position_;
-  const TokenKind kind = scan();
+  TokenKind kind = scan();
+  if (kind == TokenKind::Symbol) {
+    if (text_[begin] == '{' && (open_braces_ != 0 || may_open_body())) ++open_braces_;
+    if (text_[begin] == '}' && open_braces_ != 0) --open_braces_;
+    if (text_[begin] == ';' && open_braces_ != 0) kind = TokenKind::Separator;
+  }
   previous_ = {.kind = kind, .text = text_.substr(begin, position_ - begin), .offset = begin};
   return previous_;
 }

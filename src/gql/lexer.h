@@ -18,6 +18,7 @@ enum class TokenKind : std::uint8_t {
   Parameter,
   /// An operator or a stray character. Arrows come a character at a time, so that `a<-1` is still a comparison.
   Symbol,
+  Separator,  ///< A semicolon within the braces of a procedure's body.
   Unclosed,  ///< A quote or a comment that runs to the end of the text.
 };
 
@@ -27,7 +28,7 @@ struct Token {
   std::size_t offset = 0;
 
   [[nodiscard]] Span span() const { return {offset, offset + text.size()}; }
-  [[nodiscard]] bool ends_statement() const { return kind == TokenKind::End || text == ";"; }
+  [[nodiscard]] bool ends_statement() const { return kind == TokenKind::End || (kind == TokenKind::Symbol && text == ";"); }
 };
 
 /// Finds where tokens begin and end. It never fails: what is inside a token is checked when that is read.
@@ -40,6 +41,7 @@ class Lexer {
   [[nodiscard]] char peek(std::size_t ahead = 0) const;
   [[nodiscard]] std::string_view rest() const { return text_.substr(position_); }
   [[nodiscard]] bool at_cypher_edge() const;
+  [[nodiscard]] bool may_open_body() const;
   void skip_separators();
   TokenKind scan();
   TokenKind scan_quoted();
@@ -49,6 +51,7 @@ class Lexer {
   std::string_view text_;
   std::size_t position_ = 0;
   Token previous_;
+  std::size_t open_braces_ = 0;  // Since one that may have opened a body.
 };
 
 }  // namespace sheaf::gql

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "gql/procedure/parse.h"
+
 namespace sheaf::gql {
 namespace {
 
@@ -76,6 +78,15 @@ ast::CreateGraphType parse_create_graph_type(Cursor& in, bool replace) {
   return create;
 }
 
+ast::CreateProcedure parse_create_procedure(Cursor& in, bool replace) {
+  const ast::IfExists if_exists = parse_if_exists(in, replace);
+  const std::size_t begin = in.offset();
+  ast::Name name = parse_definition(in).name;
+  return {.name = std::move(name),
+          .if_exists = if_exists,
+          .source = "CREATE PROCEDURE " + std::string(in.text(in.since(begin)))};
+}
+
 StatementBody parse_create(Cursor& in) {
   if (in.at_any({"INDEX", "UNIQUE"})) return parse_create_index(in);
   if (in.accept("SCHEMA")) {
@@ -83,25 +94,30 @@ StatementBody parse_create(Cursor& in) {
     return ast::CreateSchema{.name = parse_schema_reference(in), .if_exists = if_exists};
   }
   const bool replace = in.accept("OR REPLACE");
+  if (in.accept("PROCEDURE")) return parse_create_procedure(in, replace);
   if (accept_graph_type(in)) return parse_create_graph_type(in, replace);
   if (in.accept("VIRTUAL")) {
     if (!accept_graph(in)) in.fail("GRAPH");
     return parse_create_virtual_graph(in, replace);
   }
-  if (!accept_graph(in)) in.fail(replace ? "GRAPH or GRAPH TYPE" : "SCHEMA, GRAPH, GRAPH TYPE or INDEX");
+  if (!accept_graph(in)) in.fail(replace ? "GRAPH, GRAPH TYPE or PROCEDURE" : "SCHEMA, GRAPH, GRAPH TYPE, INDEX or PROCEDURE");
   return parse_create_graph(in, replace);
 }
 
 StatementBody parse_drop(Cursor& in) {
   using What = ast::Drop::What;
   if (in.accept("INDEX")) return parse_drop_index(in);
+  if (in.accept("PROCEDURE")) {
+    const bool if_exists = in.accept("IF EXISTS");
+    return ast::DropProcedure{.name = parse_stored_name(in), .if_exists = if_exists};
+  }
   ast::Drop drop;
   if (in.accept("SCHEMA")) {
     drop.what = What::Schema;
   } else if (accept_graph_type(in)) {
     drop.what = What::GraphType;
   } else if (!in.accept("VIRTUAL GRAPH") && !accept_graph(in)) {
-    in.fail("SCHEMA, GRAPH, GRAPH TYPE or INDEX");
+    in.fail("SCHEMA, GRAPH, GRAPH TYPE, INDEX or PROCEDURE");
   }
   drop.if_exists = in.accept("IF EXISTS");
   drop.name = drop.what == What::Schema ? parse_schema_reference(in) : parse_object_reference(in, "a name");
@@ -135,11 +151,11 @@ ast::Show parse_show(Cursor& in) {
   using enum ast::Show::What;
   static constexpr std::pair<std::string_view, ast::Show::What> subjects[] = {
       {"SCHEMAS", Schemas}, {"GRAPHS", Graphs},       {"GRAPH TYPES", GraphTypes}, {"TABLES", Tables},
-      {"INDEXES", Indexes}, {"FUNCTIONS", Functions}, {"OPTIONS", Options}};
+      {"INDEXES", Indexes}, {"FUNCTIONS", Functions}, {"PROCEDURES", Procedures}, {"OPTIONS", Options}};
   for (const auto& [phrase, what] : subjects) {
     if (in.accept(phrase)) return {what};
   }
-  in.fail("SCHEMAS, GRAPHS, GRAPH TYPES, TABLES, INDEXES, FUNCTIONS or OPTIONS");
+  in.fail("SCHEMAS, GRAPHS, GRAPH TYPES, TABLES, INDEXES, FUNCTIONS, PROCEDURES or OPTIONS");
 }
 
 ast::Describe parse_describe(Cursor& in) {
@@ -148,6 +164,8 @@ ast::Describe parse_describe(Cursor& in) {
     describe.type = parse_object_reference(in, "a graph type's name");
   } else if (accept_graph(in)) {
     if (!in.at_end()) describe.graph = parse_graph_expression(in);
+  } else if (in.at_name(1) && in.accept("PROCEDURE")) {
+    describe.procedure = parse_stored_name(in);
   } else if (!in.at_end()) {
     describe.label = in.name("GRAPH or a label");
   }

@@ -109,17 +109,6 @@ ast::ReturnItem parse_return_item(Cursor& in) {
   in.fail(expected, in.peek().kind == TokenKind::Word ? suggest_nearest(lower_case(in.peek().text), keywords) : "");
 }
 
-ast::Name parse_procedure_name(Cursor& in) {
-  const std::size_t begin = in.offset();
-  std::string name = in.accept("/") ? "/" : "";
-  name += in.name("a procedure's name or '{'").text;
-  while (in.at_any({".", "/"})) {
-    name += in.next().text;
-    name += in.name("a procedure's name").text;
-  }
-  return {std::move(name), in.since(begin)};
-}
-
 ast::Name parse_scope_variable(Cursor& in) {
   if (in.at("*")) in.fail("a variable", "CALL { ... } without a list sees every variable");
   return in.variable("a variable");
@@ -160,6 +149,17 @@ ast::Return parse_return(Cursor& in) {
 }  // namespace
 
 void refuse_foreign_clause(const Cursor& in) { in.refuse_foreign(foreign_clauses); }
+
+ast::Name parse_procedure_name(Cursor& in) {
+  const std::size_t begin = in.offset();
+  std::string name = in.accept("/") ? "/" : "";
+  name += in.name("a procedure's name or '{'").text;
+  while (in.at_any({".", "/"})) {
+    name += in.next().text;
+    name += in.name("a procedure's name").text;
+  }
+  return {std::move(name), in.since(begin)};
+}
 
 void parse_match(Cursor& in, ast::Clauses& clauses) {
   const std::size_t begin = in.offset();

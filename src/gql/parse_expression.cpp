@@ -33,21 +33,26 @@ ExprPtr parse_subscript(Cursor& in, const ExprPtr& value, std::size_t begin) {
   return make_call_node(in, "slice", begin, {value, first, end});
 }
 
-ExprPtr parse_postfix(Cursor& in) {
-  const std::size_t begin = in.offset();
-  ExprPtr value = parse_primary(in);
-  while (true) {
-    if (in.accept(".")) {
-      ast::Name name = in.name("a property name");
-      auto property = make_node(in, ExprKind::Property, begin, {value});
-      property->name = std::move(name);
-      value = property;
-    } else if (in.accept("[")) {
-      value = parse_subscript(in, value, begin);
-    } else {
-      return value;
-    }
+/// What follows `@`.
+ExprPtr parse_aggregator(Cursor& in, std::size_t begin, std::vector<ExprPtr> owner) {
+  ast::Name name = in.name("an aggregator's name");
+  auto read = make_call_node(in, "@", begin, std::move(owner));
+  read->fields = {std::move(name.text)};
+  return read;
+}
+
+/// What follows the dot.
+ExprPtr parse_member(Cursor& in, const ExprPtr& owner, std::size_t begin) {
+  if (in.accept("@")) return parse_aggregator(in, begin, {owner});
+  ast::Name name = in.name("a property name");
+  if (in.accept("(")) {
+    std::vector<ExprPtr> arguments = parse_items(in, ")");
+    arguments.insert(arguments.begin(), owner);
+    return make_call_node(in, "." + lower_case(name.text), begin, std::move(arguments));
   }
+  auto property = make_node(in, ExprKind::Property, begin, {owner});
+  property->name = std::move(name);
+  return property;
 }
 
 ExprPtr parse_signed(Cursor& in) {
@@ -99,7 +104,7 @@ ast::LabelExpr parse_labels_before_bar(Cursor& in) {
       factor = parse_label_expression(in);
       in.expect(")");
     } else if (!in.accept("%")) {
-      factor = {.kind = Kind::Label, .label = in.name("a label")};
+      factor = parse_label(in);
     }
     all.operands.push_back(negated ? ast::LabelExpr{.kind = Kind::Not, .operands = {factor}} : factor);
   } while (in.accept("&"));
@@ -218,6 +223,20 @@ ExprPtr make_literal_node(Cursor& in, Value value, std::size_t begin) {
   auto literal = make_node(in, ExprKind::Literal, begin);
   literal->value = std::move(value);
   return literal;
+}
+
+ExprPtr parse_postfix(Cursor& in) {
+  const std::size_t begin = in.offset();
+  ExprPtr value = in.accept("@") ? parse_aggregator(in, begin, {}) : parse_primary(in);
+  while (true) {
+    if (in.accept(".")) {
+      value = parse_member(in, value, begin);
+    } else if (in.accept("[")) {
+      value = parse_subscript(in, value, begin);
+    } else {
+      return value;
+    }
+  }
 }
 
 ExprPtr parse_expression(Cursor& in) { return parse_expression(in, EndsAt::Nothing); }

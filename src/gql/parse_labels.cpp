@@ -19,8 +19,7 @@ LabelExpr parse_label_factor(Cursor& in) {
     factor = parse_label_expression(in);
     in.expect(")");
   } else if (!in.accept("%")) {
-    factor.kind = LabelExpr::Kind::Label;
-    factor.label = in.name("a label");
+    factor = parse_label(in);
   }
   return factor;
 }
@@ -37,6 +36,13 @@ LabelExpr parse_label_chain(Cursor& in, LabelExpr::Kind kind) {
 }
 
 }  // namespace
+
+LabelExpr parse_label(Cursor& in) {
+  if (!in.accept("$ (")) return {.kind = LabelExpr::Kind::Label, .label = in.name("a label")};
+  LabelExpr label{.kind = LabelExpr::Kind::Label, .value = parse_expression(in)};
+  in.expect(")");
+  return label;
+}
 
 LabelExpr parse_label_expression(Cursor& in) { return parse_label_chain(in, LabelExpr::Kind::Or); }
 

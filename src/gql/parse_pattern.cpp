@@ -5,6 +5,7 @@
 #include "gql/grammar.h"
 #include "gql/limits.h"
 #include "gql/literal.h"
+#include "gql/parse_call.h"
 #include "gql/parse_query.h"
 #include "gql/pattern_grammar.h"
 
@@ -41,12 +42,15 @@ std::uint64_t parse_bound(Cursor& in) {
 void parse_filler(Cursor& in, PathTerm& element) {
   const std::size_t begin = in.offset();
   const bool is_edge = element.kind == Kind::Edge;
-  const bool at_cost = is_edge && in.at("COST") && !in.at_any({"]", ":", "IS", "{", "WHERE", "COST"}, 1);
-  if (in.at_name() && !in.at_any({"IS", "WHERE"}) && !at_cost) element.variable = in.variable("a variable");
+  const bool at_keyword =
+      is_edge && in.at_any({"COST", "DIRECTION"}) && !in.at_any({"]", ":", "IS", "{", "WHERE", "COST"}, 1);
+  if (in.at_name() && !in.at_any({"IS", "WHERE"}) && !at_keyword) element.variable = in.variable("a variable");
   if (in.accept_any({":", "IS"})) element.labels = parse_label_expression(in);
   if (in.at(":")) in.fail("the end of the labels", "join labels with &, as in (n:A&B)");
   if (is_edge && in.at("*")) refuse_cypher_range(in, begin);
   if (in.at("{")) element.properties = parse_fields(in);
+  if (is_edge && in.accept("DIRECTION")) element.heading = parse_operand(in);
+  if (element.heading && element.properties.empty() && in.at("{")) element.properties = parse_fields(in);
   if (in.accept("WHERE")) element.where = parse_expression(in);
   if (is_edge && in.accept("COST")) element.cost = parse_expression(in);
 }
@@ -92,6 +96,10 @@ PathTerm parse_edge(Cursor& in) {
   const bool tilde = line == "~";
   const bool right = !(left && tilde) && in.accept(">");
   const bool any = !tilde && !left && !right;
+  if (edge.heading && !any) {
+    throw Error(status::syntax_error, "an edge with a DIRECTION takes no arrow", in.since(begin),
+                "write -[e DIRECTION x]-");
+  }
   give_direction(edge, {.left = left || any, .undirected = tilde || any, .right = right || any});
   edge.span = in.since(begin);
   return edge;

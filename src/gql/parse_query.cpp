@@ -6,9 +6,7 @@
 #include <iterator>
 #include <utility>
 
-#include "exec/procedure.h"
 #include "gql/grammar.h"
-#include "gql/literal.h"
 #include "gql/parse_reference.h"
 
 namespace sheaf::gql {
@@ -66,13 +64,8 @@ ast::Clause result_of_call(Cursor& in, const ast::Clause& last) {
     return ast::Return{.star = true};
   }
   const auto& call = std::get<ast::NamedCall>(last);
-  ast::Return result;
+  ast::Return result{.of_call = call.yields.empty()};
   for (const ast::YieldItem& item : call.yields) result.items.push_back(item_for(in, {item.variable, item.variable}));
-  if (const Procedure* procedure = find_procedure(lower_case(call.procedure.text)); procedure && call.yields.empty()) {
-    for (const Field& column : procedure->results) {
-      result.items.push_back(item_for(in, {{column.name, last.span}, {column.name, last.span}}));
-    }
-  }
   return result;
 }
 

@@ -31,6 +31,7 @@ ast::Let parse_variable_head(Cursor& in);
 ast::Return parse_return_items(Cursor& in);
 void parse_group_by(Cursor& in, ast::Return& result);
 ast::OrderAndPage parse_order_and_page(Cursor& in);
+ast::Name parse_procedure_name(Cursor& in);
 /// What follows YIELD.
 std::vector<ast::YieldItem> parse_yield_items(Cursor& in);
 /// Raises an error with the GQL spelling if a clause of another language comes next.

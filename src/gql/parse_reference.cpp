@@ -178,7 +178,7 @@ ast::ExprPtr accept_reference_value(Cursor& in) {
 }
 
 bool at_end_of_query(const Cursor& in) {
-  if (in.at_end() || in.at_any({"COMMIT", "ROLLBACK", "SESSION", "NEXT DROP"})) return true;
+  if (in.at_end() || in.at_any({";", "COMMIT", "ROLLBACK", "SESSION", "NEXT DROP"})) return true;
   return in.at("NEXT CREATE") && in.at_name(2) && !in.at("=", 3);
 }
 

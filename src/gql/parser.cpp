@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "gql/parse_catalog.h"
+#include "gql/procedure/parse.h"
 
 namespace sheaf::gql {
 namespace {
@@ -107,7 +108,7 @@ class ProgramParser {
   ast::CopyTo parse_copy_to() {
     ast::CopyTo copy;
     parse_use();
-    copy.query.clauses = parse_query(in_);
+    copy.query.clauses = parse_query_or_block(in_);
     in_.expect(")");
     in_.expect("TO");
     copy.path = parse_expression(in_);
@@ -123,7 +124,7 @@ class ProgramParser {
       parse_use();
       in_.refuse_unbuilt("COPY", "EXPLAIN and PROFILE of COPY");
       if (in_.at("ANALYZE")) in_.fail("a query", "write PROFILE instead of EXPLAIN ANALYZE");
-      return ast::Query{.clauses = parse_query(in_), .mode = mode};
+      return ast::Query{.clauses = parse_query_or_block(in_), .mode = mode};
     }
     if (at_catalog_statement(in_)) return parse_catalog_statement(in_);
     if (in_.accept("COPY (")) return parse_copy_to();
@@ -134,7 +135,7 @@ class ProgramParser {
     if (in_.accept("IMPORT DATABASE")) return ast::TransferDatabase{.imports = true, .folder = parse_expression(in_)};
     if (in_.accept("SHOW")) return parse_show(in_);
     if (in_.accept("DESCRIBE")) return parse_describe(in_);
-    return ast::Query{.clauses = parse_query(in_), .mode = ast::QueryMode::Run};
+    return ast::Query{.clauses = parse_query_or_block(in_), .mode = ast::QueryMode::Run};
   }
 
   Cursor& in_;

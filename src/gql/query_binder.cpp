@@ -35,8 +35,7 @@ TableSet all_tables_of(const Type& type, const GraphSchema& schema) {
 ExprPtr QueryBinder::bind_standalone(const ast::Expr& expr) {
   Scope outer = scope_;
   std::erase_if(scope_, [](const Variable& variable) {
-    return !variable.is_fixed ||
-           (variable.value->kind != ExprKind::Constant && variable.value->kind != ExprKind::Parameter);
+    return !variable.is_fixed || variable.value->kind == ExprKind::Column;
   });
   Composer* const composer = std::exchange(composer_, nullptr);
   Grouping* const grouping = std::exchange(grouping_, nullptr);

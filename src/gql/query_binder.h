@@ -35,6 +35,18 @@ bool holds_element(const Type& type);
 /// Throws if the clause writes.
 void refuse_write(const ast::Clause& clause, std::string_view place);
 
+/// What the body of a procedure adds to expressions.
+class Dialect {
+ public:
+  /// Null if the expression is one of plain GQL.
+  virtual ExprPtr bind(const ast::Expr& expr) = 0;
+  /// The value of an expression that must be the same throughout a call.
+  virtual Value fixed_value(const ExprPtr& expr, Span span) = 0;
+
+ protected:
+  ~Dialect() = default;
+};
+
 /// What passes from one QueryBinder to another where a query turns to another graph.
 struct BinderState {
   logical::Query query_;
@@ -44,6 +56,7 @@ struct BinderState {
   std::size_t terms_ = 0;
   bool after_delete_ = false;     ///< A variable may hold an element that the statement has deleted.
   std::set<Slot> existing_;       ///< The slots that cannot.
+  Dialect* dialect_ = nullptr;  ///< Null outside a procedure.
   Composer* composer_ = nullptr;  ///< Null outside a query.
 };
 
@@ -64,6 +77,7 @@ class QueryBinder : private BinderState {
   friend class AggregateBinder;
   friend class CallBinder;
   friend class Composer;
+  friend class Fragment;
   friend class Grouping;
   friend class LambdaBinder;
   friend class MatchBinder;
@@ -98,10 +112,15 @@ class QueryBinder : private BinderState {
   void bind_match(const ast::Match& match, logical::Clauses& out);
 
   // bind_labels.cpp
+  /// The value of a `$(...)` or a DIRECTION, which plans depend on.
+  Value fixed_value(const ast::Expr& expr);
+  /// With the values of its `$(...)` written in.
+  ast::LabelExpr spelled_out(const ast::LabelExpr& labels);
+  ast::EdgeDirection direction_of(const ast::PathTerm& edge);
   /// The tables in which an element may have the labels.
-  [[nodiscard]] TableSet tables_with(const ast::LabelExpr& labels, TypeId kind) const;
+  TableSet tables_with(const ast::LabelExpr& written, TypeId kind);
   /// Null if the element's table decides, as it does unless labels have been set or removed.
-  [[nodiscard]] ExprPtr label_test_by_row(const ExprPtr& element, const ast::LabelExpr& labels) const;
+  ExprPtr label_test_by_row(const ExprPtr& element, const ast::LabelExpr& written);
 
   // bind_return.cpp
   /// Gives the result's columns, still as expressions.

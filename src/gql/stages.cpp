@@ -5,6 +5,7 @@
 
 #include "gql/composer.h"
 #include "gql/mentions.h"
+#include "gql/procedure/catalog.h"
 
 namespace sheaf::gql {
 namespace {
@@ -100,6 +101,10 @@ class Cutter {
 };
 
 }  // namespace
+
+const Procedure& GraphSource::callee(const ast::NamedCall& call) {
+  return find_built_in(call.procedure);
+}
 
 void Handover::expect_deletions() {
   for (Carried& constant : constants) constant.maybe_deleted = true;

@@ -57,6 +57,8 @@ class GraphSource {
   virtual std::string resolve(const ast::GraphExpr& graph) = 0;
   /// Valid for as long as the source is.
   virtual const GraphSchema& schema_of(const std::string& graph) = 0;
+  /// What the call runs, which must outlive its plans. By default, only one that is built in.
+  virtual const Procedure& callee(const ast::NamedCall& call);
 
  protected:
   ~GraphSource() = default;

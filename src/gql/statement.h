@@ -63,9 +63,11 @@ using ast::Alter;
 using ast::Checkpoint;
 using ast::CreateGraph;
 using ast::CreateGraphType;
+using ast::CreateProcedure;
 using ast::CreateSchema;
 using ast::Describe;
 using ast::Drop;
+using ast::DropProcedure;
 using ast::EndTransaction;
 using ast::SessionClose;
 using ast::SessionReset;
@@ -78,7 +80,7 @@ using ast::Show;
 using ast::StartTransaction;
 
 using BoundStatement = std::variant<Query, CopyFrom, CopyTo, CopyGraph, TransferDatabase, CreateSchema, CreateGraph,
-                                    CreateVirtualGraph, CreateGraphType, Drop, Alter, SessionSetSchema, SessionSetGraph,
+                                    CreateVirtualGraph, CreateGraphType, CreateProcedure, DropProcedure, Drop, Alter, SessionSetSchema, SessionSetGraph,
                                     SessionSetTimeZone, SessionSetParameter, SessionSetOption, SessionReset,
                                     SessionClose, Show, Describe, StartTransaction, EndTransaction, Checkpoint>;
 

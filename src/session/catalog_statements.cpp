@@ -1,7 +1,9 @@
 #include "session/catalog_statements.h"
 
+#include "gql/procedure/catalog.h"
 #include "session/references.h"
 #include "session/reports.h"
+#include "session/result_data.h"
 #include "session/schema_statements.h"
 
 namespace sheaf {
@@ -33,6 +35,15 @@ std::optional<GraphType> type_from(StatementContext& context, const gql::ast::Gr
   const auto graph = context.graph(resolve_existing(context, *like));
   if (graph->schema().closed) return type_of(graph->schema());
   return infers ? std::optional(infer_type(graph->schema())) : std::nullopt;
+}
+
+void refuse_built_in(const gql::ast::Name& procedure) {
+  if (!procedure.text.starts_with("algo.") && !procedure.text.starts_with("db.")) return;
+  throw Error(status::semantic_error, "the names under algo. and db. belong to built-in procedures", procedure.span);
+}
+
+gql::ProcedureCatalog procedures_of(StatementContext& context) {
+  return gql::ProcedureCatalog({.stored = context.catalog()->procedures});
 }
 
 }  // namespace
@@ -85,6 +96,24 @@ Result perform(StatementContext& context, const gql::CreateGraphType& create) {
   return no_table();
 }
 
+Result perform(StatementContext& context, const gql::CreateProcedure& create) {
+  refuse_built_in(create.name);
+  Transaction& transaction = context.transaction();
+  about(create.name, [&] {
+    transaction.create_procedure(create.name.text, create.source, policy_of(create.if_exists), context.work);
+  });
+  return no_table();
+}
+
+Result perform(StatementContext& context, const gql::DropProcedure& drop) {
+  refuse_built_in(drop.name);
+  Transaction& transaction = context.transaction();
+  about(drop.name, [&] {
+    transaction.drop_procedure(drop.name.text, drop.if_exists ? IfMissing::Ignore : IfMissing::Fail, context.work);
+  });
+  return no_table();
+}
+
 Result perform(StatementContext& context, const gql::Drop& drop) {
   Transaction& transaction = context.transaction();
   const std::string name = resolve(context, drop.name);
@@ -116,6 +145,8 @@ Result perform(StatementContext& context, const gql::Show& show) {
       return report_indexes(context.graph()->schema());
     case gql::Show::What::Functions:
       return report_functions();
+    case gql::Show::What::Procedures:
+      return make_table(gql::ProcedureCatalog::listed_columns(), procedures_of(context).list());
     case gql::Show::What::Options:
       return report_options(context.session.settings);
   }
@@ -123,6 +154,9 @@ Result perform(StatementContext& context, const gql::Show& show) {
 }
 
 Result perform(StatementContext& context, const gql::Describe& describe) {
+  if (describe.procedure) {
+    return make_table({{"source", TypeId::String}}, {{procedures_of(context).source_of(*describe.procedure)}});
+  }
   if (describe.type) return report_element_types(*find_type(context, *describe.type));
   const auto snapshot = context.graph(resolve_existing(context, describe.graph));
   if (!describe.label) return report_properties(snapshot->schema(), std::nullopt);

@@ -166,6 +166,7 @@ Result export_database(StatementContext& context, const std::string& folder) {
     }
     schema += gql::virtual_graph_ddl(name, *definition);
   }
+  for (const auto& entry : catalog->procedures) schema += *entry.second + ";\n";
   std::vector<exported::Table> tables;
   for (const auto& [name, graph] : catalog->graphs) {
     if (name == home_graph && exported::is_untouched(graph->schema())) continue;

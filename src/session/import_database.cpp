@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/access.h"
 #include "base/file.h"
 #include "gql/literal_reader.h"
 #include "gql/parser.h"
@@ -121,7 +122,11 @@ class Import {
   }
 
  private:
-  [[nodiscard]] std::string path_of(std::string_view file) const { return fmt::format("{}/{}", folder_, file); }
+  [[nodiscard]] std::string path_of(std::string_view file) const {
+    std::string path = fmt::format("{}/{}", folder_, file);
+    check_readable_path(path);
+    return path;
+  }
 
   void declare(const std::string& path) {
     const std::optional<File> file = File::open(path);
@@ -138,12 +143,13 @@ class Import {
     }
   }
 
-  /// The folder may come from anywhere, so it can make schemas, graphs and graph types but read or touch nothing else.
+  /// The folder may come from anywhere, so it can make schemas, graphs, graph types and procedures, but read or touch nothing else.
   void declare(const gql::ast::Statement& statement) {
     const auto* schema = std::get_if<gql::CreateSchema>(&statement.body);
     const auto* type = std::get_if<gql::CreateGraphType>(&statement.body);
     const auto* graph = std::get_if<gql::CreateGraph>(&statement.body);
     const auto* outside = std::get_if<gql::ast::CreateVirtualGraph>(&statement.body);
+    const auto* procedure = std::get_if<gql::CreateProcedure>(&statement.body);
     const auto* alter = std::get_if<gql::Alter>(&statement.body);
     const auto is_like_graph = [](const auto& create) {
       return std::holds_alternative<gql::ast::GraphExpr>(create.type);
@@ -152,6 +158,8 @@ class Import {
       perform(context_, *schema);
     } else if (type != nullptr && type->if_exists == gql::IfExists::Fail && !is_like_graph(*type)) {
       perform(context_, *type);
+    } else if (procedure != nullptr && procedure->if_exists == gql::IfExists::Fail) {
+      perform(context_, *procedure);
     } else if (graph != nullptr && !graph->copy_of && !is_like_graph(*graph)) {
       make_graph(*graph);
     } else if (outside != nullptr && outside->if_exists == gql::IfExists::Fail) {

@@ -12,6 +12,10 @@
 
 namespace sheaf {
 
+namespace gql {
+class ProcedureCatalog;
+}  // namespace gql
+
 /// The plan of one stage, and what it was made for.
 struct PreparedStage {
   std::shared_ptr<const gql::Handover> input;
@@ -19,6 +23,7 @@ struct PreparedStage {
   std::vector<std::pair<std::string, std::uint64_t>> other_shapes;
   Row input_rows = 0;
   bool cautious = false;
+  std::shared_ptr<gql::ProcedureCatalog> procedures;  ///< Null if it calls none.
   /// Absent if the stage's rows are one row without columns.
   std::optional<Plan> plan;
   std::optional<Write> write;

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <map>
 
+#include "gql/procedure/catalog.h"
 #include "session/references.h"
 #include "session/reports.h"
 #include "session/table_input.h"
@@ -36,7 +37,7 @@ Chunk join(std::vector<Chunk> chunks, std::span<const Field> fields) {
 /// The graphs that one stage is bound to.
 class StageGraphs final : public gql::GraphSource {
  public:
-  StageGraphs(StatementContext& context, PreparedQuery& query) : context_(context), query_(query) {}
+  StageGraphs(StatementContext& context, PreparedQuery& query, gql::QueryMode mode) : context_(context), query_(query), mode_(mode) {}
 
   std::string resolve(const gql::ast::GraphExpr& graph) override {
     query_.is_fixed &= is_fixed(graph);
@@ -47,14 +48,30 @@ class StageGraphs final : public gql::GraphSource {
 
   const GraphSchema& schema_of(const std::string& graph) override { return snapshot_of(graph)->schema(); }
 
+  const Procedure& callee(const gql::ast::NamedCall& call) override {
+    if (!procedures) {
+      procedures = std::make_shared<gql::ProcedureCatalog>(
+          gql::ProcedureCatalog::Setting{.stored = context_.catalog()->procedures,
+                                         .settings = context_.session.settings,
+                                         .spill_directory = context_.resources->spill_directory,
+                                         .mode = mode_});
+    }
+    if (!call.block) return procedures->find(call.procedure);
+    query_.is_fixed = false;  // Its columns may depend on the values of parameters.
+    return procedures->bind_block(call.block, schema_of(query_.graph_name), query_.parameters, context_.values());
+  }
+
   const Snapshot& snapshot_of(const std::string& graph) {
     const auto known = snapshots_.find(graph);
     return known != snapshots_.end() ? known->second : snapshots_.emplace(graph, context_.graph(graph)).first->second;
   }
 
+  std::shared_ptr<gql::ProcedureCatalog> procedures;
+
  private:
   StatementContext& context_;
   PreparedQuery& query_;
+  gql::QueryMode mode_;
   std::map<std::string, Snapshot> snapshots_;
 };
 
@@ -117,9 +134,9 @@ class CallResults {
 /// its own write begins, so no write sees its own effects.
 class QueryRun {
  public:
-  QueryRun(StatementContext& context, PreparedQuery& query, bool profile)
-      : context_(context), query_(query), profile_(profile) {
-    for (std::size_t i = 0; profile && i < query.stages.size(); ++i) {
+  QueryRun(StatementContext& context, PreparedQuery& query, gql::QueryMode mode)
+      : context_(context), query_(query), mode_(mode), profile_(mode == gql::QueryMode::Profile) {
+    for (std::size_t i = 0; profile_ && i < query.stages.size(); ++i) {
       write_counters_.push_back(std::make_shared<Counters>());
     }
   }
@@ -147,7 +164,10 @@ class QueryRun {
       const PreparedStage& stage = *query_.stages[index];
       const std::size_t before = lines.empty() ? 0 : lines.back().pipeline;
       if (stage.plan) {
-        for (const PlanLine& line : stage.plan->lines) lines.emplace_back(line).pipeline += before;
+        for (const PlanLine& line : stage.plan->lines) {
+          lines.emplace_back(line).pipeline += before;
+          if (line.name == "Procedure") lines.append_range(stage.procedures->outline(lines.back()));
+        }
         declined.insert(declined.end(), stage.plan->declined.begin(), stage.plan->declined.end());
       }
       if (!stage.write) continue;
@@ -262,13 +282,14 @@ class QueryRun {
     constexpr Row most_growth = 64;
     return stage.shape == graph.shape_id() && table.rows.size / most_growth <= stage.input_rows &&
            (stage.input == table.variables || *stage.input == *table.variables) &&
+           (!stage.procedures || stage.procedures->has_stored(context_.catalog()->procedures)) &&
            std::ranges::all_of(stage.other_shapes, [&](const auto& other) {
              return context_.graph(other.first)->shape_id() == other.second;
            });
   }
 
   void prepare(const gql::Block& block, const gql::Step& step, const WorkingTable& table, bool cautious) {
-    StageGraphs graphs(context_, query_);
+    StageGraphs graphs(context_, query_, mode_);
     gql::Stage bound = gql::bind_stage(block, step, *table.variables, graphs, query_.parameters);
     const GraphSnapshot& graph = *graphs.snapshot_of(table.variables->element_graph);
     auto stage =
@@ -276,6 +297,7 @@ class QueryRun {
                                                       .shape = graph.shape_id(),
                                                       .input_rows = table.rows.size,
                                                       .cautious = cautious,
+.procedures = graphs.procedures,
                                                       .write = std::move(bound.write),
                                                       .next = std::make_shared<gql::Handover>(std::move(bound.next))});
     for (const std::string& name : bound.other_graphs) {
@@ -301,6 +323,7 @@ class QueryRun {
       lenders_.push_back(std::move(other));
     }
     try {
+      const gql::LogDelivery log(stage->procedures.get(), context_.work.cancellation);
       return run_plan_spilling(context_.resources->spill_directory, *stage->plan, graph, context_.values(),
                                context_.work, context_.now(), table.rows, table.constants, others);
     } catch (const Error& error) {
@@ -344,6 +367,7 @@ class QueryRun {
 
   StatementContext& context_;
   PreparedQuery& query_;
+  gql::QueryMode mode_;
   bool profile_;
   std::vector<std::shared_ptr<const void>> lenders_;       // The snapshots that the working table may borrow from.
   std::vector<std::shared_ptr<Counters>> write_counters_;  // By stage.
@@ -363,7 +387,7 @@ PreparedQuery prepare_query(const StatementContext& context, gql::ast::Clauses c
 }
 
 std::shared_ptr<const ResultData> run_query(StatementContext& context, PreparedQuery& query) {
-  return QueryRun(context, query, false).run();
+  return QueryRun(context, query, gql::QueryMode::Run).run();
 }
 
 Result run_to_result(StatementContext& context, const std::shared_ptr<const Plan>& plan, Snapshot graph) {
@@ -382,9 +406,8 @@ Result perform(StatementContext& context, gql::Query query, std::string_view cac
     if (!cache_key.empty() && prepared.is_fixed) context.session.plans.add(cache_key, std::move(prepared));
     return result;
   }
-  const bool profile = query.mode == gql::QueryMode::Profile;
-  QueryRun run(context, prepared, profile);
-  if (profile) {
+  QueryRun run(context, prepared, query.mode);
+  if (query.mode == gql::QueryMode::Profile) {
     run.run();
   } else {
     run.explain();

@@ -57,6 +57,7 @@ CatalogPtr catalog_of(const Manifest& manifest, const Catalog* known) {
   catalog->graph_types = manifest.graph_types;
   catalog->schemas = manifest.schemas;
   catalog->virtual_graphs = manifest.virtual_graphs;
+  catalog->procedures = manifest.procedures;
   for (const auto& [name, stored] : manifest.graphs) {
     const GraphVersionPtr old = known != nullptr && known->graphs.contains(name) ? version_in(*known, name) : nullptr;
     const bool is_same = old && old->is_folded() && old->stored()->data().stamp == stored->data().stamp;
@@ -69,7 +70,8 @@ Manifest fold_catalog(const Catalog& catalog, const std::string& directory, cons
   Manifest manifest{.version = catalog.version,
                     .graph_types = catalog.graph_types,
                     .schemas = catalog.schemas,
-                    .virtual_graphs = catalog.virtual_graphs};
+                    .virtual_graphs = catalog.virtual_graphs,
+ .procedures = catalog.procedures};
   for (const auto& entry : catalog.graphs) {
     manifest.graphs[entry.first] = fold(*version_in(catalog, entry.first), directory, work);
   }

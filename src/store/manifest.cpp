@@ -202,7 +202,8 @@ std::uint64_t checksum(std::string_view bytes) { return XXH3_64bits(bytes.data()
 EncodedManifest encode_manifest(const Manifest& manifest) {
   Encoder encoder;
   encoder(Manifest::format_version, manifest);
-  if (!manifest.virtual_graphs.empty()) encoder(manifest.virtual_graphs);
+  if (!manifest.virtual_graphs.empty() || !manifest.procedures.empty()) encoder(manifest.virtual_graphs);
+  if (!manifest.procedures.empty()) encoder(manifest.procedures);
   encoder(checksum(encoder.result.bytes));
   return std::move(encoder.result);
 }
@@ -228,6 +229,7 @@ Manifest decode_manifest(const File& file, const std::string& directory) {
   }
   auto manifest = decoder.next<Manifest>();
   if (!decoder.at_end()) decoder(manifest.virtual_graphs);
+  if (!decoder.at_end()) decoder(manifest.procedures);
   if (!decoder.at_end()) throw_damaged(file.path(), "it goes on past its end");
   return manifest;
 }

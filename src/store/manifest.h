@@ -20,8 +20,9 @@ struct Manifest {
   std::map<std::string, std::shared_ptr<const StoredGraph>, std::less<>> graphs;
   std::map<std::string, std::shared_ptr<const GraphType>, std::less<>> graph_types;
   std::set<std::string, std::less<>> schemas;
-  /// In the file only if there is any.
+  /// These two are in the file only as far as it takes to hold those that are not empty.
   std::map<std::string, std::shared_ptr<const VirtualDefinition>, std::less<>> virtual_graphs;
+  std::map<std::string, std::shared_ptr<const std::string>, std::less<>> procedures;
 };
 
 struct EncodedManifest {

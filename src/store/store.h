@@ -75,8 +75,6 @@ class Transaction {
   /// `catalog()->graph(name)`, but cheaper after a change.
   [[nodiscard]] std::shared_ptr<const GraphSnapshot> graph(std::string_view name);
   [[nodiscard]] std::shared_ptr<const VirtualDefinition> find_virtual(std::string_view name);
-  /// Null if there is none of that name.
-  [[nodiscard]] std::shared_ptr<const std::string> find_procedure(std::string_view name);
 
   /// Takes the writer's turn, as every change below does by itself. A statement that writes calls it before it reads,
   /// so that it queues instead of failing. Throws `status::read_only`, `status::locked` after the timeout,

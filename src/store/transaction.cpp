@@ -16,6 +16,16 @@ constexpr std::size_t most_record_bytes = std::size_t{128} << 20U;
               std::nullopt, std::move(hint));
 }
 
+/// For a CREATE whose name is taken.
+bool should_replace(std::string_view kind, const std::string& name, IfExists if_exists) {
+  if (if_exists == IfExists::Fail) {
+    refuse_taken(kind, name,
+                 kind == "schema" ? "add IF NOT EXISTS to keep it"
+                                  : "add IF NOT EXISTS to keep it, or OR REPLACE to replace it");
+  }
+  return if_exists == IfExists::Replace;
+}
+
 /// Whether CREATE has anything to do.
 bool should_create(const Catalog& catalog, std::string_view kind, const std::string& name, IfExists if_exists) {
   const std::string_view existing = kind_of(catalog, name);
@@ -24,12 +34,7 @@ bool should_create(const Catalog& catalog, std::string_view kind, const std::str
     return true;
   }
   if (existing != kind) refuse_taken(existing, name);
-  if (if_exists == IfExists::Fail) {
-    refuse_taken(kind, name,
-                 kind == "schema" ? "add IF NOT EXISTS to keep it"
-                                  : "add IF NOT EXISTS to keep it, or OR REPLACE to replace it");
-  }
-  return if_exists == IfExists::Replace;
+  return should_replace(kind, name, if_exists);
 }
 
 template <class Map>
@@ -141,7 +146,7 @@ class Transaction::Body {
     edited.graphs[name] = std::move(graph);
   }
 
-  /// For a change to the set of schemas, graphs or graph types, which no record describes.
+  /// For a change to the set of schemas, graphs, graph types or procedures, which no record describes.
   Catalog& edit_catalog() {
     close_writers(statement_records_);
     now_.needs_checkpoint = true;
@@ -349,6 +354,18 @@ void Transaction::drop_graph_type(const std::string& name, IfMissing if_missing,
   if (should_drop(catalog()->graph_types, "graph type", name, if_missing)) {
     body().edit_catalog().graph_types.erase(name);
   }
+}
+
+void Transaction::create_procedure(const std::string& name, std::string source, IfExists if_exists,
+                                   const WorkContext& work) {
+  start_writing(work);
+  if (catalog()->procedures.contains(name) && !should_replace("procedure", name, if_exists)) return;
+  body().edit_catalog().procedures[name] = std::make_shared<const std::string>(std::move(source));
+}
+
+void Transaction::drop_procedure(const std::string& name, IfMissing if_missing, const WorkContext& work) {
+  start_writing(work);
+  if (should_drop(catalog()->procedures, "procedure", name, if_missing)) body().edit_catalog().procedures.erase(name);
 }
 
 void Transaction::rename_graph(const std::string& name, const std::string& new_name, const WorkContext& work) {
