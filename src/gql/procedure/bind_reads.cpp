@@ -24,6 +24,12 @@ ExprPtr ProgramBinder::bind(const ast::Expr& expr) {
                 "give it a name before the block, with LET");
   }
   if (expr.kind == ast::ExprKind::Variable) return bind_name(expr.name);
+  if (expr.kind == ast::ExprKind::Parameter) {
+    // It may name a property.
+    const auto found = std::ranges::find(site_.parameters, expr.name.text, &ParameterInfo::name);
+    const bool is_text = found != site_.parameters.end() && found->type.id() == TypeId::String;
+    return is_text ? make_literal(site_.values[found - site_.parameters.begin()]) : nullptr;
+  }
   if (expr.kind != ast::ExprKind::Call) return nullptr;
   if (expr.name.text == "@") return read(bind_target(expr), expr.span);
   return expr.name.text.starts_with('.') ? bind_method(expr) : bind_function(expr);
@@ -113,18 +119,7 @@ const ProgramBinder::Symbol& ProgramBinder::aggregator_of(const ast::Expr& writt
 
 ProgramBinder::Target ProgramBinder::bind_target(const ast::Expr& aggregator) {
   Target target{.symbol = aggregator_of(aggregator)};
-  if (aggregator.arguments.empty()) return target;
-  const ast::Expr& owner = *aggregator.arguments[0];
-  if (!calls(owner, "node") || owner.arguments.size() != 1) {
-    target.node = bind_node(owner);
-    return target;
-  }
-  target.node = fragment_->value(*owner.arguments[0]);
-  if (target.node->type.id() != TypeId::Int64) target.node = procedure::make_node_of(target.node, owner.span);
-  // Only the variable itself sees the block's own changes at once.
-  if (block_ && target.node->kind == ExprKind::Column && target.node->index == block_->node) {
-    target.node = procedure::make_node_id(target.node, owner.span);
-  }
+  if (!aggregator.arguments.empty()) target.node = bind_node(*aggregator.arguments[0]);
   return target;
 }
 

@@ -24,7 +24,7 @@ using Change = ast::Assignment::Kind;
 /// Those that may name labels and properties, or choose among forms of an algorithm.
 bool is_worth_writing_in(const ast::ProcedureParameter& parameter) {
   const Type& type = parameter.type.id() == TypeId::List ? parameter.type.element() : parameter.type;
-  return parameter.is_options || type.id() == TypeId::String || type.id() == TypeId::Bool;
+  return parameter.is_options || type.id() == TypeId::String || type.id() == TypeId::Bool || type.id() == TypeId::Any;
 }
 
 bool is_plain_integer(const ExprPtr& expr) {

@@ -35,7 +35,7 @@ class ProgramBinder final : private Dialect, private GraphSource {
   /// `@g`, `v.@a` or `NODE(x).@a`.
   struct Target {
     Symbol symbol;
-    ExprPtr node;  ///< A node or its number; null for a global aggregator.
+    ExprPtr node;  ///< Null for a global aggregator.
   };
 
   /// The PER block in hand.
