@@ -45,7 +45,8 @@ std::string Procedure::signature() const {
   }
   std::vector<std::string> given;
   for (const Field& result : results) given.push_back(result.name + " " + result.type.to_string());
-  return fmt::format("{}({}){}{}", name, fmt::join(taken, ", "), given.empty() ? "" : " YIELD ", fmt::join(given, ", "));
+  return fmt::format("{}({}){}{}", name, fmt::join(taken, ", "), given.empty() ? "" : " YIELD ",
+                     fmt::join(given, ", "));
 }
 
 OperatorPlanPtr make_operator(InvokeSpec spec) { return plan_of<Invoke>(std::move(spec)); }

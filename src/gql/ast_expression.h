@@ -39,8 +39,8 @@ enum class ExprKind : std::uint8_t {
   Property,   ///< `arguments[0].name`, of a node, an edge or a record.
   /// `name` is in lower case: an aggregate (`count(*)` has no arguments, `collect` is `collect_list`), `labels`,
   /// `coalesce`, `nullif`, `same`, `all_different`, or a function or operator as `make_call` in expr/expr.h names it.
-  /// `IS UNKNOWN` is `is_unknown` and unary plus is `unary_plus`. `@g` and `x.@g` are `@`, with `g` in `fields`. The method
-  /// call `x.m(...)` is `.m`, with `x` as its first argument.
+  /// `IS UNKNOWN` is `is_unknown` and unary plus is `unary_plus`. `@g` and `x.@g` are `@`, with `g` in `fields`. The
+  /// method call `x.m(...)` is `.m`, with `x` as its first argument.
   Call,
   And,  ///< Two or more arguments.
   Or,

@@ -35,7 +35,7 @@ struct PathTerm {
   std::vector<PropertyTest> properties;
   EdgeDirection direction;
   ExprPtr heading;  ///< The DIRECTION of an edge, which narrows `direction`. May be null.
-  ExprPtr cost;  ///< Of an edge. May be null.
+  ExprPtr cost;     ///< Of an edge. May be null.
 
   std::vector<PathTerm> parts;
   std::optional<PathMode> mode;  ///< Of a sequence, if written.

@@ -71,7 +71,7 @@ struct ReturnItem {
 /// Clauses may follow it, after NEXT. They see only its columns.
 struct Return {
   bool distinct = false;
-  bool star = false;  ///< All variables, in the order of their declaration, before `items`.
+  bool star = false;     ///< All variables, in the order of their declaration, before `items`.
   bool of_call = false;  ///< The columns of the NamedCall just before it, and no items.
   std::vector<ReturnItem> items;
   /// Present and empty for `GROUP BY ()`. A Variable here may name an item.

@@ -138,7 +138,7 @@ struct Describe {
   GraphExpr graph;
   std::optional<CatalogPath> type;
   std::optional<Name> procedure;  ///< In lower case.
-  std::optional<Name> label;  ///< Absent: all tables.
+  std::optional<Name> label;      ///< Absent: all tables.
 };
 
 struct StartTransaction {
@@ -163,9 +163,9 @@ struct Statement {
   };
 
   std::variant<Query, CopyFrom, CopyTo, CopyGraph, TransferDatabase, CreateSchema, CreateGraph, CreateVirtualGraph,
-               CreateGraphType, CreateProcedure, DropProcedure, Drop, Alter, SessionSetSchema, SessionSetGraph, SessionSetTimeZone, SessionSetParameter,
-               SessionSetOption, SessionReset, SessionClose, Show, Describe, StartTransaction, EndTransaction,
-               Checkpoint>
+               CreateGraphType, CreateProcedure, DropProcedure, Drop, Alter, SessionSetSchema, SessionSetGraph,
+               SessionSetTimeZone, SessionSetParameter, SessionSetOption, SessionReset, SessionClose, Show, Describe,
+               StartTransaction, EndTransaction, Checkpoint>
       body;
   Joint joint = Joint::Semicolon;
   std::optional<GraphExpr> use;      ///< Absent: the session's graph.

@@ -88,7 +88,7 @@ class Composer {
   std::string working_graph_;
   Rest later_;                                           // The clauses of later stages.
   std::vector<std::pair<Slot, TableSet>> fixed_tables_;  // Of the fixed variables, before any MATCH of the body.
-  std::size_t yielded_ = 0;  // How many variables the latest named CALL has declared.
+  std::size_t yielded_ = 0;                              // How many variables the latest named CALL has declared.
   std::size_t depth_ = 0;                                // Of the body in hand.
 };
 

@@ -19,7 +19,7 @@ enum class TokenKind : std::uint8_t {
   /// An operator or a stray character. Arrows come a character at a time, so that `a<-1` is still a comparison.
   Symbol,
   Separator,  ///< A semicolon within the braces of a procedure's body.
-  Unclosed,  ///< A quote or a comment that runs to the end of the text.
+  Unclosed,   ///< A quote or a comment that runs to the end of the text.
 };
 
 struct Token {
@@ -28,7 +28,9 @@ struct Token {
   std::size_t offset = 0;
 
   [[nodiscard]] Span span() const { return {offset, offset + text.size()}; }
-  [[nodiscard]] bool ends_statement() const { return kind == TokenKind::End || (kind == TokenKind::Symbol && text == ";"); }
+  [[nodiscard]] bool ends_statement() const {
+    return kind == TokenKind::End || (kind == TokenKind::Symbol && text == ";");
+  }
 };
 
 /// Finds where tokens begin and end. It never fails: what is inside a token is checked when that is read.

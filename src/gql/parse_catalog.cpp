@@ -100,7 +100,8 @@ StatementBody parse_create(Cursor& in) {
     if (!accept_graph(in)) in.fail("GRAPH");
     return parse_create_virtual_graph(in, replace);
   }
-  if (!accept_graph(in)) in.fail(replace ? "GRAPH, GRAPH TYPE or PROCEDURE" : "SCHEMA, GRAPH, GRAPH TYPE, INDEX or PROCEDURE");
+  if (!accept_graph(in))
+    in.fail(replace ? "GRAPH, GRAPH TYPE or PROCEDURE" : "SCHEMA, GRAPH, GRAPH TYPE, INDEX or PROCEDURE");
   return parse_create_graph(in, replace);
 }
 
@@ -151,7 +152,7 @@ ast::Show parse_show(Cursor& in) {
   using enum ast::Show::What;
   static constexpr std::pair<std::string_view, ast::Show::What> subjects[] = {
       {"SCHEMAS", Schemas}, {"GRAPHS", Graphs},       {"GRAPH TYPES", GraphTypes}, {"TABLES", Tables},
-      {"INDEXES", Indexes}, {"FUNCTIONS", Functions}, {"PROCEDURES", Procedures}, {"OPTIONS", Options}};
+      {"INDEXES", Indexes}, {"FUNCTIONS", Functions}, {"PROCEDURES", Procedures},  {"OPTIONS", Options}};
   for (const auto& [phrase, what] : subjects) {
     if (in.accept(phrase)) return {what};
   }

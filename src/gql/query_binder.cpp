@@ -34,9 +34,8 @@ TableSet all_tables_of(const Type& type, const GraphSchema& schema) {
 
 ExprPtr QueryBinder::bind_standalone(const ast::Expr& expr) {
   Scope outer = scope_;
-  std::erase_if(scope_, [](const Variable& variable) {
-    return !variable.is_fixed || variable.value->kind == ExprKind::Column;
-  });
+  std::erase_if(
+      scope_, [](const Variable& variable) { return !variable.is_fixed || variable.value->kind == ExprKind::Column; });
   Composer* const composer = std::exchange(composer_, nullptr);
   Grouping* const grouping = std::exchange(grouping_, nullptr);
   ExprPtr value = bind_value(expr);

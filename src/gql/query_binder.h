@@ -56,7 +56,7 @@ struct BinderState {
   std::size_t terms_ = 0;
   bool after_delete_ = false;     ///< A variable may hold an element that the statement has deleted.
   std::set<Slot> existing_;       ///< The slots that cannot.
-  Dialect* dialect_ = nullptr;  ///< Null outside a procedure.
+  Dialect* dialect_ = nullptr;    ///< Null outside a procedure.
   Composer* composer_ = nullptr;  ///< Null outside a query.
 };
 

@@ -102,9 +102,7 @@ class Cutter {
 
 }  // namespace
 
-const Procedure& GraphSource::callee(const ast::NamedCall& call) {
-  return find_built_in(call.procedure);
-}
+const Procedure& GraphSource::callee(const ast::NamedCall& call) { return find_built_in(call.procedure); }
 
 void Handover::expect_deletions() {
   for (Carried& constant : constants) constant.maybe_deleted = true;

@@ -79,10 +79,11 @@ using ast::SessionSetTimeZone;
 using ast::Show;
 using ast::StartTransaction;
 
-using BoundStatement = std::variant<Query, CopyFrom, CopyTo, CopyGraph, TransferDatabase, CreateSchema, CreateGraph,
-                                    CreateVirtualGraph, CreateGraphType, CreateProcedure, DropProcedure, Drop, Alter, SessionSetSchema, SessionSetGraph,
-                                    SessionSetTimeZone, SessionSetParameter, SessionSetOption, SessionReset,
-                                    SessionClose, Show, Describe, StartTransaction, EndTransaction, Checkpoint>;
+using BoundStatement =
+    std::variant<Query, CopyFrom, CopyTo, CopyGraph, TransferDatabase, CreateSchema, CreateGraph, CreateVirtualGraph,
+                 CreateGraphType, CreateProcedure, DropProcedure, Drop, Alter, SessionSetSchema, SessionSetGraph,
+                 SessionSetTimeZone, SessionSetParameter, SessionSetOption, SessionReset, SessionClose, Show, Describe,
+                 StartTransaction, EndTransaction, Checkpoint>;
 
 /// Binds the expressions that stand outside any query. A parameter's index is its position in `parameters`. Call it as
 /// `gql::bind`, or argument-dependent look-up also finds `std::bind`.

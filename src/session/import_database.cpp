@@ -143,7 +143,8 @@ class Import {
     }
   }
 
-  /// The folder may come from anywhere, so it can make schemas, graphs, graph types and procedures, but read or touch nothing else.
+  /// The folder may come from anywhere, so it can make schemas, graphs, graph types and procedures, but read or touch
+  /// nothing else.
   void declare(const gql::ast::Statement& statement) {
     const auto* schema = std::get_if<gql::CreateSchema>(&statement.body);
     const auto* type = std::get_if<gql::CreateGraphType>(&statement.body);

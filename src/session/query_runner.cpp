@@ -37,7 +37,8 @@ Chunk join(std::vector<Chunk> chunks, std::span<const Field> fields) {
 /// The graphs that one stage is bound to.
 class StageGraphs final : public gql::GraphSource {
  public:
-  StageGraphs(StatementContext& context, PreparedQuery& query, gql::QueryMode mode) : context_(context), query_(query), mode_(mode) {}
+  StageGraphs(StatementContext& context, PreparedQuery& query, gql::QueryMode mode)
+      : context_(context), query_(query), mode_(mode) {}
 
   std::string resolve(const gql::ast::GraphExpr& graph) override {
     query_.is_fixed &= is_fixed(graph);
@@ -134,8 +135,8 @@ class CallResults {
 /// its own write begins, so no write sees its own effects.
 class QueryRun {
  public:
-  QueryRun(StatementContext& context, PreparedQuery& query, gql::QueryMode mode)
-      : context_(context), query_(query), mode_(mode), profile_(mode == gql::QueryMode::Profile) {
+  QueryRun(StatementContext& context, PreparedQuery& query, gql::QueryMode mode, const ResultSink* sink = nullptr)
+      : context_(context), query_(query), mode_(mode), profile_(mode == gql::QueryMode::Profile), sink_(sink) {
     for (std::size_t i = 0; profile_ && i < query.stages.size(); ++i) {
       write_counters_.push_back(std::make_shared<Counters>());
     }
@@ -257,8 +258,11 @@ class QueryRun {
     Snapshot graph = context_.graph(table.variables->element_graph);
     keep_prepared(block, step, *graph, table);
     const std::shared_ptr<const PreparedStage>& stage = query_.stages[step.stage];
-    StoredChunks chunks = read(block, step, *graph, table);
-    if (step.kind == StepKind::Result && !block.is_body) return keep_result(stage, std::move(chunks), std::move(graph));
+    StoredChunks chunks = read(block, step, graph, table);
+    if (step.kind == StepKind::Result && !block.is_body) {
+      result_ = result_of(stage, std::move(chunks), std::move(graph));
+      return;
+    }
 
     Chunk rows = stage->plan ? join(load_all(std::move(chunks)), stage->plan->fields) : Chunk{.size = 1};
     if (step.kind == StepKind::Define) {
@@ -297,7 +301,7 @@ class QueryRun {
                                                       .shape = graph.shape_id(),
                                                       .input_rows = table.rows.size,
                                                       .cautious = cautious,
-.procedures = graphs.procedures,
+                                                      .procedures = graphs.procedures,
                                                       .write = std::move(bound.write),
                                                       .next = std::make_shared<gql::Handover>(std::move(bound.next))});
     for (const std::string& name : bound.other_graphs) {
@@ -312,8 +316,7 @@ class QueryRun {
     query_.stages[step.stage] = std::move(stage);
   }
 
-  StoredChunks read(const gql::Block& block, const gql::Step& step, const GraphSnapshot& graph,
-                    const WorkingTable& table) {
+  StoredChunks read(const gql::Block& block, const gql::Step& step, const Snapshot& graph, const WorkingTable& table) {
     const std::shared_ptr<const PreparedStage> stage = query_.stages[step.stage];
     if (!stage->plan) return {};
     std::vector<const GraphSnapshot*> others;
@@ -322,12 +325,18 @@ class QueryRun {
       others.push_back(other.get());
       lenders_.push_back(std::move(other));
     }
+    const bool may_retry = stage->plan->speculative && !stage->cautious;
+    std::function<void(StoredChunks)> take;
+    if (sink_ != nullptr && !may_retry && !query_.query.writes() && !stage->plan->fields.empty()) {
+      take = [&](StoredChunks part) { (*sink_)(Result(result_of(stage, std::move(part), graph))); };
+    }
     try {
       const gql::LogDelivery log(stage->procedures.get(), context_.work.cancellation);
-      return run_plan_spilling(context_.resources->spill_directory, *stage->plan, graph, context_.values(),
-                               context_.work, context_.now(), table.rows, table.constants, others);
+      return run_plan_spilling(context_.resources->spill_directory, *stage->plan, *graph, context_.values(),
+                               context_.work, context_.now(), table.rows, table.constants, others,
+                               take ? &take : nullptr);
     } catch (const Error& error) {
-      if (!stage->plan->speculative || stage->cautious || !error.gqlstatus().starts_with("22")) throw;
+      if (!may_retry || !error.gqlstatus().starts_with("22")) throw;
     }
     // The cautious plan decides. It is kept only if it shows that the error came of speculation.
     prepare(block, step, table, true);
@@ -352,23 +361,25 @@ class QueryRun {
     return rows;
   }
 
-  void keep_result(const std::shared_ptr<const PreparedStage>& stage, StoredChunks chunks,
-                   std::shared_ptr<const void> lender) {
+  [[nodiscard]] std::shared_ptr<const ResultData> result_of(const std::shared_ptr<const PreparedStage>& stage,
+                                                            StoredChunks chunks,
+                                                            std::shared_ptr<const void> lender) const {
     const std::vector<Field>& fields = stage->plan->fields;
     if (fields.empty()) chunks.clear();
     if (!lenders_.empty()) {
-      lenders_.push_back(std::move(lender));
-      lender = std::make_shared<decltype(lenders_)>(std::move(lenders_));
+      auto all = std::make_shared<decltype(lenders_)>(lenders_);
+      all->push_back(std::move(lender));
+      lender = std::move(all);
     }
-    result_ =
-        std::make_shared<ResultData>(std::move(lender), context_.resources,
-                                     std::shared_ptr<const std::vector<Field>>(stage, &fields), std::move(chunks));
+    return std::make_shared<ResultData>(std::move(lender), context_.resources,
+                                        std::shared_ptr<const std::vector<Field>>(stage, &fields), std::move(chunks));
   }
 
   StatementContext& context_;
   PreparedQuery& query_;
   gql::QueryMode mode_;
   bool profile_;
+  const ResultSink* sink_;
   std::vector<std::shared_ptr<const void>> lenders_;       // The snapshots that the working table may borrow from.
   std::vector<std::shared_ptr<Counters>> write_counters_;  // By stage.
   std::shared_ptr<const ResultData> result_;
@@ -386,8 +397,8 @@ PreparedQuery prepare_query(const StatementContext& context, gql::ast::Clauses c
   return query;
 }
 
-std::shared_ptr<const ResultData> run_query(StatementContext& context, PreparedQuery& query) {
-  return QueryRun(context, query, gql::QueryMode::Run).run();
+std::shared_ptr<const ResultData> run_query(StatementContext& context, PreparedQuery& query, const ResultSink* sink) {
+  return QueryRun(context, query, gql::QueryMode::Run, sink).run();
 }
 
 Result run_to_result(StatementContext& context, const std::shared_ptr<const Plan>& plan, Snapshot graph) {
@@ -398,11 +409,11 @@ Result run_to_result(StatementContext& context, const std::shared_ptr<const Plan
                                              std::move(chunks)));
 }
 
-Result perform(StatementContext& context, gql::Query query, std::string_view cache_key) {
+Result perform(StatementContext& context, gql::Query query, std::string_view cache_key, const ResultSink* sink) {
   if (read_tables(context, query.clauses)) cache_key = {};
   PreparedQuery prepared = prepare_query(context, std::move(query.clauses));
   if (query.mode == gql::QueryMode::Run) {
-    Result result(run_query(context, prepared));
+    Result result(run_query(context, prepared, sink));
     if (!cache_key.empty() && prepared.is_fixed) context.session.plans.add(cache_key, std::move(prepared));
     return result;
   }

@@ -71,7 +71,7 @@ Manifest fold_catalog(const Catalog& catalog, const std::string& directory, cons
                     .graph_types = catalog.graph_types,
                     .schemas = catalog.schemas,
                     .virtual_graphs = catalog.virtual_graphs,
- .procedures = catalog.procedures};
+                    .procedures = catalog.procedures};
   for (const auto& entry : catalog.graphs) {
     manifest.graphs[entry.first] = fold(*version_in(catalog, entry.first), directory, work);
   }

@@ -38,13 +38,12 @@ ast::Clauses degree_pattern(const ast::Expr& call, const List& choice, const ast
   const auto labels = [&](const Value& value) {
     return ast::LabelExpr{.kind = ast::LabelExpr::Kind::Label, .value = literal(value)};
   };
-  Term path{.span = call.span,
-            .parts = {{.kind = Term::Kind::Node, .span = call.span, .variable = start},
-                      {.kind = Term::Kind::Edge,
-                       .span = call.span,
-                       .labels = labels(choice[0]),
-                       .heading = literal(choice[1])},
-                      {.kind = Term::Kind::Node, .span = call.span, .labels = labels(choice[2])}}};
+  Term path{
+      .span = call.span,
+      .parts = {
+          {.kind = Term::Kind::Node, .span = call.span, .variable = start},
+          {.kind = Term::Kind::Edge, .span = call.span, .labels = labels(choice[0]), .heading = literal(choice[1])},
+          {.kind = Term::Kind::Node, .span = call.span, .labels = labels(choice[2])}}};
   return {ast::Match{.paths = {{.term = std::move(path)}}}, ast::Finish{}};
 }
 
@@ -58,7 +57,8 @@ procedure::Statement ProgramBinder::bind_statement(const ast::MatchCompute& writ
   for (const auto& [name, body] : written.per_node) {
     const Slot node = pattern_node(name);
     const Scope all = fragment_->scope();
-    std::erase_if(fragment_->scope(), [&](const Variable& other) { return !is_fixed(other) && other.name != name.text; });
+    std::erase_if(fragment_->scope(),
+                  [&](const Variable& other) { return !is_fixed(other) && other.name != name.text; });
     step.per_node.push_back({.node = node, .block = bind_per_block(body, {.node = node, .unseen = all})});
     fragment_->scope() = all;
   }
@@ -133,8 +133,8 @@ BlockStatement ProgramBinder::bind_block_assignment(const ast::Assignment& assig
     const ExprPtr variable = fragment_->value(*assignment.target);
     const auto local = variable->kind == ExprKind::Column ? block_->locals.find(variable->index) : block_->locals.end();
     if (local == block_->locals.end()) {
-      throw Error(status::semantic_error,
-                  fmt::format("'{}' is read-only in a PER block", assignment.target->name.text), span,
+      throw Error(status::semantic_error, fmt::format("'{}' is read-only in a PER block", assignment.target->name.text),
+                  span,
                   named(*assignment.target, Kind::Set) != nullptr ? "assign a set in FINALLY"
                                                                   : "pass values out through an aggregator, with +=");
     }
@@ -147,9 +147,9 @@ BlockStatement ProgramBinder::bind_block_assignment(const ast::Assignment& assig
   BlockStatement bound{.action = action_of(assignment, span), .target = target.symbol.id, .node = target.node};
   const bool is_own = target.node && target.node->kind == ExprKind::Column && target.node->index == block_->node;
   if (bound.action != Action::Combine && !is_own) {
-    throw Error(status::semantic_error, "only '+=' can change this aggregator here", span,
-                target.node ? "'=' and clear() are for the node of a PER NODE block"
-                            : "assign it before or after the step");
+    throw Error(
+        status::semantic_error, "only '+=' can change this aggregator here", span,
+        target.node ? "'=' and clear() are for the node of a PER NODE block" : "assign it before or after the step");
   }
   if (value) {
     bound.values.push_back(procedure::make_operand(target.symbol.aggregator, fragment_->value(*value), value->span));
@@ -209,16 +209,15 @@ ExprPtr ProgramBinder::bind_degree(const ast::Expr& call) {
                       .id = aggregators_++,
                       .aggregator = {.kind = procedure::AggregatorKind::Sum, .element = TypeId::Int64}};
   degrees_.emplace_back(choice, degree);
-  prologue_.emplace_back(procedure::Declare{degree.id, degree.aggregator, true,
-                                            formula(call.span, [] { return make_literal(0); })});
+  prologue_.emplace_back(
+      procedure::Declare{degree.id, degree.aggregator, true, formula(call.span, [] { return make_literal(0); })});
   const Open open(*this);
   const ast::Name start{"(start)", call.span};
   fragment_->add_clauses(degree_pattern(call, choice, start));
-  const BlockStatement count{.action = Action::Combine,
-                             .target = degree.id,
-                             .node = fragment_->variable(start),
-                             .values = {make_literal(1)}};
-  prologue_.push_back(finish_step({.per_path = {count}}, static_cast<Slot>(fragment_->query().slots.size()), call.span));
+  const BlockStatement count{
+      .action = Action::Combine, .target = degree.id, .node = fragment_->variable(start), .values = {make_literal(1)}};
+  prologue_.push_back(
+      finish_step({.per_path = {count}}, static_cast<Slot>(fragment_->query().slots.size()), call.span));
   return read({degree, node}, call.span);
 }
 

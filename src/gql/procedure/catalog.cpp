@@ -136,8 +136,8 @@ std::vector<Field> ProcedureCatalog::listed_columns() {
 std::vector<std::vector<Value>> ProcedureCatalog::list() const {
   std::vector<std::vector<Value>> rows;
   const auto add = [&](const Procedure& procedure, const char* kind) {
-    rows.push_back({procedure.name, procedure.signature(),
-                    procedure.description.empty() ? Value() : procedure.description, kind});
+    rows.push_back(
+        {procedure.name, procedure.signature(), procedure.description.empty() ? Value() : procedure.description, kind});
   };
   for (const Procedure& procedure : native_procedures()) add(procedure, "native");
   for (const LibraryProcedure& written : procedure::library_procedures()) add(written.declaration, "library");
@@ -148,7 +148,7 @@ std::vector<std::vector<Value>> ProcedureCatalog::list() const {
 
 Value ProcedureCatalog::source_of(const ast::Name& name) const {
   if (const auto stored = setting_.stored.find(name.text); stored != setting_.stored.end()) return *stored->second;
-  if (const LibraryProcedure* written = find_in_library(name.text)) return written->source;
+  if (find_in_library(name.text) != nullptr) return {};
   if (find_native(name.text) == nullptr) refuse_unknown(name);
   return {};
 }

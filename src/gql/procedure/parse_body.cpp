@@ -28,8 +28,8 @@ constexpr std::pair<std::string_view, std::string_view> log_levels[] = {{"LOG_DE
 }
 
 bool at_clause(const Cursor& in) {
-  return in.at_any({"MATCH", "OPTIONAL", "FOR", "LET", "FILTER", "CALL", "ORDER", "OFFSET", "SKIP", "LIMIT", "RETURN",
-                    "FINISH"});
+  return in.at_any(
+      {"MATCH", "OPTIONAL", "FOR", "LET", "FILTER", "CALL", "ORDER", "OFFSET", "SKIP", "LIMIT", "RETURN", "FINISH"});
 }
 
 class StatementParser {
