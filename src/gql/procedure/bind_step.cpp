@@ -13,17 +13,16 @@ namespace sheaf::gql {
 namespace {
 
 using procedure::Action;
-using procedure::Block;
 using procedure::BlockStatement;
 using Change = ast::Assignment::Kind;
 
 bool is_fixed(const Variable& variable) { return variable.is_fixed; }
 
-void for_each_value(const Block& block, const std::function<void(const ExprPtr&)>& visit) {
+void for_each_value(const procedure::Block& block, const std::function<void(const ExprPtr&)>& visit) {
   for (const BlockStatement& statement : block) {
     if (statement.node) visit(statement.node);
     std::ranges::for_each(statement.values, visit);
-    for (const Block& inner : statement.blocks) for_each_value(inner, visit);
+    for (const procedure::Block& inner : statement.blocks) for_each_value(inner, visit);
   }
 }
 
@@ -76,16 +75,16 @@ procedure::Statement ProgramBinder::finish_step(procedure::MatchStep step, Slot 
   return compute;
 }
 
-Block ProgramBinder::bind_per_block(const ast::Body& body, BlockScope scope) {
+procedure::Block ProgramBinder::bind_per_block(const ast::Body& body, BlockScope scope) {
   block_ = std::move(scope);
-  Block block;
+  procedure::Block block;
   bind_block(body, block);
   block_.reset();
   for_each_value(block, [&](const ExprPtr& value) { check_lambdas(*value, value->span.value_or(Span{})); });
   return block;
 }
 
-void ProgramBinder::bind_block(const ast::Body& body, Block& out) {
+void ProgramBinder::bind_block(const ast::Body& body, procedure::Block& out) {
   const std::size_t outside = fragment_->scope().size();
   for (const ast::Declaration& declared : body.declarations) out.push_back(bind_local(declared));
   for (const ast::BodyStatement& statement : body.statements) bind_in_block(statement, out);
@@ -101,7 +100,7 @@ BlockStatement ProgramBinder::bind_local(const ast::Declaration& declared) {
   return {.action = Action::SetLocal, .target = column->index, .values = {value}, .span = declared.name.span};
 }
 
-void ProgramBinder::bind_in_block(const ast::BodyStatement& statement, Block& out) {
+void ProgramBinder::bind_in_block(const ast::BodyStatement& statement, procedure::Block& out) {
   if (const auto* choice = std::get_if<ast::If>(&statement)) return bind_block_choice(*choice, statement.span, out);
   BlockStatement bound;
   if (const auto* assignment = std::get_if<ast::Assignment>(&statement)) {
@@ -158,12 +157,12 @@ BlockStatement ProgramBinder::bind_block_assignment(const ast::Assignment& assig
 }
 
 /// Branches on constants, such as options, are decided here, so that the kernel sees the straight code.
-void ProgramBinder::bind_block_choice(const ast::If& choice, Span span, Block& out) {
+void ProgramBinder::bind_block_choice(const ast::If& choice, Span span, procedure::Block& out) {
   BlockStatement bound{.action = Action::If, .span = span};
   for (std::size_t i = 0; i < choice.bodies.size(); ++i) {
     const ExprPtr condition =
         i < choice.conditions.size() ? fragment_->condition(*choice.conditions[i]) : make_literal(true);
-    Block block;
+    procedure::Block block;
     bind_block(choice.bodies[i], block);
     const bool is_constant = condition->kind == ExprKind::Constant;
     if (bound.blocks.size() > bound.values.size() || (is_constant && condition->value != Value(true))) continue;
