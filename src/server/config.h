@@ -23,7 +23,7 @@ enum class Role : std::uint8_t {
 struct Limits {
   std::size_t request_bytes = std::size_t{64} << 20U;  ///< Of one Flight message or HTTP body.
   std::size_t sessions = 256;
-  std::size_t handles = 256;  ///< Prepared statements and unread results, in one session.
+  std::size_t handles = 1024;  ///< Prepared statements and unread results, in one session.
   std::chrono::milliseconds statement_time = std::chrono::minutes(10);
   /// How long an open transaction, or a statement in the middle of a stream, waits for a silent client.
   std::chrono::milliseconds abandon_time = std::chrono::minutes(1);

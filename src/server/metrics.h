@@ -5,7 +5,10 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
+
+#include "sheaf/database.h"
 
 namespace sheaf::server {
 
@@ -23,6 +26,7 @@ class Metrics {
   Count unauthenticated{0};  ///< Requests without a valid token.
   Count refused{0};          ///< Requests past a limit.
   Count abandoned{0};        ///< Transactions, results and sessions that were ended because their client fell silent.
+  std::function<MemoryUsage()> memory;
 
   void count_statement(Protocol protocol, Outcome outcome, std::chrono::nanoseconds time);
 

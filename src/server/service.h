@@ -54,6 +54,8 @@ class ClientSession {
   /// `work` must not set the connection's monitor. Once an abandoned transaction has been rolled back, the next call
   /// throws `status::timed_out` instead.
   void run(const Caller& caller, const std::function<void(Connection&)>& work);
+  /// Within `run`, between the steps of long work: throws if it has been cancelled or has run out of time.
+  void check() const;
   /// Cancels the running statement, if any.
   void interrupt() noexcept { connection_.interrupt(); }
   /// Cancels and rolls back. Later statements fail.
@@ -62,11 +64,17 @@ class ClientSession {
   [[nodiscard]] Rights rights() const { return rights_; }
   /// As of the end of the last `run`.
   [[nodiscard]] bool in_transaction() const { return in_transaction_; }
+  /// How many transactions have been rolled back for being abandoned.
+  [[nodiscard]] std::uint64_t abandoned_transactions() const { return abandoned_transactions_; }
+  /// Whether a statement is waiting for its turn.
+  [[nodiscard]] bool is_awaited() const { return awaiting_ != 0; }
   /// Zero while a statement runs.
   [[nodiscard]] Clock::duration idle_time() const;
 
  private:
   friend class Service;
+  [[nodiscard]] bool is_overdue(Clock::time_point start) const;
+  [[nodiscard]] std::unique_lock<std::timed_mutex> take_turn(const Caller& caller);
   void end_if_abandoned();
   void hang_up();
 
@@ -77,10 +85,12 @@ class ClientSession {
   std::timed_mutex turn_;
   std::mutex caller_mutex_;
   const Caller* caller_ = nullptr;  // Written with both mutexes held.
-  Clock::time_point deadline_;      // These three belong to whoever has the turn.
-  bool overdue_ = false;
+  Clock::time_point started_;       // These two belong to whoever has the turn.
   bool rolled_back_ = false;
+  std::atomic<bool> closed_{false};
   std::atomic<bool> in_transaction_{false};
+  std::atomic<unsigned> awaiting_{0};
+  std::atomic<std::uint64_t> abandoned_transactions_{0};
   std::atomic<Clock::time_point> idle_since_{Clock::now()};
   std::atomic<Clock::time_point> waiting_since_{Clock::time_point::max()};
 };
@@ -97,6 +107,8 @@ class Service {
   Rights authenticate(std::string_view authorization);
   /// Throws `status::limit_exceeded` if there are too many, and `status::connection_closed` once stopping.
   [[nodiscard]] std::shared_ptr<ClientSession> open_session(Rights rights, Protocol protocol);
+  /// What a connection for a bearer of `rights` may do.
+  [[nodiscard]] ConnectionOptions options_for(Rights rights) const;
   /// Closes every session, hangs up on their callers and admits no more.
   void stop();
 

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "sheaf/arrow_schema.h"
+#include "sheaf/value.h"
 #include "vector/arrow_decimal.h"
 #include "vector/arrow_owner.h"
 #include "vector/element_labels.h"
@@ -42,12 +44,32 @@ std::string number_format(const Type& type) {
 }
 
 /// A count of pairs, then each key and value after its length.
-std::string metadata_of(std::string_view key, std::string_view value) {
+std::string metadata_of(std::initializer_list<std::pair<std::string_view, std::string_view>> pairs) {
   const auto number = [](std::size_t count) {
     const auto bytes = std::bit_cast<std::array<char, 4>>(static_cast<std::int32_t>(count));
     return std::string(bytes.begin(), bytes.end());
   };
-  return fmt::format("{}{}{}{}{}", number(1), number(key.size()), key, number(value.size()), value);
+  std::string metadata = number(pairs.size());
+  for (const auto& [key, value] : pairs)
+    metadata += number(key.size()).append(key).append(number(value.size())).append(value);
+  return metadata;
+}
+
+/// As JSON, the labels of each table that the elements may come from, and which of `children` are its properties.
+std::string tables_of(const Type& type, std::span<const Field> children) {
+  List tables;
+  for (const ElementKind& kind : type.kinds()) {
+    List properties;
+    for (const std::uint32_t field : kind.fields) {
+      const bool is_end_point = type.id() == TypeId::Edge && field < 2;
+      if (is_end_point || field >= visible_fields(type).size()) continue;
+      properties.emplace_back(children[element_header_children + field].name);
+    }
+    if (kind.labels.empty() && properties.empty()) continue;
+    tables.emplace_back(
+        Record{{"labels", List(kind.labels.begin(), kind.labels.end())}, {"properties", std::move(properties)}});
+  }
+  return Value(std::move(tables)).to_json();
 }
 
 class SchemaWriter {
@@ -73,6 +95,14 @@ class SchemaWriter {
     arena_->attach(out, children);
   }
 
+  void write_element(ArrowSchema& out, std::string_view name, const Type& type) {
+    const std::vector<Field> children = element_children(type);
+    write_struct(out, name, children);
+    if (any_layout_ != AnyLayout::Union) return;
+    out.metadata = keep(metadata_of(
+        {{"sheaf.type", type.id() == TypeId::Node ? "node" : "edge"}, {"sheaf.tables", tables_of(type, children)}}));
+  }
+
   void write(ArrowSchema& out, std::string_view name, const Type& type) {
     switch (type.id()) {
       case TypeId::Null:
@@ -96,7 +126,7 @@ class SchemaWriter {
         if (is_exported_as_text(type.id(), any_layout_)) return start(out, name, "u");
         start(out, name, "tin");
         // Nothing else tells a zero of months from a zero of days.
-        out.metadata = keep(metadata_of("sheaf.interval", "months"));
+        out.metadata = keep(metadata_of({{"sheaf.interval", "months"}}));
         return;
       case TypeId::Map:
         start(out, name, "+m", 1);
@@ -113,11 +143,14 @@ class SchemaWriter {
         start(out, name, "+l", 1);
         return write(*out.children[0], "item", type.element());
       case TypeId::Record:
-      case TypeId::Path:
         return write_struct(out, name, type.fields());
+      case TypeId::Path:
+        write_struct(out, name, type.fields());
+        if (any_layout_ == AnyLayout::Union) out.metadata = keep(metadata_of({{"sheaf.type", "path"}}));
+        return;
       case TypeId::Node:
       case TypeId::Edge:
-        return type.is_loaded_element() ? write_struct(out, name, element_children(type)) : start(out, name, "l");
+        return type.is_loaded_element() ? write_element(out, name, type) : start(out, name, "l");
       case TypeId::Any:
         if (any_layout_ == AnyLayout::JsonText) return start(out, name, "u");
         start(out, name, "+ud:0,1,2,3,4,5,6,7,8,9,10,11", any_members.size());
@@ -140,6 +173,10 @@ void export_arrow_schema(std::span<const Field> fields, AnyLayout any_layout, Ar
   SchemaWriter(any_layout).write_struct(*schema, "", fields);
   schema->flags = 0;
   schema.move_to(out);
+}
+
+void to_arrow_schema(std::span<const Field> columns, ArrowSchema* out) {
+  export_arrow_schema(columns, AnyLayout::Union, out);
 }
 
 }  // namespace sheaf
