@@ -10,4 +10,4 @@ sheaf_optimize(server 1)
 target_include_directories(server PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(server PRIVATE Sheaf::sheaf $<TARGET_NAME_IF_EXISTS:sheaf_framing> fmt::fmt ${ARROW_LIBRARY}
                       ${ARROW_FLIGHT_LIBRARY} ${ARROW_FLIGHT_SQL_LIBRARY} ${CRYPTO_LIBRARY} ${grpc_libraries})
-include(http/CMakeLists.txt OPTIONAL)
+include(http/CMakeLists.txt)
