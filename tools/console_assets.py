@@ -20,7 +20,7 @@ CYTOSCAPE_SHA512 = "Eq7vF+RzjDVmUrfm/FpgVHHhnHKEjHLhbLlvbLfsUnDYgQHZ3WoQzMUWPz5F
 CYTOSCAPE_FILES = ["package/LICENSE", "package/dist/cytoscape.esm.min.mjs"]
 NODE = "nodejs=22"
 TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
-IMPORT = re.compile(rb'^import .* from "\./([\w.]+)";$', re.MULTILINE)
+IMPORT = re.compile(rb' from "\./([\w.-]+)";$', re.MULTILINE)
 
 
 def _read(package: tarfile.TarFile, member: str) -> bytes:

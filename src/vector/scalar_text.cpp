@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstring>
 #include <iterator>
+#include <utility>
 
 namespace sheaf {
 namespace {
@@ -90,6 +91,9 @@ void append_quoted(std::string& out, std::string_view text, char quote) {
   constexpr std::string_view controls = "\b\f\n\r\t";
   constexpr std::string_view letters = "bfnrt";
   out += quote;
+  unsigned char needs_escapes = 0;
+  for (const char c : text) needs_escapes |= (static_cast<unsigned char>(c) < ' ') | (c == quote) | (c == '\\');
+  if (needs_escapes == 0) out += std::exchange(text, {});
   for (const char c : text) {
     if (static_cast<unsigned char>(c) >= ' ') {
       if (c == quote || c == '\\') out += '\\';

@@ -8,7 +8,7 @@ let asking = null;
 export function takeTokenFromAddress() {
   const given = location.hash.match(/^#token=(.+)$/)?.[1];
   if (!given) return false;
-  sessionStorage.setItem(key, given);
+  sessionStorage.setItem(key, decodeURIComponent(given));
   history.replaceState(null, "", location.pathname);
   return true;
 }
