@@ -21,6 +21,7 @@ class SessionBackend {
                       const ResultSink& take) = 0;
   virtual void write_document(std::string_view query, SparqlFormat format, const TextSink& write) = 0;
   virtual Description describe(std::string_view text, const Parameters& parameters) = 0;
+  virtual void configure(const ConnectionOptions& options) = 0;
   virtual void interrupt() noexcept = 0;
   [[nodiscard]] virtual bool in_transaction() = 0;
   /// Unlike the statement, it cannot be cancelled and needs no open transaction.
