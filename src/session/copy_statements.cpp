@@ -45,6 +45,7 @@ Result perform(StatementContext& context, const gql::CopyFrom& copy) {
   const std::string rejects = copy.rejects ? context.path_of(*copy.rejects) : "";
   if (copy.rejects) refuse_to_replace_input(rejects, patterns_of(context, copy.input));
   const CopyCounts counts = context.transaction().copy(context.graph_name, copy.spec, *source, context.work);
+  context.session.changes = context.session.changes.value_or(0) + counts.loaded + counts.updated;
   if (copy.rejects) {
     // Before the commit, so that no row is dropped without a trace, and even if empty, so that no old list stays.
     const std::vector<Field> fields{{"file", TypeId::String}, {"line", TypeId::Int64}, {"reason", TypeId::String}};

@@ -5,7 +5,7 @@
 #include <cctype>
 #include <charconv>
 
-#include "session/backend.h"
+#include "session/client_session.h"
 #include "sheaf/wire.h"
 
 namespace sheaf {
@@ -31,7 +31,15 @@ std::size_t parse_byte_size(std::string_view text) {
 
 std::string_view version() { return SHEAF_VERSION; }
 
-Database::Database(const std::string& path, const Options& options) : backend_(open_local(path, options)) {}
+Database::Database(const std::string& path, const Options& options) {
+  const auto dial = [peer = wire::Peer{.url = path, .token = options.token, .tls_roots = options.tls_roots}] {
+    return wire::connect(peer, wire::Service::Client);
+  };
+  if (wire::is_url(path) && !options.storage.empty()) {
+    throw Error(status::not_supported, "a database is either a server's or a storage service's");
+  }
+  backend_ = wire::is_url(path) ? open_remote(dial, options) : open_local(path, options);
+}
 
 Connection Database::connect(const ConnectionOptions& options) const { return Connection(backend_->connect(options)); }
 
@@ -69,6 +77,7 @@ void Connection::sparql(std::string_view query, SparqlFormat format, const TextS
 void Connection::interrupt() noexcept { session_->interrupt(); }
 void Connection::set_monitor(Monitor monitor) { session_->set_monitor(std::move(monitor)); }
 void Connection::set_log(Log log) { session_->set_log(std::move(log)); }
+void Connection::configure(const ConnectionOptions& options) { session_->configure(options); }
 bool Connection::in_transaction() const { return session_->in_transaction(); }
 void Connection::close() { session_->close(); }
 

@@ -76,6 +76,12 @@ class StageGraphs final : public gql::GraphSource {
   std::map<std::string, Snapshot> snapshots_;
 };
 
+std::uint64_t changes_per_row(const Write& write) {
+  return std::visit(Overloaded{[](const UpdateElements& update) { return update.updates.size(); },
+                               [](const auto& other) { return other.elements.size(); }},
+                    write.change);
+}
+
 /// What the steps so far have left.
 struct WorkingTable {
   std::shared_ptr<const gql::Handover> variables;
@@ -352,6 +358,7 @@ class QueryRun {
     using Clock = std::chrono::steady_clock;
     if (rows.size == 0) return {};
     const Clock::time_point start = profile_ ? Clock::now() : Clock::time_point();
+    context_.session.changes = context_.session.changes.value_or(0) + rows.size * changes_per_row(*stage.write);
     rows = apply_write(*stage.write, std::move(rows), context_.values(), context_.writer(stage.next->working_graph),
                        context_.work);
     if (profile_) {
@@ -400,6 +407,8 @@ PreparedQuery prepare_query(const StatementContext& context, gql::ast::Clauses c
 std::shared_ptr<const ResultData> run_query(StatementContext& context, PreparedQuery& query, const ResultSink* sink) {
   return QueryRun(context, query, gql::QueryMode::Run, sink).run();
 }
+
+void plan_stages(StatementContext& context, PreparedQuery& query) { QueryRun(context, query, false).explain(); }
 
 Result run_to_result(StatementContext& context, const std::shared_ptr<const Plan>& plan, Snapshot graph) {
   StoredChunks chunks = run_plan_spilling(context.resources->spill_directory, *plan, *graph, context.values(),

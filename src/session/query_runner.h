@@ -10,6 +10,8 @@ PreparedQuery prepare_query(const StatementContext& context, gql::ast::Clauses c
 /// Plans each stage that has no plan for the graph as it finds it. A `sink` may get the first parts of the answer.
 std::shared_ptr<const ResultData> run_query(StatementContext& context, PreparedQuery& query,
                                             const ResultSink* sink = nullptr);
+/// Plans every stage on the graph as it is, and runs none.
+void plan_stages(StatementContext& context, PreparedQuery& query);
 /// Runs a plan that only reads `graph`.
 Result run_to_result(StatementContext& context, const std::shared_ptr<const Plan>& plan,
                      std::shared_ptr<const GraphSnapshot> graph);

@@ -4,19 +4,26 @@
 
 #include "session/sparql_runner.h"
 #include "session/statement_runner.h"
+#include "session/connection_limits.h"
+#include "session/describe.h"
 #include "session/virtual_graphs.h"
 
 namespace sheaf {
 
 Session::Session(std::shared_ptr<Instance> instance, const ConnectionOptions& limits) : instance_(std::move(instance)) {
-  state_.limits = limits;
   state_.settings.threads = instance_->resources->scheduler.threads();
   state_.settings.write_timeout = instance_->write_timeout;
   state_.workspace = &instance_->workspace;
+  apply_options(state_, limits);
   instance_->attach(state_.transaction);
 }
 
 Session::~Session() { instance_->detach(state_.transaction); }
+
+void Session::configure(const ConnectionOptions& options) {
+  const Turn turn(*this);
+  apply_options(state_, options);
+}
 
 bool Session::in_transaction() {
   const Turn turn(*this);
@@ -46,7 +53,7 @@ void Session::stream(Language language, std::string_view text, const Parameters&
     take(part);
   };
   const Result rest = run(text, parameters, &sink, language == Language::Gql ? run_statements : run_sparql);
-  if (!has_taken || rest.row_count() != 0) take(rest);
+  if (!has_taken || rest.row_count() != 0 || rest.changes()) take(rest);
 }
 
 void Session::write_document(std::string_view query, SparqlFormat format, const TextSink& write) {
@@ -56,8 +63,13 @@ void Session::write_document(std::string_view query, SparqlFormat format, const 
   });
 }
 
-Description Session::describe(std::string_view /*text*/, const Parameters& /*parameters*/) {
-  throw Error(status::not_supported, "a statement cannot be described");
+Description Session::describe(std::string_view text, const Parameters& parameters) {
+  Description description;
+  run(text, parameters, nullptr, [&](const Request& request) {
+    description = describe_statements(request);
+    return no_table();
+  });
+  return description;
 }
 
 Result Session::run(std::string_view text, const Parameters& parameters, const ResultSink* sink,
@@ -71,13 +83,18 @@ Result Session::run(std::string_view text, const Parameters& parameters, const R
   const Instance::Use use(*instance_, cancellation_);
   const BudgetScope scope(instance_->resources->budget.get());
   try {
-    return body({.session = state_,
+    state_.changes.reset();
+    Result result = body({.session = state_,
                  .store = use.store(),
                  .resources = instance_->resources,
                  .cancellation = cancellation_,
                  .text = text,
                  .parameters = parameters,
                  .sink = sink});
+    if (!state_.changes) return result;
+    auto counted = std::make_shared<ResultData>(result.data());
+    counted->changes = state_.changes;
+    return Result(std::move(counted));
   } catch (Error& error) {
     error.set_schema('/' + state_.schema);
     if (!may_hold_secret(text)) error.quote(text);

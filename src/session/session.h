@@ -19,6 +19,7 @@ struct SessionState {
   Parameters parameters;
   bool closed = false;  ///< By SESSION CLOSE.
   ConnectionOptions limits;
+  std::optional<std::uint64_t> changes;  ///< Of the call in hand; see `Result::changes`.
   Settings settings;
   PlanCache plans;
   virt::Workspace* workspace = nullptr;    ///< The database's.
@@ -39,6 +40,7 @@ class Session final : public SessionBackend {
   void stream(Language language, std::string_view text, const Parameters& parameters, const ResultSink& take) override;
   void write_document(std::string_view query, SparqlFormat format, const TextSink& write) override;
   Description describe(std::string_view text, const Parameters& parameters) override;
+  void configure(const ConnectionOptions& options) override;
   void interrupt() noexcept override { cancellation_.request(); }
   [[nodiscard]] bool in_transaction() override;
   void roll_back() override;

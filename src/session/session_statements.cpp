@@ -9,6 +9,7 @@
 #include "session/references.h"
 #include "vector/conform.h"
 #include "vector/exact_value.h"
+#include "session/connection_limits.h"
 #include "vector/temporal_text.h"
 
 namespace sheaf {
@@ -95,10 +96,13 @@ Result perform(StatementContext& context, const gql::SessionSetTimeZone& set) {
 Result perform(StatementContext& context, const gql::SessionSetParameter& set) {
   Parameters& parameters = context.session.parameters;
   const auto known = std::ranges::find(parameters, set.name.text, &Parameter::name);
+  if (known != parameters.end() && set.if_not_exists) return no_table();
+  Value value = evaluate(context, set);
+  require_room(context.session, set.name.text, value, set.span);
   if (known == parameters.end()) {
-    parameters.push_back({.name = set.name.text, .value = evaluate(context, set)});
-  } else if (!set.if_not_exists) {
-    known->value = evaluate(context, set);
+    parameters.push_back({.name = set.name.text, .value = std::move(value)});
+  } else {
+    known->value = std::move(value);
   }
   return no_table();
 }
@@ -129,7 +133,7 @@ Result perform(StatementContext& context, const gql::SessionClose& /*close*/) {
 }
 
 Result perform(StatementContext& context, const gql::SessionSetOption& set) {
-  context.session.settings.set(set.name.text, set.value, set.name.span);
+  set_option(context.session, set.name.text, set.value, set.name.span);
   context.session.plans.clear();
   return no_table();
 }
@@ -140,11 +144,13 @@ Result perform(StatementContext& context, const gql::StartTransaction& start) {
     throw Error(status::active_transaction, "a transaction is open already", std::nullopt, "COMMIT or ROLLBACK first");
   }
   using Mode = gql::StartTransaction::Mode;
-  Transaction transaction = context.store.begin(start.mode == Mode::ReadOnly ? Access::ReadOnly : Access::ReadWrite,
+  if (start.mode == Mode::ReadWrite) require_writable(session);
+  const bool only_reads = start.mode == Mode::ReadOnly || session.limits.read_only;
+  Transaction transaction = context.store.begin(only_reads ? Access::ReadOnly : Access::ReadWrite,
                                                 session.settings.write_timeout);
   if (start.mode == Mode::ReadWrite) transaction.start_writing(context.work);
   // A reader sees the database as it is now, not as it will be at its first read.
-  if (start.mode == Mode::ReadOnly) std::ignore = transaction.catalog();
+  if (only_reads) std::ignore = transaction.catalog();
   session.transaction = std::move(transaction);
   return no_table();
 }

@@ -5,6 +5,7 @@
 #include "expr/evaluator.h"
 #include "function/time_zone.h"
 #include "session/virtual_graphs.h"
+#include "session/connection_limits.h"
 #include "virtual/virtual_graph.h"
 
 namespace sheaf {
@@ -34,6 +35,8 @@ Transaction* StatementContext::current() {
 }
 
 Transaction& StatementContext::transaction() {
+  require_writable(session);
+  session.changes = session.changes.value_or(0);
   if (current() == nullptr) own_ = store.begin(Access::ReadWrite, session.settings.write_timeout);
   Transaction& joined = *current();
   joined.start_writing(work);

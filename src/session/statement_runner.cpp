@@ -12,6 +12,8 @@
 #include "session/references.h"
 #include "session/schema_statements.h"
 #include "session/session_statements.h"
+#include "session/connection_limits.h"
+#include "session/describe.h"
 #include "session/virtual_graphs.h"
 
 namespace sheaf {
@@ -70,6 +72,7 @@ class Procedure {
  private:
   Result run(Statement statement, std::string_view cache_key) {
     context_.work.cancellation.check();
+    if (may_write(statement)) require_writable(context_.session, statement.span);
     const std::size_t given = parameters_.size();
     const boost::scope::scope_exit forget_references([&] { parameters_.resize(given); });
     context_.read_parameters();
@@ -128,7 +131,7 @@ Result run_program(const Request& request, std::span<Statement> program, std::st
   const bool owns_transaction =
       !request.session.transaction && std::ranges::any_of(program | std::views::drop(1), is_end);
   if (owns_transaction && !std::holds_alternative<gql::StartTransaction>(program.front().body)) {
-    request.session.transaction = request.store.begin(Access::ReadWrite, request.session.settings.write_timeout);
+    request.session.transaction = request.store.begin(request.session.limits.read_only ? Access::ReadOnly : Access::ReadWrite, request.session.settings.write_timeout);
   }
   const boost::scope::scope_fail roll_back([&] {
     if (owns_transaction) request.session.transaction.reset();

@@ -116,7 +116,9 @@ std::unique_ptr<Channel> connect(const Peer& peer, Service service) {
   address.token = token_of(peer);
   address.service = service;
   if (address.uses_tls && !peer.tls_roots.empty()) {
-    address.tls_roots = File::open(peer.tls_roots)->read_all();
+    const std::optional<File> file = File::open(peer.tls_roots);
+    if (!file) throw Error(status::io_error, fmt::format("there is no file '{}'", peer.tls_roots));
+    address.tls_roots = file->read_all();
     if (!address.tls_roots.contains("-----BEGIN CERTIFICATE-----")) {
       throw Error(status::io_error, fmt::format("'{}' holds no certificate in PEM form", peer.tls_roots));
     }
