@@ -1,12 +1,14 @@
-"""Makes the extension module independent of the toolchain. Usage: bundle.py MODULE TOOLCHAIN_LIBRARY_DIRECTORY
+"""Makes a module or program independent of the toolchain. Usage: bundle.py FILE TOOLCHAIN_LIBRARY_DIRECTORY [SOURCE]
 
-The toolchain's libraries are copied to _libs beside the module under private names, so that they coexist in one
+With SOURCE, FILE is first made as a copy of that. The toolchain's libraries are copied to _libs beside the module under private names, so that they coexist in one
 process with other builds of themselves, such as the system's libstdc++ and pyarrow's libarrow.
 """
 
 from __future__ import annotations
 
+import fcntl
 import hashlib
+import os
 import shutil
 import subprocess
 import sys
@@ -40,6 +42,11 @@ def weaken_unique_symbols(path: Path) -> None:
         file.write(symbols)
 
 
+def copy_stripped(source: Path, copy: Path) -> None:
+    shutil.copy(source, copy)
+    subprocess.run(["x86_64-conda-linux-gnu-strip", "--strip-unneeded", copy], check=True)
+
+
 class Bundle:
     def __init__(self, source: Path, destination: Path) -> None:
         self._source = source
@@ -63,14 +70,22 @@ class Bundle:
         copy = self._destination / (self._prefix + name)
         if not copy.exists():
             unfinished = self._destination / name
-            shutil.copyfile(self._source / name, unfinished)
-            subprocess.run(["x86_64-conda-linux-gnu-strip", "--strip-unneeded", unfinished], check=True)
+            copy_stripped(self._source / name, unfinished)
             self.relink(unfinished, "$ORIGIN")
             subprocess.run(["patchelf", "--set-soname", copy.name, unfinished], check=True)
             unfinished.rename(copy)
         return copy.name
 
 
+def main(file: Path, libraries: Path, source: Path | None = None) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # A parallel build bundles several files into the one folder.
+    fcntl.flock(os.open(file.parent, os.O_RDONLY), fcntl.LOCK_EX)
+    if source is not None:
+        file.unlink(missing_ok=True)
+        copy_stripped(source, file)
+    Bundle(libraries, file.parent / "_libs").relink(file, "$ORIGIN/_libs")
+
+
 if __name__ == "__main__":
-    module, libraries = map(Path, sys.argv[1:])
-    Bundle(libraries, module.parent / "_libs").relink(module, "$ORIGIN/_libs")
+    main(*map(Path, sys.argv[1:]))

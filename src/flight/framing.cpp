@@ -132,7 +132,8 @@ std::expected<wire::Message, wire::Ending> ExchangeLink::read() {
     if (std::optional<wire::Message> message = unframe({.metadata = chunk->app_metadata, .batch = chunk->data})) {
       return *std::move(message);
     }
-    return std::unexpected(wire::Ending{.gqlstatus = status::protocol_violation, .reason = "it sent a malformed frame"});
+    return std::unexpected(
+        wire::Ending{.gqlstatus = status::protocol_violation, .reason = "it sent a malformed frame"});
   } catch (const std::exception& error) {
     return std::unexpected(wire::Ending{.reason = error.what()});
   }
@@ -149,7 +150,8 @@ wire::Ending ending_of(const arrow::Status& failure) {
   if (const std::size_t at = reason.find(preamble); at != std::string_view::npos) {
     reason.remove_prefix(at + preamble.size());
   }
-  for (const char* rest : {". gRPC client debug context", ". Client context"}) reason = reason.substr(0, reason.find(rest));
+  for (const char* rest : {". gRPC client debug context", ". Client context"})
+    reason = reason.substr(0, reason.find(rest));
   return {.reason = std::string(reason)};
 }
 

@@ -50,7 +50,8 @@ class ByteQueue {
 class QueueOutput final : public arrow::io::OutputStream {
  public:
   arrow::Status Write(const void* data, std::int64_t size) override {
-    return Write(arrow::Buffer::FromString(std::string(static_cast<const char*>(data), static_cast<std::size_t>(size))));
+    return Write(
+        arrow::Buffer::FromString(std::string(static_cast<const char*>(data), static_cast<std::size_t>(size))));
   }
   arrow::Status Write(const std::shared_ptr<arrow::Buffer>& data) override {
     queue.push({.buffer = Buffer::borrow(data->data(), data), .size = static_cast<std::size_t>(data->size())});

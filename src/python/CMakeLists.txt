@@ -11,13 +11,29 @@ sheaf_optimize(_native 2)
 target_include_directories(_native PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_native PRIVATE Sheaf::sheaf fmt::fmt)
 cmake_path(GET ARROW_LIBRARY PARENT_PATH toolchain_libraries)
+set(bundle ${PROJECT_SOURCE_DIR}/tools/bundle.py)
 add_custom_command(TARGET _native POST_BUILD
-  COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/tools/bundle.py $<TARGET_FILE:_native> ${toolchain_libraries}
+  COMMAND Python::Interpreter ${bundle} $<TARGET_FILE:_native> ${toolchain_libraries}
   VERBATIM)
 
 file(GLOB modules CONFIGURE_DEPENDS sheafdb/*.py sheafdb/*.pyi sheafdb/py.typed)
 add_custom_target(sheafdb ALL COMMAND ${CMAKE_COMMAND} -E copy_if_different ${modules} ${package}
                   COMMENT "Assembling the sheafdb package" VERBATIM)
 add_dependencies(sheafdb _native)
+include(${PROJECT_SOURCE_DIR}/src/server/console/notebook.cmake OPTIONAL)
+
+# The target `name` copies what `source` builds into the package, where it is called `file` and uses its libraries.
+function(sheaf_bundle name source file)
+  add_custom_command(OUTPUT ${package}/${file}
+    COMMAND Python::Interpreter ${bundle} ${package}/${file} ${toolchain_libraries} $<TARGET_FILE:${source}>
+    DEPENDS ${source} ${bundle} COMMENT "Bundling ${file}" VERBATIM)
+  add_custom_target(${name} ALL DEPENDS ${package}/${file})
+endfunction()
+
+sheaf_bundle(sheafdb_flight sheaf_flight libsheaf_flight.so)
+if(SKBUILD)
+  sheaf_bundle(sheafdb_shell shell sheaf)
+  sheaf_bundle(sheafdb_server server sheaf-server)
+endif()
 
 install(DIRECTORY ${package} DESTINATION . COMPONENT python USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)

@@ -26,6 +26,16 @@ bool run_signal_handlers(std::optional<double> /*fraction*/) {
   return false;
 }
 
+void write_log(std::string_view level, std::string_view message) {
+  const nb::gil_scoped_acquire gil;
+  try {
+    import_attribute("sheafdb._log", "write")(to_python(level), to_python(message));
+  } catch (const nb::python_error&) {
+    // Signal handlers run in any Python code, so this too is usually KeyboardInterrupt.
+    if (!raised_by_signal) raised_by_signal = std::current_exception();
+  }
+}
+
 void throw_if_signalled() {
   if (raised_by_signal) std::rethrow_exception(std::exchange(raised_by_signal, nullptr));
 }
@@ -48,8 +58,11 @@ class Handle {
  public:
   enum class Role : bool { Owner, Cursor };
 
-  Handle(const Database& database, Role role) : open_(Open{database, database.connect()}), role_(role) {
+  /// Call it without the GIL, since it may wait for a server.
+  Handle(const Database& database, const ConnectionOptions& options, Role role)
+      : open_(Open{database, database.connect(options)}), options_(options), role_(role) {
     open_->connection.set_monitor(run_signal_handlers);
+    open_->connection.set_log(write_log);
   }
 
   ResultCursor execute(const nb::str& statement, nb::handle mapping) {
@@ -98,7 +111,11 @@ class Handle {
     run_released([&] { database.backup(directory, run_signal_handlers); });
   }
 
-  Handle cursor() { return {open().database, Role::Cursor}; }
+  Handle cursor() {
+    const Database database = open().database;
+    const ReleasedGil released;
+    return {database, options_, Role::Cursor};
+  }
 
   void interrupt() {
     if (open_) open_->connection.interrupt();
@@ -123,6 +140,7 @@ class Handle {
   }
 
   std::optional<Open> open_;
+  ConnectionOptions options_;
   Role role_;
 };
 
@@ -155,13 +173,21 @@ class TransactionBlock {
 };
 
 Handle open_database(const nb::bytes& path, unsigned threads, const nb::str& memory_limit, bool read_only,
-                     std::uint32_t write_timeout_ms) {
-  Options options{
-      .threads = threads, .read_only = read_only, .write_timeout = std::chrono::milliseconds(write_timeout_ms)};
+                     std::uint32_t write_timeout_ms, std::uint32_t timeout_ms, const nb::str& token,
+                     const nb::bytes& tls_roots, const nb::str& storage, const nb::str& cache_size) {
+  Options options{.threads = threads,
+                  .read_only = read_only,
+                  .write_timeout = std::chrono::milliseconds(write_timeout_ms),
+                  .token = std::string(text_of(token)),
+                  .tls_roots = std::string(tls_roots.c_str(), tls_roots.size()),
+                  .storage = std::string(text_of(storage))};
+  if (const std::string_view size = text_of(cache_size); !size.empty()) {
+    options.cache_size = size == "0" ? 0 : parse_byte_size(size);
+  }
   if (!text_of(memory_limit).empty()) options.memory_limit = parse_byte_size(text_of(memory_limit));
   const std::string directory(path.c_str(), path.size());
   const ReleasedGil released;
-  return {Database(directory, options), Handle::Role::Owner};
+  return {Database(directory, options), {.timeout = std::chrono::milliseconds(timeout_ms)}, Handle::Role::Owner};
 }
 
 void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {

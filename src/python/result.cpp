@@ -189,6 +189,19 @@ void bind_result(nb::module_& module) {
           "__arrow_c_stream__", [](const ResultCursor& self, nb::handle) { return self.stream_capsule(); },
           nb::arg("requested_schema") = nb::none())
       .def_prop_ro("row_count", [](const ResultCursor& self) { return self.result().row_count(); })
+      .def_prop_ro("changes",
+                   [](const ResultCursor& self) {
+                     const std::optional<std::uint64_t> changes = self.result().changes();
+                     return changes ? nb::object(nb::int_(*changes)) : nb::none();
+                   })
+      .def("_repr_html_",
+           [](const ResultCursor& self) {
+             return import_attribute("sheafdb._notebook", "to_html")(ResultCursor(self.result()));
+           })
+      .def("show",
+           [](const ResultCursor& self, const nb::kwargs& options) {
+             return import_attribute("sheafdb._notebook", "show")(ResultCursor(self.result()), **options);
+           })
       .def_prop_ro("columns",
                    [](const ResultCursor& self) {
                      return describe_columns(self, [](const Field& column) { return column.name; });

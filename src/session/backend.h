@@ -69,6 +69,9 @@ class DatabaseBackend {
   virtual void close() = 0;
 };
 
+/// The serving end of a client's stream, with no limits but those of the session.
+std::unique_ptr<wire::Handler> serve_client(Connection connection);
+
 /// A database whose statements run in this process.
 std::shared_ptr<DatabaseBackend> open_local(const std::string& path, const Options& options);
 

@@ -111,7 +111,7 @@ class Answer {
   }
 
   void finish(const std::optional<Error>& failure) {
-    remote::Encoder out(memory_);
+    remote::Encoder out(memory_, loan());
     if (failure) {
       put(out, Item::Failure).error(cause_.value_or(*failure));
     } else {
@@ -122,7 +122,7 @@ class Answer {
       host_.count_sent(waiting_rows_);
     }
     put(out, Item::End).number(host_.in_transaction() ? 1 : 0);
-    call_.finish(lent(out.finish()));
+    call_.finish(out.finish());
   }
 
  private:
@@ -142,7 +142,7 @@ class Answer {
     std::size_t rows = 0;
     for (const ChunkRange& range : ranges) rows += range.size;
     remote::StreamMemory memory = memory_;
-    remote::Encoder out(memory);
+    remote::Encoder out(memory, loan());
     put_rows(out, ranges);
     wire::Message message = put(out, Item::More).finish();
     const std::size_t bytes = client::payload_size(message);
@@ -151,7 +151,7 @@ class Answer {
       message = {};
       return send_halves(ranges);
     }
-    send(lent(std::move(message)));
+    send(std::move(message));
     memory_ = std::move(memory);
     has_sent_columns_ = true;
     host_.count_sent(rows);
@@ -180,16 +180,7 @@ class Answer {
   }
 
   /// The transport may hold the buffers after the results that they borrow from have gone.
-  [[nodiscard]] wire::Message lent(wire::Message message) const {
-    if (message.buffers.empty()) return message;
-    struct Loan {
-      std::vector<Result> lenders;
-      std::vector<std::shared_ptr<const void>> owners;
-    };
-    const auto loan = std::make_shared<Loan>(lenders_);
-    for (wire::Buffer& buffer : message.buffers) loan->owners.push_back(std::exchange(buffer.owner, loan));
-    return message;
-  }
+  [[nodiscard]] std::shared_ptr<const void> loan() const { return std::make_shared<std::vector<Result>>(lenders_); }
 
   Host& host_;
   wire::Call& call_;
@@ -287,7 +278,25 @@ class ClientService final : public wire::Handler {
   std::unique_ptr<Host> host_;
 };
 
+class PlainHost final : public Host {
+ public:
+  explicit PlainHost(Connection connection) : connection_(std::move(connection)) {}
+
+  void run(const Monitor& monitor, const std::function<void(Connection&)>& work) override {
+    connection_.set_monitor(monitor);
+    work(connection_);
+  }
+  bool in_transaction() override { return connection_.in_transaction(); }
+
+ private:
+  Connection connection_;
+};
+
 }  // namespace
+
+std::unique_ptr<wire::Handler> serve_client(Connection connection) {
+  return serve_client(std::make_unique<PlainHost>(std::move(connection)));
+}
 
 std::unique_ptr<wire::Handler> serve_client(std::unique_ptr<Host> host) {
   return std::make_unique<ClientService>(std::move(host));

@@ -44,7 +44,7 @@ Database::Database(const std::string& path, const Options& options) {
 Connection Database::connect(const ConnectionOptions& options) const { return Connection(backend_->connect(options)); }
 
 std::unique_ptr<wire::Handler> Database::serve(wire::Service service, const ConnectionOptions& options) const {
-  return backend_->serve(service, options);
+  return service == wire::Service::Client ? serve_client(connect(options)) : backend_->serve(service, options);
 }
 
 MemoryUsage Database::memory() const { return backend_->memory(); }

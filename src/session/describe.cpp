@@ -109,7 +109,8 @@ Description describe_statements(const Request& request) {
     if (statement.use) context.graph_name = resolve_existing(context, *statement.use);
     description.parameter_types = guess_parameter_types(request.text, mentions.parameters, context.graph()->schema());
     try {
-      if (query->mode == ast::QueryMode::Run && !mentions.reads_table) description.columns = columns_of(context, *query);
+      if (query->mode == ast::QueryMode::Run && !mentions.reads_table)
+        description.columns = columns_of(context, *query);
     } catch (const Error& error) {
       // The real value may suit where null does not.
       if (!has_stand_ins || error.ends_statement() || error.gqlstatus() == status::invalid_reference) throw;

@@ -2,10 +2,10 @@
 
 #include <boost/scope/scope_exit.hpp>
 
-#include "session/sparql_runner.h"
-#include "session/statement_runner.h"
 #include "session/connection_limits.h"
 #include "session/describe.h"
+#include "session/sparql_runner.h"
+#include "session/statement_runner.h"
 #include "session/virtual_graphs.h"
 
 namespace sheaf {
@@ -85,12 +85,12 @@ Result Session::run(std::string_view text, const Parameters& parameters, const R
   try {
     state_.changes.reset();
     Result result = body({.session = state_,
-                 .store = use.store(),
-                 .resources = instance_->resources,
-                 .cancellation = cancellation_,
-                 .text = text,
-                 .parameters = parameters,
-                 .sink = sink});
+                          .store = use.store(),
+                          .resources = instance_->resources,
+                          .cancellation = cancellation_,
+                          .text = text,
+                          .parameters = parameters,
+                          .sink = sink});
     if (!state_.changes) return result;
     auto counted = std::make_shared<ResultData>(result.data());
     counted->changes = state_.changes;

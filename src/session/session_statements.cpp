@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "gql/literal.h"
+#include "session/connection_limits.h"
 #include "session/query_runner.h"
 #include "session/references.h"
 #include "vector/conform.h"
 #include "vector/exact_value.h"
-#include "session/connection_limits.h"
 #include "vector/temporal_text.h"
 
 namespace sheaf {
@@ -146,8 +146,8 @@ Result perform(StatementContext& context, const gql::StartTransaction& start) {
   using Mode = gql::StartTransaction::Mode;
   if (start.mode == Mode::ReadWrite) require_writable(session);
   const bool only_reads = start.mode == Mode::ReadOnly || session.limits.read_only;
-  Transaction transaction = context.store.begin(only_reads ? Access::ReadOnly : Access::ReadWrite,
-                                                session.settings.write_timeout);
+  Transaction transaction =
+      context.store.begin(only_reads ? Access::ReadOnly : Access::ReadWrite, session.settings.write_timeout);
   if (start.mode == Mode::ReadWrite) transaction.start_writing(context.work);
   // A reader sees the database as it is now, not as it will be at its first read.
   if (only_reads) std::ignore = transaction.catalog();

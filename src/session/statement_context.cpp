@@ -4,8 +4,8 @@
 
 #include "expr/evaluator.h"
 #include "function/time_zone.h"
-#include "session/virtual_graphs.h"
 #include "session/connection_limits.h"
+#include "session/virtual_graphs.h"
 #include "virtual/virtual_graph.h"
 
 namespace sheaf {

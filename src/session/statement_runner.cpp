@@ -6,14 +6,14 @@
 
 #include "gql/parser.h"
 #include "session/catalog_statements.h"
+#include "session/connection_limits.h"
 #include "session/copy_statements.h"
 #include "session/database_transfer.h"
+#include "session/describe.h"
 #include "session/query_runner.h"
 #include "session/references.h"
 #include "session/schema_statements.h"
 #include "session/session_statements.h"
-#include "session/connection_limits.h"
-#include "session/describe.h"
 #include "session/virtual_graphs.h"
 
 namespace sheaf {
@@ -131,7 +131,9 @@ Result run_program(const Request& request, std::span<Statement> program, std::st
   const bool owns_transaction =
       !request.session.transaction && std::ranges::any_of(program | std::views::drop(1), is_end);
   if (owns_transaction && !std::holds_alternative<gql::StartTransaction>(program.front().body)) {
-    request.session.transaction = request.store.begin(request.session.limits.read_only ? Access::ReadOnly : Access::ReadWrite, request.session.settings.write_timeout);
+    request.session.transaction =
+        request.store.begin(request.session.limits.read_only ? Access::ReadOnly : Access::ReadWrite,
+                            request.session.settings.write_timeout);
   }
   const boost::scope::scope_fail roll_back([&] {
     if (owns_transaction) request.session.transaction.reset();

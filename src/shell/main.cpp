@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "shell/console.h"
 #include "shell/interactive.h"
 #include "shell/interrupt.h"
 #include "shell/parameter.h"
@@ -23,6 +24,7 @@ constexpr std::string_view usage = R"(usage: sheaf [DB] [OPTION...]
        sheaf backup DB COPY
 
 Opens the database directory DB, creating it if need be. Without DB the database is in memory.
+DB may also be a server, grpc://HOST:PORT or grpc+tls://HOST:PORT, whose token is taken from SHEAF_TOKEN.
 Without -c or -f, statements come from standard input, with a prompt if that is a terminal.
 check reads all of DB and reports any damage. backup copies its latest commit to the new directory COPY.
 Both work while another process writes. To open a database named check or backup, write ./check.
@@ -31,12 +33,14 @@ Both work while another process writes. To open a database named check or backup
   -f, --file FILE           run the statements in a file; - is standard input
       --sparql              queries are SPARQL; GQL statements such as SESSION SET GRAPH g may stand between them
       --format FORMAT       table (default), csv, json or jsonl;
-                            for SPARQL also sparql-json, sparql-xml, sparql-csv, sparql-tsv or ntriples
+                            for SPARQL also sparql-json, sparql-xml, sparql-csv, sparql-tsv, ntriples or rdfxml
       --param NAME=VALUE    set $NAME; VALUE is JSON if it reads as JSON, else text
       --read-only           refuse statements that write
       --threads N           default: one for each core
       --memory-limit SIZE   such as 4GB; default: 80% of the machine's memory
       --timer               print how long each statement takes
+      --tls-roots FILE      the certificates to trust, in PEM; default: the system's
+      --ui                  open the console in a browser, and serve it until Ctrl-C
       --version
   -h, --help
 )";
@@ -46,7 +50,7 @@ struct Input {
   std::string text;
 };
 
-enum class Task : std::uint8_t { Statements, Check, Backup };
+enum class Task : std::uint8_t { Statements, Check, Backup, Console };
 
 struct CommandLine {
   Task task = Task::Statements;
@@ -98,11 +102,14 @@ CommandLine parse_command_line(int argc, char** argv) {
       {"memory-limit", required_argument, nullptr, 'm'},
       {"timer", no_argument, nullptr, 't'},
       {"sparql", no_argument, nullptr, 's'},
+      {"tls-roots", required_argument, nullptr, 'R'},
+      {"ui", no_argument, nullptr, 'u'},
       {"version", no_argument, nullptr, 'v'},
       {"help", no_argument, nullptr, 'h'},
       {},
   };
   CommandLine line;
+  bool wants_console = false;
   for (int code = 0; (code = getopt_long(argc, argv, "c:f:h", options, nullptr)) != -1;) {
     switch (code) {
       case 'c':
@@ -130,6 +137,12 @@ CommandLine parse_command_line(int argc, char** argv) {
       case 's':
         line.settings.sparql = true;
         break;
+      case 'R':
+        line.options.tls_roots = optarg;
+        break;
+      case 'u':
+        wants_console = true;
+        break;
       case 'v':
         fmt::print("sheaf {}\n", version());
         std::exit(EXIT_SUCCESS);
@@ -141,6 +154,11 @@ CommandLine parse_command_line(int argc, char** argv) {
     }
   }
   read_operands({argv + optind, argv + argc}, line);
+  if (wants_console && (line.task != Task::Statements || !line.inputs.empty())) {
+    fmt::print(stderr, "sheaf: write 'sheaf DB --ui', without statements\n");
+    exit_with_usage_hint();
+  }
+  if (wants_console) line.task = Task::Console;
   return line;
 }
 
@@ -154,6 +172,7 @@ void maintain(const CommandLine& line) {
 }
 
 void run(CommandLine line) {
+  if (line.task == Task::Console) run_console(line.database, line.options);
   if (line.task != Task::Statements) return maintain(line);
   const Database database(line.database, line.options);
   Runner runner(database.connect(), std::move(line.settings));

@@ -43,12 +43,20 @@ Error placed_in_script(const Error& error, Span span, std::size_t offset, std::s
 
 void Settings::set_format(std::string_view name) {
   constexpr std::string_view prefix = "sparql-";
-  if (name == "ntriples" || name.starts_with(prefix)) {
+  if (name == "ntriples" || name == "rdfxml" || name.starts_with(prefix)) {
     document = parse_sparql_format(name.substr(name.starts_with(prefix) ? prefix.size() : 0));
   } else {
     format = parse_format(name);
     document.reset();
   }
+}
+
+Runner::Runner(Connection connection, Settings settings)
+    : connection_(std::move(connection)), settings_(std::move(settings)) {
+  connection_.set_log([](std::string_view level, std::string_view message) {
+    // On a terminal the line may hold a progress bar.
+    fmt::print(stderr, "{}{}: {}\n", isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "", level, message);
+  });
 }
 
 Script Runner::split(std::string_view text) const {

@@ -24,8 +24,7 @@ struct Settings {
 /// Runs scripts and prints their results. A script stops at its first error, which is thrown.
 class Runner {
  public:
-  Runner(Connection connection, Settings settings)
-      : connection_(std::move(connection)), settings_(std::move(settings)) {}
+  Runner(Connection connection, Settings settings);
 
   Settings& settings() { return settings_; }
   [[nodiscard]] bool in_transaction() const { return connection_.in_transaction(); }

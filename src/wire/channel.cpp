@@ -30,7 +30,8 @@ class LinkChannel final : public Channel {
   void await_greeting() {
     std::unique_lock lock(mutex_);
     if (!changed_.wait_for(lock, greeting_time, [&] { return is_greeted_ || loss_; })) {
-      throw Error(status::connection_failure, fmt::format("{} did not answer within {} s", peer_, greeting_time.count()));
+      throw Error(status::connection_failure,
+                  fmt::format("{} did not answer within {} s", peer_, greeting_time.count()));
     }
     if (!is_greeted_) throw Error(*loss_);
   }
@@ -118,10 +119,10 @@ class LinkChannel final : public Channel {
   /// A refusal keeps its own status. Once the stream is open, every cause is a failure of the connection.
   void end(const Error& cause) {
     link_->hang_up();
-    const Error loss(is_greeted_ ? status::connection_failure : std::string_view(cause.gqlstatus()),
-                     fmt::format("{} {}: {}", is_greeted_ ? "lost the connection to" : "cannot connect to", peer_,
-                                 cause.message()),
-                     std::nullopt, cause.hint());
+    const Error loss(
+        is_greeted_ ? status::connection_failure : std::string_view(cause.gqlstatus()),
+        fmt::format("{} {}: {}", is_greeted_ ? "lost the connection to" : "cannot connect to", peer_, cause.message()),
+        std::nullopt, cause.hint());
     std::unique_lock lock(mutex_);
     loss_ = loss;
     is_lost_ = true;

@@ -31,11 +31,14 @@ void read_host(std::string_view host, Address& address) {
   address.host = host;
   if (host.starts_with('[') && host.ends_with(']')) {
     in6_addr ip{};
-    if (inet_pton(AF_INET6, std::string(host.substr(1, host.size() - 2)).c_str(), &ip) != 1) refuse_url("has a bad host");
+    if (inet_pton(AF_INET6, std::string(host.substr(1, host.size() - 2)).c_str(), &ip) != 1)
+      refuse_url("has a bad host");
     address.is_loopback = IN6_IS_ADDR_LOOPBACK(&ip);
     return;
   }
-  const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || std::string_view("-._").contains(static_cast<char>(letter)); };
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::string_view("-._").contains(static_cast<char>(letter));
+  };
   if (host.empty() || !std::ranges::all_of(host, is_plain)) refuse_url("has a bad host");
   in_addr ip{};
   if (inet_pton(AF_INET, address.host.c_str(), &ip) == 1) {

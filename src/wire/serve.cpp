@@ -87,7 +87,8 @@ class StreamCall final : public Call {
 
   void add(Message part) {
     const std::scoped_lock lock(parts_mutex_);
-    if (parts_.size() == most_unread_parts) throw Error(status::protocol_violation, "parts came that were not asked for");
+    if (parts_.size() == most_unread_parts)
+      throw Error(status::protocol_violation, "parts came that were not asked for");
     parts_.push_back(std::move(part));
     arrived_.notify_one();
   }

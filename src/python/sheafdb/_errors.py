@@ -44,12 +44,24 @@ class TransactionError(Error):
 
 
 class CancelledError(Error):
-    """`interrupt()` or `close()` stopped the statement."""
+    """`interrupt()`, `close()` or a time limit stopped the statement."""
 
 
-_BY_STATUS_CLASS: dict[str, type[Error]] = {
+class NetworkError(Error):
+    """A server or storage service cannot be reached, or was lost. With status 08007, a commit may have happened."""
+
+
+class AuthenticationError(Error):
+    """The token is missing or wrong."""
+
+
+_BY_STATUS: dict[str, type[Error]] = {
+    "08006": NetworkError,
+    "08007": NetworkError,
+    "08P01": NetworkError,
     "22": DataError,
     "25": TransactionError,
+    "28": AuthenticationError,
     "2D": TransactionError,
     "40": TransactionError,
     "42": QueryError,
@@ -64,7 +76,7 @@ _BY_STATUS_CLASS: dict[str, type[Error]] = {
 
 
 def from_status(gqlstatus: str, report: str) -> Error:
-    return _BY_STATUS_CLASS.get(gqlstatus[:2], Error)(report, gqlstatus)
+    return (_BY_STATUS.get(gqlstatus) or _BY_STATUS.get(gqlstatus[:2], Error))(report, gqlstatus)
 
 
 def from_message(gqlstatus: str, message: str) -> Error:

@@ -25,6 +25,10 @@ class Result:
 
     @property
     def row_count(self) -> int: ...
+    @property
+    def changes(self) -> int | None:
+        """How many changes the statement made to nodes and edges, or None if it did not write."""
+
     def fetchall(self) -> list[tuple[Any, ...]]: ...
     def fetchmany(self, size: int) -> list[tuple[Any, ...]]: ...
     def fetchone(self) -> tuple[Any, ...] | None: ...
@@ -36,6 +40,11 @@ class Result:
     def to_polars(self) -> polars.DataFrame: ...
     def to_networkx(self) -> networkx.MultiDiGraph:
         """The nodes and edges found anywhere in the rows, with their properties and `_labels` as attributes."""
+
+    def show(self, *, max_rows: int = 2000, height: int = 480) -> object:
+        """In a notebook, draws the nodes and edges found in the rows."""
+
+    def _repr_html_(self) -> str: ...
 
 @final
 class Transaction:
@@ -56,7 +65,7 @@ class Connection:
         """Answers a SPARQL query on the session's graph, with IRIs as strings and literals as typed values."""
 
     @overload
-    def sparql(self, query: str, *, format: Literal["json", "xml", "csv", "tsv", "ntriples"]) -> str:
+    def sparql(self, query: str, *, format: Literal["json", "xml", "csv", "tsv", "ntriples", "rdfxml"]) -> str:
         """Gives the answer as a document in one of the W3C formats."""
 
     def transaction(self, *, read_only: bool = False) -> Transaction:
@@ -83,5 +92,15 @@ class Connection:
     def __exit__(self, *exception: object) -> None: ...
 
 def open_database(
-    path: bytes, threads: int, memory_limit: str, read_only: bool, write_timeout_ms: int, /
+    path: bytes,
+    threads: int,
+    memory_limit: str,
+    read_only: bool,
+    write_timeout_ms: int,
+    timeout_ms: int,
+    token: str,
+    tls_roots: bytes,
+    storage: str,
+    cache_size: str,
+    /,
 ) -> Connection: ...
