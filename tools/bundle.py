@@ -1,7 +1,8 @@
 """Makes a module or program independent of the toolchain. Usage: bundle.py FILE TOOLCHAIN_LIBRARY_DIRECTORY [SOURCE]
 
-With SOURCE, FILE is first made as a copy of that. The toolchain's libraries are copied to _libs beside the module under private names, so that they coexist in one
-process with other builds of themselves, such as the system's libstdc++ and pyarrow's libarrow.
+With SOURCE, FILE is first made as a copy of it. The toolchain's libraries are copied to _libs beside FILE under private
+names, so that they coexist in one process with other builds of themselves, such as the system's libstdc++ and pyarrow's
+libarrow.
 """
 
 from __future__ import annotations
