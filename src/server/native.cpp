@@ -63,7 +63,7 @@ void serve_exchange(const Exchange& exchange) {
     require_role(service.config().role, *wanted);
     if (wanted == wire::Service::Client) return serve_client(std::make_unique<SessionHost>(exchange));
     place = service.open_session(exchange.rights, Protocol::Storage);
-    return service.database().serve(*wanted, {.read_only = exchange.rights == Rights::Read});
+    return service.database().serve(*wanted, service.options_for(exchange.rights));
   };
   ServerLink link(exchange);
   wire::serve(link, open,

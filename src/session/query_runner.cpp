@@ -408,7 +408,9 @@ std::shared_ptr<const ResultData> run_query(StatementContext& context, PreparedQ
   return QueryRun(context, query, gql::QueryMode::Run, sink).run();
 }
 
-void plan_stages(StatementContext& context, PreparedQuery& query) { QueryRun(context, query, false).explain(); }
+void plan_stages(StatementContext& context, PreparedQuery& query) {
+  QueryRun(context, query, gql::QueryMode::Explain).explain();
+}
 
 Result run_to_result(StatementContext& context, const std::shared_ptr<const Plan>& plan, Snapshot graph) {
   StoredChunks chunks = run_plan_spilling(context.resources->spill_directory, *plan, *graph, context.values(),
