@@ -11,7 +11,7 @@ import pytest
 from pyarrow import flight
 
 from flight_clients import ENDLESS_ROWS, Bare, adbc, command, fails_with, metric, rows
-from servers import PROGRAM, Server, environment, wait_until
+from servers import PROGRAM, Server, environment, make_certificate, wait_until
 
 COUNT = "MATCH (n) RETURN count(*) AS n"
 
@@ -62,13 +62,7 @@ def test_the_port_cannot_be_shared():
 
 
 def test_tls(tmp_path):
-    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -days 1 -addext"
-    subprocess.run(
-        ["openssl", *request.split(), "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key],
-        check=True,
-        capture_output=True,
-    )
+    certificate, key = make_certificate(tmp_path)
     with Server(None, "--tls-cert", certificate, "--tls-key", key, "--allow", tmp_path) as server:
         with adbc(server, options={"adbc.flight.sql.client_option.tls_root_certs": certificate.read_text()}) as own:
             assert rows(own, "RETURN 1") == [(1,)]
