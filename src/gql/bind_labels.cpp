@@ -91,7 +91,7 @@ ast::LabelExpr QueryBinder::spelled_out(const ast::LabelExpr& labels) {
   const Value value = fixed_value(*labels.value);
   if (value.is_null()) return {.kind = LabelKind::And};
   ast::LabelExpr any{.kind = LabelKind::Or};
-  for (const Value& label : value.type_id() == TypeId::List ? value.as<List>() : List{value}) {
+  for (const Value& label : value.type_id() == TypeId::List ? std::span(value.as<List>()) : std::span(&value, 1)) {
     if (label.type_id() != TypeId::String) {
       throw Error(status::invalid_value_type,
                   fmt::format("expected a label or a list of labels, found {}", value.to_string()), labels.value->span);
