@@ -36,7 +36,9 @@ bool Chain::advance(Batch& output) {
   }
   const std::size_t index = busy_.back();
   output.levels.clear();
+  const Retries::Scope scope(&retries_);
   const Step step = operators_[index]->produce(output);
+  retries_.clear();
   if (step == Step::Finished) {
     busy_.clear();
     finished_ = true;

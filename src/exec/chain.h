@@ -3,6 +3,7 @@
 #include <span>
 
 #include "exec/operator.h"
+#include "graph/retries.h"
 
 namespace sheaf {
 
@@ -29,6 +30,7 @@ class Chain {
   std::size_t ended_ = 0;       // How many of those know that the input has ended.
   std::optional<Batch> ready_;  // The input of a chain without operators.
   bool finished_ = false;       // Operators may have been left in the middle of an input.
+  Retries retries_;
 };
 
 }  // namespace sheaf

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/pushdown.h"
+
 namespace sheaf {
 namespace {
 
@@ -20,6 +22,7 @@ class IndexLookup final : public Operator {
     if (spec_.upper) upper_ = column(spec_.upper->value);
     searches_ = std::uint64_t{rows.size()} * spec_.sources.size();
     next_search_ = 0;
+    ahead_.clear();
   }
 
   Step produce(Batch& output) override {
@@ -67,16 +70,39 @@ class IndexLookup final : public Operator {
 
   [[nodiscard]] bool is_used_up() const { return next_search_ == searches_ && taken_ == found_.size(); }
 
-  void search() {
-    const Row parent = input_.levels[spec_.level].active[static_cast<Row>(next_search_ / spec_.sources.size())];
-    const IndexLookupSpec::Source& source = spec_.sources[next_search_ % spec_.sources.size()];
+  const IndexRange& range_of(Row parent) {
     range_.equal.clear();
     for (const VectorPtr& values : equal_) range_.equal.push_back(value_at(*values, parent));
     if (spec_.lower) range_.lower = {.value = value_at(*lower_, parent), .inclusive = spec_.lower->inclusive};
     if (spec_.upper) range_.upper = {.value = value_at(*upper_, parent), .inclusive = spec_.upper->inclusive};
+    return range_;
+  }
 
+  /// Another process searches for many rows in one request.
+  void search_there(const Pushdown& service, std::size_t source, const Selection& parents) {
+    ahead_.resize(spec_.sources.size());
+    std::vector<Array<Row>>& ahead = ahead_[source];
+    if (ahead.empty()) {
+      std::vector<IndexRange> ranges;
+      parents.for_each([&](std::size_t parent) { ranges.push_back(range_of(static_cast<Row>(parent))); });
+      ahead = service.find_ranges(spec_.kind, spec_.sources[source].table, spec_.sources[source].index, ranges);
+      std::ranges::reverse(ahead);
+    }
+    spare_ = std::move(ahead.back());
+    ahead.pop_back();
+  }
+
+  void search() {
+    const Selection& parents = input_.levels[spec_.level].active;
+    const auto position = static_cast<Row>(next_search_ / spec_.sources.size());
+    const Row parent = parents[position];
+    const IndexLookupSpec::Source& source = spec_.sources[next_search_ % spec_.sources.size()];
     spare_.clear();
-    execution_.graph.find_indexed(spec_.kind, source.table, source.index, range_, spare_);
+    if (const Pushdown* service = execution_.graph.pushdown()) {
+      search_there(*service, next_search_ % spec_.sources.size(), parents.slice(position, parents.size()));
+    } else {
+      execution_.graph.find_indexed(spec_.kind, source.table, source.index, range_of(parent), spare_);
+    }
     // In the order of a scan, later reads go through memory one way.
     if (!std::ranges::is_sorted(spare_)) std::ranges::sort(spare_);
     found_.swap(spare_);
@@ -130,7 +156,8 @@ class IndexLookup final : public Operator {
   Array<Row> found_;
   std::size_t taken_ = 0;
 
-  Made made_;  // It outlasts a call that meets NotReady.
+  Made made_;                                   // It outlasts a call that meets NotReady.
+  std::vector<std::vector<Array<Row>>> ahead_;  // By source, what is found for the next input rows, the last first.
   IndexRange range_;
   Array<Row> spare_;
   Array<ElementId> ids_;

@@ -28,10 +28,10 @@ class Scan final : public Operator {
   }
 
   Step produce(Batch& output) override {
-    const auto morsel = morsels_.next();
-    if (!morsel) return Step::NeedsInput;
-    const Row input_row = input_.levels[0].active[static_cast<Row>(*morsel / morsels_per_row_)];
-    std::uint64_t index = *morsel % morsels_per_row_;
+    if (!morsel_) morsel_ = morsels_.next();
+    if (!morsel_) return Step::NeedsInput;
+    const Row input_row = input_.levels[0].active[static_cast<Row>(*morsel_ / morsels_per_row_)];
+    std::uint64_t index = *morsel_ % morsels_per_row_;
     auto table = spec_.tables.begin();
     for (; index >= morsels_in(*table); ++table) index -= morsels_in(*table);
 
@@ -44,6 +44,7 @@ class Scan final : public Operator {
     rows = execution_.graph.without_holes(
         TypeId::Node, *table, {.ids = nodes->data<ElementId>(), .selected = rows, .size = size, .consecutive = true});
     output.columns[spec_.node].vector = std::move(nodes);
+    morsel_.reset();
     return Step::Output;
   }
 
@@ -57,6 +58,7 @@ class Scan final : public Operator {
   MorselCursor morsels_;
   Row step_;
   std::uint64_t morsels_per_row_ = 0;
+  std::optional<std::uint64_t> morsel_;  // It outlasts a call that meets NotReady.
   Batch input_;
 };
 

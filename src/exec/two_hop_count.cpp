@@ -18,9 +18,18 @@ class TwoHopCount final : public Transform {
       for (const Hop& second : spec_.second) {
         if (second.from != first.hop.to) continue;
         tallies_.resize(std::max<std::size_t>(tallies_.size(), execution_.graph.row_limit(TypeId::Node, second.to)), 0);
+        // Each pin costs another process a round trip.
+        std::optional<PinnedAdjacency> onward;
+        if (execution_.graph.pushdown() != nullptr &&
+            !execution_.graph.has_whole_adjacency(second.edges, second.direction)) {
+          onward = pin_all_onward(first, pinned.ids(), rows, second);
+        }
         for (Row next = 0; next < rows.size();) {
           const ElementId node = pinned.ids()[rows[next]];
-          list_ends(first, row_of(node), second);
+          execution_.work.cancellation.check();
+          middles_.clear();
+          add_middles(first, row_of(node), second);
+          list_ends(onward ? *onward : pin_onward(second), second);
           for (const Row end : ends_) ++tallies_[end];
           for (; next < rows.size() && pinned.ids()[rows[next]] == node; ++next) {
             const ElementId target = targets->data<ElementId>()[rows[next]];
@@ -33,16 +42,29 @@ class TwoHopCount final : public Transform {
     spec_.use.apply(batch, spec_.level, std::move(counts));
   }
 
-  void list_ends(const PinnedHop& first, Row node, const Hop& second) {
-    execution_.work.cancellation.check();
-    middles_.clear();
+  void add_middles(const PinnedHop& first, Row node, const Hop& second) {
     for (const Row middle : first.adjacency.neighbors_of(node)) {
       if (middle != node || !first.hop.skip_loops) middles_.push_back(element_id(second.from, middle));
     }
+  }
+
+  [[nodiscard]] PinnedAdjacency pin_onward(const Hop& second) const {
     const Selection all = Selection::all(static_cast<Row>(middles_.size()));
-    const PinnedAdjacency onward =
-        execution_.graph.pin_adjacency(second.edges, second.direction, AdjacencyPart::Neighbors,
-                                       {.ids = middles_.data(), .selected = all, .size = all.size()});
+    return execution_.graph.pin_adjacency(second.edges, second.direction, AdjacencyPart::Neighbors,
+                                          {.ids = middles_.data(), .selected = all, .size = all.size()});
+  }
+
+  PinnedAdjacency pin_all_onward(const PinnedHop& first, const ElementId* nodes, const Selection& rows,
+                                 const Hop& second) {
+    middles_.clear();
+    for (Row next = 0; next < rows.size(); ++next) {
+      if (next == 0 || nodes[rows[next]] != nodes[rows[next - 1]])
+        add_middles(first, row_of(nodes[rows[next]]), second);
+    }
+    return pin_onward(second);
+  }
+
+  void list_ends(const Adjacency& onward, const Hop& second) {
     if (onward.offsets == nullptr && !second.skip_loops) {
       ends_.resize(middles_.size());
       for (std::size_t i = 0; i < middles_.size(); ++i) ends_[i] = onward.neighbors[row_of(middles_[i])];

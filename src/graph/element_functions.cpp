@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "function/records.h"
 #include "graph/label_reader.h"
-#include "graph/snapshot.h"
+#include "graph/pushdown.h"
 #include "graph/table_groups.h"
 #include "vector/builder.h"
 #include "vector/element_labels.h"
@@ -37,13 +38,24 @@ struct PropertyPlaces {
     }
   }
 
+  [[nodiscard]] std::optional<ColumnId> column_in(TableId table) const {
+    return table < column_by_table.size() ? column_by_table[table] : std::nullopt;
+  }
+
   [[nodiscard]] VectorPtr read(const GraphSnapshot& graph, const Vector& elements, const TableGroups& groups,
                                std::size_t selected, Row size) const {
+    return unite(groups, selected, size, [&](const TableGroup& group, ColumnId column) {
+      return graph.read_column(kind, group.table, column, rows_of(elements, group, size));
+    });
+  }
+
+  template <class Read>
+  [[nodiscard]] VectorPtr unite(const TableGroups& groups, std::size_t selected, Row size, Read read_group) const {
     boost::container::small_vector<Piece, 2> pieces;
     for (const TableGroup& group : groups) {
-      const auto column = group.table < column_by_table.size() ? column_by_table[group.table] : std::nullopt;
+      const std::optional<ColumnId> column = column_in(group.table);
       if (!column) continue;
-      VectorPtr values = graph.read_column(kind, group.table, *column, rows_of(elements, group, size));
+      VectorPtr values = read_group(group, *column);
       if (group.rows.size() == selected) return widen(values, group.rows, type);
       pieces.push_back({.rows = group.rows, .vector = std::move(values)});
     }
@@ -236,13 +248,40 @@ class ElementLoader {
     if (type_.id() == TypeId::Edge) {
       for (VectorPtr& side : read_end_points(graph, *references, groups)) loaded.children.push_back(std::move(side));
     }
-    for (const PropertyPlaces& property : properties_) {
-      loaded.children.push_back(flatten(property.read(graph, *references, groups, rows.size(), loaded.size), rows));
+    if (const Pushdown* service = graph.pushdown()) {
+      load_together(*service, *references, groups, rows, loaded);
+    } else {
+      for (const PropertyPlaces& property : properties_) {
+        loaded.children.push_back(flatten(property.read(graph, *references, groups, rows.size(), loaded.size), rows));
+      }
     }
     if (labels_) loaded.children.push_back(flatten(labels_->labels(graph, *references, groups), rows));
   }
 
  private:
+  /// One request for each table, whatever the number of properties.
+  void load_together(const Pushdown& service, const Vector& references, const TableGroups& groups,
+                     const Selection& rows, Vector& loaded) const {
+    std::vector<std::vector<VectorPtr>> unused;  // By group, the last property first.
+    std::vector<ColumnId> columns;
+    for (const TableGroup& group : groups) {
+      columns.clear();
+      for (const PropertyPlaces& property : properties_ | std::views::reverse) {
+        if (const std::optional<ColumnId> column = property.column_in(group.table)) columns.push_back(*column);
+      }
+      unused.push_back(service.read_columns(type_.id(), group.table, columns, rows_of(references, group, loaded.size)));
+    }
+    const auto take = [&](const TableGroup& group, ColumnId /*column*/) {
+      std::vector<VectorPtr>& own = unused[&group - groups.data()];
+      VectorPtr values = std::move(own.back());
+      own.pop_back();
+      return values;
+    };
+    for (const PropertyPlaces& property : properties_) {
+      loaded.children.push_back(flatten(property.unite(groups, rows.size(), loaded.size, take), rows));
+    }
+  }
+
   Type type_;
   std::vector<PropertyPlaces> properties_;
   std::optional<LabelReader> labels_;

@@ -9,6 +9,7 @@
 #include "plan/estimate.h"
 #include "plan/frame.h"
 #include "plan/lower_nested.h"
+#include "plan/pattern_outside.h"
 
 namespace sheaf::planner {
 namespace {
@@ -251,7 +252,7 @@ void lower_filter(Stream& stream, const ExprPtr& predicate) {
     return lower_count(stream, context.query.subqueries[tested.index],
                        {.kind = negated ? CountUse::Kind::Anti : CountUse::Kind::Semi});
   }
-  const Placed placed(stream, predicate);
+  const Placed placed(stream, stream.is_sketch() ? predicate : pushed_down(context, predicate));
   const double cost = cost_at(stream, *placed.expr, placed.level);
   stream.narrow(placed.level, selectivity(context, *predicate));
   stream.emit(placed.level, cost, [&] {

@@ -173,6 +173,7 @@ void PatternLowering::scan(std::size_t index) {
     return fmt::format("({}:{})", context_.name_of(node.slot), fmt::join(names, "|"));
   };
   if (context_.schema.lazy_provider != nullptr) return scan_outside(index, cost, what);
+  if (context_.schema.pushdown != nullptr && scan_remotely(index, cost, what)) return;
   stream_.emit(root_level, cost, [&] {
     return Stage{.name = "Scan",
                  .detail = what(),

@@ -56,6 +56,8 @@ class PatternLowering {
 
   // In pattern_outside.cpp.
   void scan_outside(std::size_t node, double cost, const std::function<std::string()>& what);
+  /// Has a storage service test the pending predicates as it scans, if it can test any.
+  bool scan_remotely(std::size_t node, double cost, const std::function<std::string()>& what);
   void scan_edges(std::size_t edge);
   void emit_outside_scan(OutsideScanSpec spec, double cost, const std::function<std::string()>& what);
   void add_memberships(OutsideScanSpec& spec, std::vector<std::string>& reasons);

@@ -1,4 +1,4 @@
-// The moves and the costs that only a virtual graph has.
+// The moves and the costs that only a virtual graph, or a graph at a storage service, has.
 
 #include "plan/pattern_outside.h"
 
@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "exec/scan_outside.h"
+#include "exec/scan_remote.h"
 #include "plan/estimate.h"
 #include "plan/frame.h"
 #include "plan/lower_expression.h"
@@ -65,7 +66,75 @@ std::optional<Comparison> as_comparison(const Expr& predicate, Slot element) {
   return Comparison{sides[1]->name, *found->turned, sides[0]};
 }
 
+/// How many rows a scan should ask for at first. Other conditions may drop some, so it is only a start.
+Row rows_wanted(const Context& context) {
+  constexpr Row assumed_limit = 64;
+  if (!stops_early(context)) return no_row;
+  const auto is_page = [](const logical::Clause& clause) { return std::holds_alternative<logical::Page>(clause); };
+  const Value& limit = std::get<logical::Page>(*std::ranges::find_if(context.query.clauses, is_page)).limit->value;
+  return limit.type_id() == TypeId::Int64 ? static_cast<Row>(limit.as<std::int64_t>()) : assumed_limit;
+}
+
+/// Nothing unless the predicate is on one element, and reads a column that this process will not keep.
+std::optional<PushedPredicate> as_pushed(const Context& context, const ExprPtr& predicate) {
+  const Pushdown* service = context.schema.pushdown;
+  if (service == nullptr || !context.allows(Switch::RemotePushdown)) return std::nullopt;
+  const std::vector<Slot> slots = slots_read(*predicate);
+  if (slots.size() != 1 || slots[0] >= context.facts.size() || !context.facts[slots[0]].never_null) return std::nullopt;
+  const Type& type = context.query.slots[slots[0]].type;
+  if (!type.is_element() || type.is_loaded_element()) return std::nullopt;
+  const TableSet& tables = context.facts[slots[0]].tables;
+  bool spares_fetching = false;
+  walk(*predicate, [&](const Expr& part) {
+    for (const TableId table : property_owner(part) ? tables : TableSet()) {
+      const std::optional<ColumnId> column = context.schema.table(type.id(), table).find_column(part.name);
+      spares_fetching |= column && !service->keeps(type.id(), table, *column);
+    }
+  });
+  if (!spares_fetching) return std::nullopt;
+  return PushedPredicate::of(predicate, slots[0], type.id(), tables, context.schema);
+}
+
 }  // namespace
+
+ExprPtr pushed_down(Context& context, const ExprPtr& predicate) {
+  std::optional<PushedPredicate> pushed = as_pushed(context, predicate);
+  if (!pushed) return predicate;
+  return make_pushed_filter(context.column(slots_read(*predicate)[0]), *std::move(pushed), to_string(*predicate));
+}
+
+bool PatternLowering::scan_remotely(std::size_t index, double cost, const std::function<std::string()>& what) {
+  // The estimates of a sketch are those of a scan and its filters.
+  if (stream_.is_sketch()) return false;
+  const Pattern::Node& node = pattern_.nodes[index];
+  Indexes taken;
+  std::vector<ExprPtr> predicates;
+  for (const std::size_t pending : pending_predicates_) {
+    const Pattern::Predicate& predicate = pattern_.predicates[pending];
+    if (slots_read(*predicate.expr) != std::vector{node.slot} || !as_pushed(context_, predicate.expr)) continue;
+    taken.push_back(pending);
+    predicates.push_back(predicate.expr);
+  }
+  if (predicates.empty()) return false;
+  const ExprPtr all = make_form(ExprKind::And, predicates);
+  std::optional<PushedPredicate> pushed = as_pushed(context_, all);
+  if (!pushed) return false;
+  for (const std::size_t pending : taken) remove(pending_predicates_, pending);
+  for (const ExprPtr& predicate : predicates) stream_.narrow(root_level, selectivity(context_, *predicate));
+  RemoteScanSpec spec{.scan = {.node = node.slot, .tables = node.tables},
+                      .predicate = *std::move(pushed),
+                      .first_rows = rows_wanted(context_)};
+  stream_.emit(root_level, cost, [&] {
+    const std::string limit = spec.first_rows == no_row ? "" : fmt::format(", {} rows at first", spec.first_rows);
+    return Stage{.name = "Scan",
+                 .detail = fmt::format("{}, in storage {}{}", what(), to_string(*all), limit),
+                 .source = [spec](Row morsel_rows) mutable {
+                   spec.scan.morsel_rows = morsel_rows;
+                   return make_operator(spec);
+                 }};
+  });
+  return true;
+}
 
 void add_edge_scans(Pattern& pattern, const Context& context) {
   const VirtualGraph* graph = VirtualGraph::of(context.schema);

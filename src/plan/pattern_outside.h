@@ -8,4 +8,7 @@ namespace sheaf::planner {
 /// no conditions.
 void add_edge_scans(Pattern& pattern, const Context& context);
 
+/// `predicate`, or a call that has a storage service decide it, if that spares fetching the properties.
+ExprPtr pushed_down(Context& context, const ExprPtr& predicate);
+
 }  // namespace sheaf::planner

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/access.h"
 #include "gql/statement.h"
 #include "session/statement_context.h"
 
@@ -13,6 +14,7 @@ Result import_database(StatementContext& context, const std::string& folder);
 
 inline Result perform(StatementContext& context, const gql::TransferDatabase& transfer) {
   const std::string folder = context.path_of(*transfer.folder);
+  transfer.imports ? check_readable_path(folder) : check_writable_path(folder);
   return transfer.imports ? import_database(context, folder) : export_database(context, folder);
 }
 

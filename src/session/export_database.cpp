@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "gql/ddl_text.h"
+#include "graph/pushdown.h"
 #include "graph/row_block.h"
 #include "lake/rows_that_fit.h"
 #include "lake/writer.h"
@@ -51,6 +52,8 @@ class GraphExport {
       described.destination = schema_.nodes[schema_.edges[id].destination].labels;
     } else if (const auto* version = dynamic_cast<const GraphVersion*>(&graph_)) {
       described.id_space = id_space_of(*version, id);
+    } else if (const Pushdown* service = graph_.pushdown()) {
+      described.id_space = service->id_space(id);
     }
     return described;
   }

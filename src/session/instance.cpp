@@ -38,9 +38,7 @@ std::shared_ptr<Resources> make_resources(const Options& options) {
 Instance::Instance(const std::string& path, const Options& options)
     : resources(make_resources(options)),
       write_timeout(std::clamp(options.write_timeout, std::chrono::milliseconds(0), std::chrono::milliseconds(~0U))),
-      store_(std::make_unique<Store>(path, StoreOptions{.read_only = options.read_only,
-                                                        .scheduler = &resources->scheduler,
-                                                        .budget = resources->budget.get()})) {
+      store_(std::make_unique<AnyStore>(path, options, *resources)) {
   if (!path.empty() && !options.read_only) resources->spill_directory = std::filesystem::absolute(path);
 }
 
@@ -61,27 +59,27 @@ void Instance::close() {
   closed_ = true;
   for (Cancellation* statement : running_) statement->request();
   idle_.wait(lock, [&] { return running_.empty(); });
-  for (std::optional<Transaction>* transaction : transactions_) transaction->reset();
+  for (std::optional<AnyTransaction>* transaction : transactions_) transaction->reset();
   store_.reset();
 }
 
-void Instance::attach(std::optional<Transaction>& transaction) {
+void Instance::attach(std::optional<AnyTransaction>& transaction) {
   const std::scoped_lock lock(mutex_);
   transactions_.push_back(&transaction);
 }
 
-void Instance::detach(std::optional<Transaction>& transaction) {
+void Instance::detach(std::optional<AnyTransaction>& transaction) {
   const std::scoped_lock lock(mutex_);
   transaction.reset();
   std::erase(transactions_, &transaction);
 }
 
-void Instance::roll_back(std::optional<Transaction>& transaction) {
+void Instance::roll_back(std::optional<AnyTransaction>& transaction) {
   const std::scoped_lock lock(mutex_);
   transaction.reset();
 }
 
-bool Instance::is_open(const std::optional<Transaction>& transaction) {
+bool Instance::is_open(const std::optional<AnyTransaction>& transaction) {
   const std::scoped_lock lock(mutex_);
   return transaction.has_value();
 }

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "session/any_store.h"
 #include "session/result_data.h"
 #include "sheaf/database.h"
-#include "store/store.h"
 #include "virtual/workspace.h"
 
 namespace sheaf {
@@ -25,7 +25,7 @@ struct Instance {
     Use(const Use&) = delete;
     Use& operator=(const Use&) = delete;
 
-    [[nodiscard]] Store& store() const { return *instance_.store_; }
+    [[nodiscard]] AnyStore& store() const { return *instance_.store_; }
 
    private:
     Instance& instance_;
@@ -35,11 +35,11 @@ struct Instance {
   void close();
 
   // `close` rolls back the transactions of idle sessions, so outside a Use they are reached only through these.
-  void attach(std::optional<Transaction>& transaction);
+  void attach(std::optional<AnyTransaction>& transaction);
   /// Rolls it back too.
-  void detach(std::optional<Transaction>& transaction);
-  void roll_back(std::optional<Transaction>& transaction);
-  [[nodiscard]] bool is_open(const std::optional<Transaction>& transaction);
+  void detach(std::optional<AnyTransaction>& transaction);
+  void roll_back(std::optional<AnyTransaction>& transaction);
+  [[nodiscard]] bool is_open(const std::optional<AnyTransaction>& transaction);
 
   const std::shared_ptr<Resources> resources;
   const std::chrono::milliseconds write_timeout;
@@ -49,9 +49,9 @@ struct Instance {
   std::mutex mutex_;
   std::condition_variable idle_;
   std::vector<Cancellation*> running_;
-  std::vector<std::optional<Transaction>*> transactions_;
+  std::vector<std::optional<AnyTransaction>*> transactions_;
   bool closed_ = false;
-  std::unique_ptr<Store> store_;
+  std::unique_ptr<AnyStore> store_;
 };
 
 }  // namespace sheaf

@@ -1,5 +1,5 @@
 #include "session/session.h"
-#include "sheaf/wire.h"
+#include "session/storage_service.h"
 
 namespace sheaf {
 namespace {
@@ -13,8 +13,8 @@ class LocalDatabase final : public DatabaseBackend {
     return std::make_shared<Session>(instance_, options);
   }
 
-  std::unique_ptr<wire::Handler> serve(wire::Service /*service*/, const ConnectionOptions& /*options*/) override {
-    throw Error(status::not_supported, "this service is not offered");
+  std::unique_ptr<wire::Handler> serve(wire::Service /*service*/, const ConnectionOptions& options) override {
+    return serve_storage(instance_, options);
   }
 
   [[nodiscard]] MemoryUsage memory() const override {

@@ -149,7 +149,7 @@ class QueryRun {
   }
 
   std::shared_ptr<const ResultData> run() {
-    if (query_.query.writes()) context_.transaction();
+    if (query_.query.writes()) context_.start_writing();
     WorkingTable table{.variables = query_.start, .rows = {.size = 1}};
     run_block(query_.query.block(), table);
     static const auto none = std::make_shared<const ResultData>();

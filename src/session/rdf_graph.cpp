@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "base/access.h"
 #include "base/file.h"
 #include "rdf/r2rml.h"
 #include "sparql/unfold_quads.h"
@@ -63,6 +64,7 @@ std::uint64_t write_nquads(const VirtualDefinition& definition, virt::Workspace&
                 "the format is N-Quads, so the name must end in .nq");
   }
   const sparql::MappedGraph mapped(definition, workspace, work);
+  check_writable_path(path);
   OutputFile file(path);
   const auto writer = std::make_shared<QuadWriter>(file);
   std::vector<std::string> reasons;

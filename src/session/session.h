@@ -22,8 +22,8 @@ struct SessionState {
   std::optional<std::uint64_t> changes;  ///< Of the call in hand; see `Result::changes`.
   Settings settings;
   PlanCache plans;
-  virt::Workspace* workspace = nullptr;    ///< The database's.
-  std::optional<Transaction> transaction;  ///< From START TRANSACTION to COMMIT or ROLLBACK.
+  virt::Workspace* workspace = nullptr;       ///< The database's.
+  std::optional<AnyTransaction> transaction;  ///< From START TRANSACTION to COMMIT or ROLLBACK.
 };
 
 struct Request;

@@ -146,7 +146,7 @@ Result perform(StatementContext& context, const gql::StartTransaction& start) {
   using Mode = gql::StartTransaction::Mode;
   if (start.mode == Mode::ReadWrite) require_writable(session);
   const bool only_reads = start.mode == Mode::ReadOnly || session.limits.read_only;
-  Transaction transaction =
+  AnyTransaction transaction =
       context.store.begin(only_reads ? Access::ReadOnly : Access::ReadWrite, session.settings.write_timeout);
   if (start.mode == Mode::ReadWrite) transaction.start_writing(context.work);
   // A reader sees the database as it is now, not as it will be at its first read.
@@ -156,7 +156,7 @@ Result perform(StatementContext& context, const gql::StartTransaction& start) {
 }
 
 Result perform(StatementContext& context, const gql::EndTransaction& end) {
-  std::optional<Transaction> transaction = std::exchange(context.session.transaction, std::nullopt);
+  std::optional<AnyTransaction> transaction = std::exchange(context.session.transaction, std::nullopt);
   if (!transaction) {
     throw Error(status::no_transaction, "no transaction is open", std::nullopt,
                 "without START TRANSACTION, each statement commits by itself");

@@ -10,7 +10,7 @@
 
 namespace sheaf {
 
-StatementContext::StatementContext(SessionState& session_state, Store& open_store,
+StatementContext::StatementContext(SessionState& session_state, AnyStore& open_store,
                                    const std::shared_ptr<Resources>& shared, Cancellation& cancellation,
                                    const Parameters& given)
     : session(session_state),
@@ -29,16 +29,16 @@ void StatementContext::read_parameters() {
   }
 }
 
-Transaction* StatementContext::current() {
+AnyTransaction* StatementContext::current() {
   if (session.transaction) return &*session.transaction;
   return own_ ? &*own_ : nullptr;
 }
 
-Transaction& StatementContext::transaction() {
+AnyTransaction& StatementContext::start_writing() {
   require_writable(session);
   session.changes = session.changes.value_or(0);
   if (current() == nullptr) own_ = store.begin(Access::ReadWrite, session.settings.write_timeout);
-  Transaction& joined = *current();
+  AnyTransaction& joined = *current();
   joined.start_writing(work);
   if (!own_ && !has_savepoint_) {
     joined.set_savepoint();
@@ -48,7 +48,7 @@ Transaction& StatementContext::transaction() {
 }
 
 std::shared_ptr<const Catalog> StatementContext::catalog() {
-  if (Transaction* joined = current()) return joined->catalog();
+  if (AnyTransaction* joined = current()) return joined->catalog();
   if (!catalog_) catalog_ = store.catalog();
   return catalog_;
 }
@@ -59,12 +59,12 @@ std::shared_ptr<const GraphSnapshot> StatementContext::graph(std::string_view na
     if (known != opened_.end()) return known->snapshot;
     return opened_.emplace_back(definition, open_virtual_graph(*definition, workspace(), work)).snapshot;
   }
-  Transaction* joined = current();
+  AnyTransaction* joined = current();
   return joined != nullptr ? joined->graph(name) : catalog_->graph(name);
 }
 
 std::shared_ptr<const VirtualDefinition> StatementContext::virtual_definition(std::string_view name) {
-  if (Transaction* joined = current()) return joined->find_virtual(name);
+  if (AnyTransaction* joined = current()) return joined->find_virtual(name);
   if (!catalog_) catalog_ = store.catalog();
   return catalog_->find_virtual(name);
 }

@@ -13,7 +13,7 @@ namespace sheaf {
 /// What the statements of one call read and write through.
 class StatementContext {
  public:
-  StatementContext(SessionState& session_state, Store& open_store, const std::shared_ptr<Resources>& shared,
+  StatementContext(SessionState& session_state, AnyStore& open_store, const std::shared_ptr<Resources>& shared,
                    Cancellation& cancellation, const Parameters& given);
 
   /// Runs one statement on the graph of that name. If `body` throws, it has changed nothing.
@@ -28,10 +28,12 @@ class StatementContext {
 
   /// The session's transaction, or else one for this statement, holding the writer's turn. A statement that writes
   /// calls this before it reads.
-  Transaction& transaction();
+  AnyTransaction& start_writing();
+  /// The same, for a statement that `needs_the_files`.
+  Transaction& transaction() { return start_writing().local(); }
   /// Of the statement's graph. See `Transaction::writer` for how long it is valid.
   GraphWriter& writer() { return writer(graph_name); }
-  GraphWriter& writer(std::string_view graph) { return transaction().writer(graph, work); }
+  GraphWriter& writer(std::string_view graph) { return start_writing().writer(graph, work); }
 
   // With the transaction's changes so far.
   [[nodiscard]] std::shared_ptr<const Catalog> catalog();
@@ -62,14 +64,14 @@ class StatementContext {
   [[nodiscard]] std::string path_of(const Expr& path) const;
 
   SessionState& session;
-  Store& store;
+  AnyStore& store;
   const std::shared_ptr<Resources>& resources;
   const WorkContext work;
   const Parameters& parameters;
   std::string graph_name;
 
  private:
-  Transaction* current();
+  AnyTransaction* current();
   void succeed();
   void abandon() noexcept;
 
@@ -78,7 +80,7 @@ class StatementContext {
   mutable std::optional<ZonedDateTime> now_;
   std::shared_ptr<const Catalog> catalog_;
   std::vector<OpenedGraph> opened_;
-  std::optional<Transaction> own_;
+  std::optional<AnyTransaction> own_;
   bool has_savepoint_ = false;
 };
 

@@ -10,6 +10,7 @@
 #include "session/copy_statements.h"
 #include "session/database_transfer.h"
 #include "session/describe.h"
+#include "session/forwarding.h"
 #include "session/query_runner.h"
 #include "session/references.h"
 #include "session/schema_statements.h"
@@ -38,7 +39,7 @@ std::optional<Result> run_cached(const Request& request, const Parameters& param
   PreparedQuery* query = request.session.plans.find(request.text, parameters);
   if (query == nullptr) return std::nullopt;
   StatementContext context(request.session, request.store, request.resources, request.cancellation, parameters);
-  return context.atomically(query->graph_name, [&] { return Result(run_query(context, *query)); });
+  return context.atomically(query->graph_name, [&] { return Result(run_query(context, *query, request.sink)); });
 }
 
 bool changes_schemas(const Statement& statement) {
@@ -51,7 +52,8 @@ bool changes_schemas(const Statement& statement) {
 class Procedure {
  public:
   explicit Procedure(const Request& request)
-      : parameters_(all_parameters(request)),
+      : request_(request),
+        parameters_(all_parameters(request)),
         context_(request.session, request.store, request.resources, request.cancellation, parameters_) {}
 
   /// A query is cached under `cache_key` unless that is empty.
@@ -62,7 +64,7 @@ class Procedure {
                   found->span, "separate the statements with ';'");
     }
     return context_.atomically(context_.session.graph, [&] {
-      if (statements.size() > 1) context_.transaction();  // One of them changes the catalog.
+      if (statements.size() > 1) context_.start_writing();  // One of them changes the catalog.
       Result result = no_table();
       for (Statement& statement : statements) result = run(std::move(statement), cache_key);
       return result;
@@ -73,6 +75,9 @@ class Procedure {
   Result run(Statement statement, std::string_view cache_key) {
     context_.work.cancellation.check();
     if (may_write(statement)) require_writable(context_.session, statement.span);
+    if (context_.store.is_remote() && needs_the_files(statement)) return forward(context_, request_.text, statement);
+    // Only a text of one statement has a key, and only its rows are sure to be the answer.
+    const ResultSink* sink = cache_key.empty() ? nullptr : request_.sink;
     const std::size_t given = parameters_.size();
     const boost::scope::scope_exit forget_references([&] { parameters_.resize(given); });
     context_.read_parameters();
@@ -93,7 +98,7 @@ class Procedure {
       gql::BoundStatement bound = gql::bind(std::move(statement), describe_parameters(parameters_));
       if (const auto* copy = std::get_if<gql::CopyTo>(&bound))
         refuse_to_replace_table(context_, context_.path_of(*copy->path));
-      return std::visit(Overloaded{[&](gql::Query& query) { return run_query(std::move(query), cache_key); },
+      return std::visit(Overloaded{[&](gql::Query& query) { return run_query(std::move(query), cache_key, sink); },
                                    [&](auto& other) { return perform(context_, other); }},
                         bound);
     } catch (const Error& error) {
@@ -102,12 +107,13 @@ class Procedure {
     }
   }
 
-  Result run_query(gql::Query query, std::string_view cache_key) {
+  Result run_query(gql::Query query, std::string_view cache_key, const ResultSink* sink) {
     const bool profiles = query.mode == gql::QueryMode::Profile;
-    Result result = perform(context_, std::move(query), cache_key);
+    const StorageTraffic traffic = storage_traffic();
+    Result result = perform(context_, std::move(query), cache_key, sink);
     if (!profiles) return result;
     for (const auto& opened : context_.opened_graphs()) result = with_decoding(result, *opened.snapshot);
-    return result;
+    return context_.store.is_remote() ? with_traffic(result, traffic) : result;
   }
 
   void add_references(std::span<const gql::ast::ReferenceValue> references) {
@@ -119,6 +125,7 @@ class Procedure {
     }
   }
 
+  const Request& request_;
   Parameters parameters_;
   StatementContext context_;
 };
@@ -151,6 +158,10 @@ Result run_program(const Request& request, std::span<Statement> program, std::st
 }
 
 }  // namespace
+
+Result run_statement(const Request& request, Statement& statement) {
+  return Procedure(request).run({&statement, 1}, {});
+}
 
 Result run_statements(const Request& request) {
   std::optional<Result> cached = request.session.parameters.empty() ? run_cached(request, request.parameters)

@@ -6,10 +6,14 @@
 
 namespace sheaf {
 
+namespace gql::ast {
+struct Statement;
+}  // namespace gql::ast
+
 /// One call of `Connection::execute`.
 struct Request {
   SessionState& session;
-  Store& store;
+  AnyStore& store;
   const std::shared_ptr<Resources>& resources;
   Cancellation& cancellation;
   std::string_view text;
@@ -20,5 +24,7 @@ struct Request {
 
 /// Runs the programs of the text in turn, and returns the last one's result.
 Result run_statements(const Request& request);
+/// Runs one statement of the text.
+Result run_statement(const Request& request, gql::ast::Statement& statement);
 
 }  // namespace sheaf

@@ -1,5 +1,6 @@
 #include "store/byte_codec.h"
 
+#include <boost/scope/scope_exit.hpp>
 #include <cstring>
 #include <limits>
 
@@ -11,7 +12,6 @@ namespace {
 
 /// Types nest no deeper than statements do.
 constexpr unsigned deepest_type = 256;
-constexpr std::uint64_t most_parts = 1U << 20U;
 
 /// What follows the id of a type.
 enum TypeFlag : std::uint8_t { has_limits = 1, is_unsigned = 2, is_required = 4, property_value = 8, open_record = 16 };
@@ -48,12 +48,14 @@ Type read_type(ByteReader& in, unsigned depth) {
     Type key = read_type(in, depth + 1);
     type = Type::map(std::move(key), read_type(in, depth + 1));
   } else if (id == TypeId::Record && (flags & open_record) == 0) {
-    std::vector<Field> fields(in.below(most_parts));
-    for (Field& field : fields) field = {.name = std::string(in.text()), .type = read_type(in, depth + 1)};
+    std::vector<Field> fields;
+    for (std::uint32_t left = in.count(); left > 0; --left) {
+      fields.push_back({.name = std::string(in.text()), .type = read_type(in, depth + 1)});
+    }
     type = Type::record(std::move(fields));
   } else if (id == TypeId::Any) {
-    std::vector<Type> members(in.below(most_parts));
-    for (Type& member : members) member = read_type(in, depth + 1);
+    std::vector<Type> members;
+    for (std::uint32_t left = in.count(); left > 0; --left) members.push_back(read_type(in, depth + 1));
     type = Type::any_of(std::move(members));
   }
   return type.with(limits);
@@ -205,6 +207,11 @@ Cell ByteReader::cell() {
 }
 
 Value ByteReader::members(TypeId type) {
+  // Each level has a reader of its own.
+  thread_local unsigned depth = 0;
+  if (depth == deepest_type) refuse();
+  ++depth;
+  const boost::scope::scope_exit leave([] { --depth; });
   if (type == TypeId::List) {
     List items;
     while (!at_end()) items.push_back(value());

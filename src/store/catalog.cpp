@@ -41,6 +41,11 @@ std::string_view kind_of(const Catalog& catalog, const std::string& key) {
   return below != catalog.schemas.end() && below->starts_with(key + '/') ? "directory" : "";
 }
 
+Error stale_transaction() {
+  return {status::serialization_failure, "another transaction has committed since this one began to read", std::nullopt,
+          "roll back and run it again, or start it with START TRANSACTION READ WRITE"};
+}
+
 GraphVersionPtr version_in(const Catalog& catalog, std::string_view graph) {
   return std::static_pointer_cast<const GraphVersion>(catalog.graph(graph));
 }

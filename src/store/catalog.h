@@ -31,6 +31,9 @@ const typename Map::mapped_type& find_named(const Map& map, std::string_view kin
 /// What has the key: `graph`, `graph type`, `schema` or `directory`; empty if nothing does.
 std::string_view kind_of(const Catalog& catalog, const std::string& key);
 
+/// For the first write of a transaction that has read a commit that is no longer the latest.
+Error stale_transaction();
+
 /// Every graph of a store is a GraphVersion.
 GraphVersionPtr version_in(const Catalog& catalog, std::string_view graph);
 

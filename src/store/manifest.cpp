@@ -186,6 +186,7 @@ class Decoder {
     region = std::make_shared<Region>(segment, offset, size);
   }
 
+  void get(bool& flag) { flag = next<std::uint8_t>() != 0; }
   void get(Type& type) { type = ByteReader(next<std::string>()).type(); }
   void get(Value& value) { value = ByteReader(next<std::string>()).value(); }
 
@@ -197,7 +198,38 @@ class Decoder {
 
 std::uint64_t checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
+std::string encode_parts(const auto&... parts) {
+  Encoder encoder;
+  encoder(parts...);
+  return encoder.result.bytes.substr(magic.size());
+}
+
+void decode_parts(std::string_view bytes, auto&... parts) {
+  const std::string nowhere;
+  Decoder decoder(bytes, nowhere, nowhere);
+  decoder(parts...);
+  if (!decoder.at_end()) throw_damaged(nowhere, "it goes on past its end");
+}
+
 }  // namespace
+
+std::string encode_declarations(const Manifest& manifest) {
+  return encode_parts(manifest.graph_types, manifest.schemas, manifest.virtual_graphs, manifest.procedures);
+}
+
+Manifest decode_declarations(std::string_view bytes) {
+  Manifest manifest;
+  decode_parts(bytes, manifest.graph_types, manifest.schemas, manifest.virtual_graphs, manifest.procedures);
+  return manifest;
+}
+
+std::string encode_schema(const GraphSchema& schema) { return encode_parts(schema); }
+
+GraphSchema decode_schema(std::string_view bytes) {
+  GraphSchema schema;
+  decode_parts(bytes, schema);
+  return schema;
+}
 
 EncodedManifest encode_manifest(const Manifest& manifest) {
   Encoder encoder;

@@ -34,4 +34,12 @@ EncodedManifest encode_manifest(const Manifest& manifest);
 /// Reads `file`, and maps the segments in `directory` that it refers to.
 Manifest decode_manifest(const File& file, const std::string& directory);
 
+// Parts of a manifest, for another process. The decoders throw `status::corrupt_database`.
+
+/// All that is not a stored graph.
+std::string encode_declarations(const Manifest& manifest);
+Manifest decode_declarations(std::string_view bytes);
+std::string encode_schema(const GraphSchema& schema);
+GraphSchema decode_schema(std::string_view bytes);
+
 }  // namespace sheaf

@@ -106,8 +106,7 @@ class Transaction::Body {
     if (now_.catalog && now_.catalog->version != base_.catalog->version) {
       end_turn();
       committer.settle(std::exchange(base_, {}).group);  // So that the next attempt reads what this one missed.
-      throw Error(status::serialization_failure, "another transaction has committed since this one began to read",
-                  std::nullopt, "roll back and run it again, or start it with START TRANSACTION READ WRITE");
+      throw stale_transaction();
     }
     now_.catalog = saved_.catalog = base_.catalog;
   }
