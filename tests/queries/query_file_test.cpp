@@ -18,6 +18,7 @@
 #include "source_dir.h"
 #include "support/disk.h"
 #include "support/environment.h"
+#include "support/network.h"
 #include "support/reinsert.h"
 #include "support/rows.h"
 #include "support/settings.h"
@@ -28,9 +29,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// How statements reach the database.
+enum class Route : std::uint8_t { Embedded, CachingQueryProcess, QueryProcess };
+
 struct Configuration {
   Settings settings;
   Storage storage = Storage::Memory;
+  Route route = Route::Embedded;
+
+  [[nodiscard]] std::string name() const {
+    if (route == Route::Embedded) return std::string(name_of(storage));
+    return fmt::format("{}, at a storage service, {} a cache", name_of(storage),
+                       route == Route::QueryProcess ? "without" : "with");
+  }
 };
 
 /// Every combination in memory, and one or two for each other storage.
@@ -52,6 +63,10 @@ std::vector<Configuration> configurations() {
   add(false, true, 3, Storage::Uncommitted);
   add(true, true, 2, Storage::Logged);
   add(true, false, std::nullopt, Storage::Checkpointed);
+  add(true, false, std::nullopt, Storage::Memory);
+  all.back().route = Route::CachingQueryProcess;
+  add(true, true, 7, Storage::Memory);
+  all.back().route = Route::QueryProcess;
   return all;
 }
 
@@ -127,6 +142,11 @@ class Runner {
   void open() {
     database_.close();
     database_ = Database(is_on_disk(configuration_.storage) ? folder : "", database_options);
+    if (configuration_.route != Route::Embedded) {
+      Options options = database_options;
+      if (configuration_.route == Route::QueryProcess) options.cache_size = 0;
+      database_ = Network(database_).open_query_process(options);
+    }
     connection_ = configuration_.settings.connect(database_);
     for (const std::string& statement : session_statements_) connection_.execute(statement);
     if (configuration_.storage == Storage::Uncommitted) connection_.execute("START TRANSACTION");
@@ -210,7 +230,7 @@ class QueryFile : public ::testing::Test {
       for (const Step& step : steps) {
         const std::string problem = runner.perform(step);
         if (problem.empty() || !reported.insert(step.place).second) continue;
-        ADD_FAILURE() << fmt::format("{}, {}: {}\n{}\n{}", step.place, name_of(configuration.storage),
+        ADD_FAILURE() << fmt::format("{}, {}: {}\n{}\n{}", step.place, configuration.name(),
                                      configuration.settings.script(), step.text, problem);
       }
     }
