@@ -149,16 +149,21 @@ Link::LinePtr Link::shared_line() {
       ((*least)->inbound->outstanding == 0 || shared_.size() + being_opened_ >= most_shared_lines)) {
     return *least;
   }
+  LinePtr line = least != shared_.end() ? *least : nullptr;
   ++being_opened_;
   lock.unlock();
-  LinePtr line;
+  LinePtr opened;
   const boost::scope::scope_exit add([&] {
     lock.lock();
     --being_opened_;
-    if (line) shared_.push_back(line);
+    if (opened) shared_.push_back(opened);
   });
-  line = open_line();
-  return {line};
+  try {
+    line = opened = open_line();
+  } catch (const Error&) {
+    if (!line || is_lost()) throw;  // Else the service has no room for one more, and the request queues.
+  }
+  return line;
 }
 
 Link::LinePtr Link::take_line() {

@@ -48,7 +48,7 @@ class StorageService : public ::testing::Test {
   /// Person i knows i + 1 and i + 2.
   void load() {
     local_.execute(fmt::format(R"(
-        CREATE GRAPH g {{ (p:P {{id INT, age INT, name STRING}} PRIMARY KEY (id)), (p)-[:K {{w INT}}]->(p) }};
+        CREATE GRAPH g {{ (p:P {{id INT PRIMARY KEY, age INT, name STRING}}), (p)-[:K {{w INT}}]->(p) }};
         SESSION SET GRAPH g;
         FOR i IN range(0, {} - 1) INSERT (:P {{id: i, age: i % 100, name: 'the person with number ' || CAST(i AS STRING)}});
         MATCH (a:P) FOR d IN [1, 2] MATCH (b:P {{id: a.id + d}}) INSERT (a)-[:K {{w: d}}]->(b);
@@ -240,7 +240,7 @@ TEST_F(StorageService, TransactionsFollowTheSameRules) {
 
 TEST_F(StorageService, LargeWritesAndTablesArriveInParts) {
   Connection connection = connect();
-  connection.execute("CREATE GRAPH k { (:N {id INT, text STRING} PRIMARY KEY (id)) }; SESSION SET GRAPH k");
+  connection.execute("CREATE GRAPH k { (:N {id INT PRIMARY KEY, text STRING}) }; SESSION SET GRAPH k");
   ArrowArrayStream table{};
   local_.execute("FOR i IN range(1, 70000) RETURN i AS id, repeat('x', 100) AS text").to_arrow(&table);
   EXPECT_EQ(answer(connection, "COPY NODES N FROM $t", {{"t", &table}}), "70000");
@@ -296,7 +296,7 @@ TEST_F(StorageService, AnotherVersionOfTheProtocolIsRefused) {
 
 TEST_F(StorageService, DamagedRequestsAndRepliesCrashNobody) {
   local_.execute(
-      R"(CREATE GRAPH g { (p:P {id INT, name STRING, tags LIST<STRING>} PRIMARY KEY (id)), (p)-[:K {w INT}]->(p) };
+      R"(CREATE GRAPH g { (p:P {id INT PRIMARY KEY, name STRING, tags LIST<STRING>}), (p)-[:K {w INT}]->(p) };
                     SESSION SET GRAPH g; CREATE INDEX ON P(name);
                     FOR i IN range(0, 39) INSERT (p:P {id: i, name: 'a rather long name', tags: ['x']})-[:K {w: i}]->(p);
                     MATCH (p:P {id: 3}) DETACH DELETE p)");
