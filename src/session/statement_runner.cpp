@@ -49,9 +49,9 @@ bool changes_schemas(const Statement& statement) {
 }
 
 /// Statements that succeed or fail as one.
-class Procedure {
+class AtomicStatements {
  public:
-  explicit Procedure(const Request& request)
+  explicit AtomicStatements(const Request& request)
       : request_(request),
         parameters_(all_parameters(request)),
         context_(request.session, request.store, request.resources, request.cancellation, parameters_) {}
@@ -151,7 +151,7 @@ Result run_program(const Request& request, std::span<Statement> program, std::st
   };
   for (const auto statements : program | std::views::chunk_by(is_chained)) {
     if (request.session.closed) throw Error(status::connection_closed, "the session is closed");
-    Result own = Procedure(request).run(statements, cache_key);
+    Result own = AtomicStatements(request).run(statements, cache_key);
     if (!own.columns().empty()) result = std::move(own);
   }
   return result;
@@ -160,7 +160,7 @@ Result run_program(const Request& request, std::span<Statement> program, std::st
 }  // namespace
 
 Result run_statement(const Request& request, Statement& statement) {
-  return Procedure(request).run({&statement, 1}, {});
+  return AtomicStatements(request).run({&statement, 1}, {});
 }
 
 Result run_statements(const Request& request) {
