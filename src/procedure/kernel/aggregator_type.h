@@ -28,8 +28,8 @@ struct AggregatorType {
   [[nodiscard]] bool is_plain() const { return kind <= AggregatorKind::Or; }
   /// What `+=` takes. For a map, the record of `key` and `value`.
   [[nodiscard]] Type input_type() const;
-  /// What a read gives. An average is a FLOAT64, and null when empty. A set is a sorted list, a map is sorted by key,
-  /// and a top-k is a list of records, the best first.
+  /// What a read gives. An average is a FLOAT64, and null when empty. A set is a sorted list, a map is a list of
+  /// `key` and `value` sorted by key, and a top-k is a list of records, the best first.
   [[nodiscard]] Type result_type() const;
   [[nodiscard]] std::string to_string() const;
 };
@@ -38,8 +38,10 @@ struct AggregatorType {
 void validate(const AggregatorType& type, std::optional<Span> span);
 
 /// `value` as the right side of `+=` or `=`, or an error at `span`. A list, set, map or top-k takes one entry, or a
-/// whole list or map of them. An entry of a map or a top-k is a record, whose fields go by name if it has the right
+/// whole list of them. An entry of a map or a top-k is a record, whose fields go by name if it has the right
 /// names and otherwise by position. `+=` ignores null. `=` empties the aggregator first, and a plain one refuses null.
 ExprPtr make_operand(const AggregatorType& type, ExprPtr value, std::optional<Span> span);
+/// `value` as a key of a map, or an element of a set.
+ExprPtr make_key(const AggregatorType& type, ExprPtr value, std::optional<Span> span);
 
 }  // namespace sheaf::procedure

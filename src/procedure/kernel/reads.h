@@ -25,8 +25,8 @@ ExprPtr make_global_read(AggregatorId aggregator, const AggregatorType& type, st
 /// `v.@a` and `NODE(x).@a`. `node` is a NODE, or an INT64 that `make_node_id` gave. Null gives null.
 ExprPtr make_node_read(ExprPtr node, AggregatorId aggregator, const AggregatorType& type, std::string name,
                        std::optional<Span> span);
-/// A method of what one of the two above gave: `size()`, `contains(x)`, `contains_key(k)`, `get(k)`, `min()` or
-/// `max()`. Throws if the aggregator has no such method. `clear()` is a statement.
+/// A method of what one of the two above gave: `size()`, `contains_key(k)`, `get(k)`, `top_key()` or `min()`.
+/// Throws if the aggregator has no such method. `clear()` is a statement.
 ExprPtr make_method(const ExprPtr& read, const AggregatorType& type, std::string_view method,
                     std::vector<ExprPtr> arguments, std::optional<Span> span);
 /// `v IN set`.
@@ -34,15 +34,27 @@ ExprPtr make_membership(ExprPtr node, SetId set, std::string name, std::optional
 /// `set.size()`.
 ExprPtr make_set_size(SetId set, std::string name);
 
-/// `id(v)`: an INT64 that is not negative and tells the node from all others of its graph.
+/// `node_id(v)`: an INT64 that is not negative and tells the node from all others of its graph.
 ExprPtr make_node_id(ExprPtr node, std::optional<Span> span);
-/// `NODE(x)`: the reverse, and an error for a number that is the id of no node. A NODE stays as it is.
+/// `NODE(x)`: the reverse, and an error for a number that is the id of no node. A NODE keeps its value.
 ExprPtr make_node_of(ExprPtr id, std::optional<Span> span);
 
 /// Whether it holds one of the reads above, and so must be resolved.
 bool reads_state(const Expr& expr);
 
-enum class ReadKind : std::uint8_t { Scalar, Aggregator, Size, Contains, Get, Membership, SetSize, NodeId, NodeOf };
+enum class ReadKind : std::uint8_t {
+  Scalar,
+  Aggregator,
+  Size,
+  Contains,
+  TopKey,
+  Last,
+  Get,
+  Membership,
+  SetSize,
+  NodeId,
+  NodeOf,
+};
 
 /// What a call made above stands for. A read of a node aggregator has the node as its first argument.
 struct Read {

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "procedure/kernel/hop.h"
+
+// The typed loops over an adjacency. `safe_magnitude` has ruled out NaN messages and overflow.
+
+namespace sheaf::procedure {
+
+/// The positions of one node's edges.
+struct EdgeRange {
+  Row begin;
+  Row end;
+};
+
+/// What an edge must pass, by what is known of its far node.
+struct Guard {
+  enum class Kind : std::uint8_t { None, Integer, Float, Flag, Bit };
+  Kind kind = Kind::None;
+  /// By row of the far table: numbers, bytes or bits.
+  const void* far_values = nullptr;
+  Orders holds = 0;     ///< For numbers.
+  bool wanted = false;  ///< For flags and bits.
+};
+
+/// Lists the edges of some nodes that pass a guard.
+struct Push {
+  EdgeRange* ranges;  ///< For each node. Those that are done in part are moved on.
+  Row next;           ///< The first node that is not done.
+  Row nodes;
+  const Row* neighbors;
+  Guard guard;
+  const Word* sent;  ///< For each node.
+  Weighting weighting;
+  const Word* weights;
+  // For each edge that is listed.
+  Row* parents;
+  Row* positions;
+};
+/// Gives the number listed, which is at most `room`.
+Row push_edges(Push& push, Row room);
+/// The messages of the edges that were listed last.
+void make_messages(const Push& push, Row count, bool is_float, Word* messages);
+
+enum class Reduction : std::uint8_t { Any, Count, Sum, Min, Max, LeastId, GreatestId };
+
+/// Combines what comes over the edges of each of some nodes.
+struct Pull {
+  const NodeBatch& nodes;
+  const Link& link;
+  /// By row of the far table. Null if all nodes send.
+  const std::uint64_t* senders;
+  const Word* sent;  ///< By row of the far table.
+  Weighting weighting;
+  const Word* weights;
+  // By row of the batch, and combined with what is there.
+  Word* results;
+  std::uint8_t* found;  ///< Whether anything came.
+};
+/// What `results` start as.
+Word identity_of(Reduction reduction, bool is_float);
+/// Gives about how many edges it has read. `Any` has no results, and the ids are for all nodes only.
+std::uint64_t pull_edges(const Pull& pull, Reduction reduction, bool is_float);
+
+}  // namespace sheaf::procedure

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "procedure/kernel/edge_loops.h"
+
+namespace sheaf::procedure {
+
+/// A one-hop step, restated with one row for each receiver that has a match, in place of one for each match. That is
+/// possible if all that the block does is either idempotent and the same for all edges of a receiver, or the
+/// combination of a message, which can then be reduced over the edges first. A comparison holds for some edge if it
+/// holds for the least message, or the greatest.
+struct GatherPlan {
+  struct Reduced {
+    Reduction reduction = Reduction::Count;
+    Message message;  ///< None for a count.
+    ExprPtr column;   ///< What stands for the result in the rest of the plan.
+  };
+
+  End receiver = 1;
+  std::vector<Reduced> reduced;
+  /// Of a receiver, before its edges are read, and after. Either may be null. The conjuncts of the sender are the
+  /// caller's to test.
+  ExprPtr before;
+  ExprPtr after;
+  Block block;
+};
+
+/// Nothing if the step cannot be restated so.
+std::optional<GatherPlan> plan_gather(Variables& variables, const OneHop& hop, End receiver);
+
+}  // namespace sheaf::procedure
