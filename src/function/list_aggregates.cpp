@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "function/aggregate_accumulator.h"
+#include "function/aggregate_mode.h"
 #include "function/aggregate_states.h"
 #include "function/list_rows.h"
 #include "function/row_function.h"
@@ -184,6 +185,7 @@ void add_list_aggregates(Library& library) {
       {{.parameters = {TypeId::List, TypeId::Float64}, .result = TypeId::Float64, .bind = bind_percentile<true>}});
   library.add("list_percentile_disc", "The `percentile_disc` of the elements.",
               {{.parameters = {TypeId::List, TypeId::Float64}, .result = TypeId::Any, .bind = bind_percentile<false>}});
+  add_list_mode(library);
   library.add("list_join", "The elements that are not null, as text, with a separator between them.", {joining(false)});
   library.add_alias("array_to_string", "list_join");
   library.add("list_string_agg", {}, {joining(true)});

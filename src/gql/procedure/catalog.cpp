@@ -51,11 +51,9 @@ const LibraryProcedure* find_in_library(std::string_view name) {
 
 /// A built-in is parsed when it is first called.
 Definition parse_built_in(const std::string& source) {
-  constexpr std::size_t most_kept = 256;
   static std::mutex mutex;
   static std::map<std::string, Definition> parsed;
   const std::scoped_lock lock(mutex);
-  if (parsed.size() == most_kept) parsed.clear();
   Definition& definition = parsed[source];
   if (!definition) definition = parse_source(source);
   return definition;
@@ -96,9 +94,9 @@ const Procedure& ProcedureCatalog::find(const ast::Name& name, unsigned depth) {
   } else if (const LibraryProcedure* written = find_in_library(key)) {
     callee.is_built_in = true;
     callee.instantiate = [written](const std::vector<Value>& arguments, const GraphSnapshot& graph) -> Instance {
-      std::optional<procedure::LibraryCall> call = written->instantiate(arguments, graph);
-      if (!call) return {};
-      return {parse_built_in(std::string(call->source)), std::move(call->arguments)};
+      std::optional<std::vector<Value>> prepared = written->prepare(arguments, graph.schema());
+      if (!prepared) return {};
+      return {parse_built_in(written->source), std::move(*prepared)};
     };
     made = make_runnable(written->declaration, std::move(callee));
   } else if (const auto stored = setting_.stored.find(key); stored != setting_.stored.end()) {
@@ -147,7 +145,7 @@ std::vector<std::vector<Value>> ProcedureCatalog::list() const {
 
 Value ProcedureCatalog::source_of(const ast::Name& name) const {
   if (const auto stored = setting_.stored.find(name.text); stored != setting_.stored.end()) return *stored->second;
-  if (find_in_library(name.text) != nullptr) return {};
+  if (const LibraryProcedure* written = find_in_library(name.text)) return written->source;
   if (find_native(name.text) == nullptr) refuse_unknown(name);
   return {};
 }

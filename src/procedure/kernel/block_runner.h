@@ -9,7 +9,7 @@ namespace sheaf::procedure {
 /// the rows that reach it.
 class BlockRunner {
  public:
-  explicit BlockRunner(const Program& program) : frame(program) {}
+  explicit BlockRunner(const RowProgram& program) : frame(program) {}
 
   /// On the selected rows of the frame's batch.
   void run(const Selection& rows, Effects& effects);

@@ -220,8 +220,8 @@ std::uint64_t find_extreme_id(const Pull& pull, bool greatest) {
   std::uint8_t* found = pull.found;
   return for_each_list(pull, [=](Row row, Row /*node*/, std::size_t begin, std::size_t end) {
     if (begin == end) return 0;
-    results[row] = greatest ? std::max(results[row], base + neighbors[end - 1])
-                            : std::min(results[row], base + neighbors[begin]);
+    results[row] =
+        greatest ? std::max(results[row], base + neighbors[end - 1]) : std::min(results[row], base + neighbors[begin]);
     found[row] = 1;
     return 1;
   });

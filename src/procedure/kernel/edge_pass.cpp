@@ -34,7 +34,8 @@ EdgePass::EdgePass(Superstep& superstep, const MatchStep& step, std::array<Activ
   } else if (conditions_[0] || conditions_[1]) {
     usual_start_ = conditions_[1 - receiver] ? 1 - receiver : receiver;
   } else {
-    // The properties of edges lie in the order of their sources. Failing that, a node is best changed by its own thread.
+    // The properties of edges lie in the order of their sources. Failing that, a node is best changed by its own
+    // thread.
     usual_start_ = (uses & uses_edge) != 0 || !changed[receiver] ? stored_source : receiver;
   }
 }

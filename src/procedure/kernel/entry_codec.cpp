@@ -79,7 +79,8 @@ Updates EntryCodec::encode(const VectorPtr& operand, const Selection& rows, Cell
     Decoded values = decode(operand, present);
     const Word* words = columns_[0].encode(values, values.constant ? present.slice(0, 1) : present, room.words);
     room.lender = std::move(values.base);
-    return {.cells = cells.at(present, room.cells), .words = words, .count = present.size(), .constant = values.constant};
+    return {
+        .cells = cells.at(present, room.cells), .words = words, .count = present.size(), .constant = values.constant};
   }
   Pending pending;
   pending.rows.reserve(present.size());

@@ -38,7 +38,7 @@ void find_ranges(const Link& link, Cells cells, Row count, const Word* weights, 
 }  // namespace
 
 struct Expansion::Lane {
-  Lane(const Program& program, Row room)
+  Lane(const RowProgram& program, Row room)
       : drivers(program),
         runner(program),
         parents(Buffer::of<Row>(room)),
@@ -110,7 +110,8 @@ Expansion::~Expansion() = default;
 
 bool Expansion::choose_comparison(const ExprPtr& conjunct) {
   std::optional<Comparison> comparison = as_comparison(conjunct, hop_, driver_);
-  const Read* read = comparison ? read_of_column(comparison->bound, ReadKind::Aggregator, hop_.ends[1 - driver_]) : nullptr;
+  const Read* read =
+      comparison ? read_of_column(comparison->bound, ReadKind::Aggregator, hop_.ends[1 - driver_]) : nullptr;
   if (read == nullptr || !superstep_.variables().aggregator(read->variable).type().is_plain()) return false;
   guard_aggregator_ = &superstep_.variables().aggregator(read->variable);
   guard_ = {.kind = comparison->message.is_float() ? Guard::Kind::Float : Guard::Kind::Integer,
@@ -222,7 +223,8 @@ const Word* Expansion::evaluate_sent(Lane& lane) const {
     lane.sent_vector = flatten(values, all);
     words = lane.sent_vector->data<Word>();
   }
-  return largest_magnitude(words, is_constant ? Selection::all(1) : all, message_->is_float()) <= *safe_ ? words : nullptr;
+  return largest_magnitude(words, is_constant ? Selection::all(1) : all, message_->is_float()) <= *safe_ ? words
+                                                                                                         : nullptr;
 }
 
 Guard Expansion::guard_for(const Link& link, bool has_message) const {

@@ -51,7 +51,7 @@ class Expansion {
   OneHop& hop_;
   End driver_;
   AggregatorIds read_;
-  Program program_;
+  RowProgram program_;
   std::vector<Conjunct> conjuncts_;
   bool skips_idle_drivers_ = false;
 

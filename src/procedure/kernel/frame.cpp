@@ -15,7 +15,7 @@ SHEAF_VECTORIZED void make_ids(ElementId base, const Row* __restrict rows, std::
 
 }  // namespace
 
-Frame::Frame(const Program& program) : program_(program), columns_(program.sources().size()) {
+Frame::Frame(const RowProgram& program) : program_(program), columns_(program.sources().size()) {
   const Environment& environment = program.variables().environment;
   parameters = environment.parameters;
   graph = &environment.graph;

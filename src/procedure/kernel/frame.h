@@ -5,14 +5,14 @@
 
 #include "expr/evaluator.h"
 #include "procedure/kernel/node_scan.h"
-#include "procedure/kernel/program.h"
+#include "procedure/kernel/row_program.h"
 
 namespace sheaf::procedure {
 
 /// One lane's batch of a program's rows, and its evaluators. A column is made only when a formula asks for it.
 class Frame final : private Inputs {
  public:
-  explicit Frame(const Program& program);
+  explicit Frame(const RowProgram& program);
   virtual ~Frame() = default;
   Frame(const Frame&) = delete;
   Frame& operator=(const Frame&) = delete;
@@ -28,7 +28,7 @@ class Frame final : private Inputs {
   /// For a given column, a stand-in or a local.
   void provide(SourceId source, VectorPtr values);
 
-  [[nodiscard]] const Program& program() const { return program_; }
+  [[nodiscard]] const RowProgram& program() const { return program_; }
   [[nodiscard]] Row rows() const { return size; }
   [[nodiscard]] Cells cells(End end) const;
   /// Null if it has not been provided.
@@ -55,7 +55,7 @@ class Frame final : private Inputs {
   [[nodiscard]] VectorPtr hoisted(SourceId id, const Selection& rows) const;
   void keep(SourceId source, VectorPtr values) const;
 
-  const Program& program_;
+  const RowProgram& program_;
   TableId edge_table_ = 0;
   const Row* edge_rows_ = nullptr;
   const Row* positions_ = nullptr;

@@ -17,7 +17,7 @@ Layout layout_of(const OneHop& hop, const GatherPlan& plan) {
 }  // namespace
 
 struct Gather::Lane {
-  explicit Lane(const Program& program) : runner(program) {}
+  explicit Lane(const RowProgram& program) : runner(program) {}
 
   BlockRunner runner;
   Array<std::uint8_t> found;
@@ -50,7 +50,8 @@ Gather::~Gather() = default;
 bool Gather::is_cheaper(std::uint64_t other, const ActiveSet* senders, const ActiveSet* receivers) {
   const Side& side = hop_.sides[plan_.receiver];
   const std::uint64_t nodes = side.nodes(receivers);
-  std::uint64_t edges = side.edges() / std::max<std::uint64_t>(side.nodes(nullptr) / std::max<std::uint64_t>(nodes, 1), 1);
+  std::uint64_t edges =
+      side.edges() / std::max<std::uint64_t>(side.nodes(nullptr) / std::max<std::uint64_t>(nodes, 1), 1);
   std::uint64_t cost = 2 * nodes;
   if (channels_.empty()) {
     // A receiver stops at its first sender. With a condition, fewer receivers are left with each run.
@@ -106,10 +107,10 @@ void Gather::mark_senders(ActiveSet* senders) {
   side.pin(AdjacencyPart::Offsets);
   scan_.plan(side.tables(), senders, side.nodes(senders));
   const Marker marker(hop_.matched[1 - plan_.receiver], scan_);
-  superstep_.run({.morsels = scan_.morsels(), .work = side.nodes(senders)},
-                 [&](std::size_t morsel, unsigned /*lane*/, Effects& effects) {
-                   scan_.run(morsel, [&](const NodeBatch& nodes) { marker.mark(nodes, side.with_edges(nodes), effects); });
-                 });
+  superstep_.run({.morsels = scan_.morsels(), .work = side.nodes(senders)}, [&](std::size_t morsel, unsigned /*lane*/,
+                                                                                Effects& effects) {
+    scan_.run(morsel, [&](const NodeBatch& nodes) { marker.mark(nodes, side.with_edges(nodes), effects); });
+  });
   marker.finish();
 }
 
@@ -122,22 +123,24 @@ std::uint64_t Gather::pull(Lane& lane, const NodeBatch& nodes, const ActiveSet* 
     for (std::size_t index = 0; index < links.size(); ++index) {
       const Link& link = links[index];
       if (link.near != nodes.table) continue;
-      edges += pull_edges({.nodes = nodes,
-                           .link = link,
-                           .senders = senders != nullptr ? senders->bits() + (link.far_first / 64) : nullptr,
-                           .sent = sent != nullptr ? sent + link.far_first : nullptr,
-                           .weighting = message.weighting,
-                           .weights = message.weight ? channel->weights[index] : nullptr,
-                           .results = results,
-                           .found = lane.found.data()},
-                          channel != nullptr ? channel->reduction : Reduction::Any, message.whole && message.is_float());
+      edges +=
+          pull_edges({.nodes = nodes,
+                      .link = link,
+                      .senders = senders != nullptr ? senders->bits() + (link.far_first / 64) : nullptr,
+                      .sent = sent != nullptr ? sent + link.far_first : nullptr,
+                      .weighting = message.weighting,
+                      .weights = message.weight ? channel->weights[index] : nullptr,
+                      .results = results,
+                      .found = lane.found.data()},
+                     channel != nullptr ? channel->reduction : Reduction::Any, message.whole && message.is_float());
     }
   };
   if (channels_.empty()) pull_links(nullptr, {}, nullptr);
   for (SourceId index = 0; index < channels_.size(); ++index) {
     const GatherPlan::Reduced& reduced = plan_.reduced[index];
     const MutableVectorPtr results = make_flat(reduced.column->type, nodes.size);
-    std::fill_n(results->data<Word>(), nodes.size, identity_of(reduced.reduction, results->type.id() == TypeId::Float64));
+    std::fill_n(results->data<Word>(), nodes.size,
+                identity_of(reduced.reduction, results->type.id() == TypeId::Float64));
     pull_links(&channels_[index], reduced.message, results->data<Word>());
     lane.runner.frame.provide(index, results);
   }
@@ -175,7 +178,8 @@ bool Gather::run(ActiveSet* senders, ActiveSet* receivers, bool is_last) {
       own.runner.run(rows, effects);
     });
   };
-  superstep_.run({.morsels = scan_.morsels(), .work = work, .in_waves = false, .is_last = is_last}, std::cref(run_morsel));
+  superstep_.run({.morsels = scan_.morsels(), .work = work, .in_waves = false, .is_last = is_last},
+                 std::cref(run_morsel));
   marker.finish();
   if (before_) edges_read_ = edges_read / 2;
   return true;

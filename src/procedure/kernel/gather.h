@@ -41,7 +41,7 @@ class Gather {
   Superstep& superstep_;
   OneHop& hop_;
   GatherPlan plan_;
-  Program program_;
+  RowProgram program_;
   std::optional<FormulaId> before_;
   std::optional<FormulaId> after_;
   std::deque<Channel> channels_;

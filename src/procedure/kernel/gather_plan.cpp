@@ -33,8 +33,8 @@ class Planner {
   }
 
  private:
-  /// The reduction by which comparisons have chosen among a receiver's edges, if they have. Its edge is among the chosen
-  /// whenever any is, but nothing is known of the others.
+  /// The reduction by which comparisons have chosen among a receiver's edges, if they have. Its edge is among the
+  /// chosen whenever any is, but nothing is known of the others.
   using Chosen = std::optional<std::size_t>;
 
   [[nodiscard]] bool is_of_receiver(const Expr& expr) const { return hop_.is_of(expr, plan_.receiver); }
@@ -45,9 +45,10 @@ class Planner {
       if (known.reduction == reduction && (!message.whole || same_expr(*known.message.whole, *message.whole))) return i;
     }
     const auto slot = static_cast<Slot>(std::numeric_limits<Slot>::max() - 1 - plan_.reduced.size());
-    plan_.reduced.push_back({.reduction = reduction,
-                             .message = message,
-                             .column = make_column(slot, message.whole ? message.whole->type : TypeId::Int64, "reduced")});
+    plan_.reduced.push_back(
+        {.reduction = reduction,
+         .message = message,
+         .column = make_column(slot, message.whole ? message.whole->type : TypeId::Int64, "reduced")});
     return plan_.reduced.size() - 1;
   }
 

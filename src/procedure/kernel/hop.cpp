@@ -69,7 +69,8 @@ Block inline_locals(const Block& block) {
       bool is_read_as_it_is = true;
       for_each_expr(block, [&](const ExprPtr& expr) {
         walk(*expr, [&](const Expr& part) {
-          is_read_as_it_is &= part.kind != ExprKind::Column || part.index != statement.target || part.type == value.type;
+          is_read_as_it_is &=
+              part.kind != ExprKind::Column || part.index != statement.target || part.type == value.type;
         });
       });
       if (is_read_as_it_is && size_of(value) <= largest && is_deterministic(value) &&

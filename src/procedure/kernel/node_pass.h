@@ -17,7 +17,7 @@ class NodePass {
  private:
   Superstep& superstep_;
   TableSet tables_;
-  Program program_;
+  RowProgram program_;
   std::optional<FormulaId> condition_;
   AggregatorIds read_;
   AggregatorIds frozen_;  ///< Those that change at once, and are also read through NODE(x).

@@ -20,7 +20,7 @@ class NodeValues {
 
  private:
   Superstep& superstep_;
-  Program program_;
+  RowProgram program_;
   FormulaId formula_;
   Type type_;
   bool fallible_;

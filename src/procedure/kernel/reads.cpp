@@ -42,7 +42,8 @@ ExprPtr as_node(ExprPtr node, bool or_id, std::optional<Span> span) {
   if (id == TypeId::Null) return make_null(TypeId::Node);
   if (id != TypeId::Any) {
     throw Error(status::invalid_value_type,
-                fmt::format("expected a node{}, found {}", or_id ? " or its number" : "", node->type.to_string()), span);
+                fmt::format("expected a node{}, found {}", or_id ? " or its number" : "", node->type.to_string()),
+                span);
   }
   const Type type = or_id ? TypeId::Int64 : TypeId::Node;
   KernelPtr kernel = make_value_kernel(type, {.fallible = true}, [or_id](std::span<const Value> values) -> Value {

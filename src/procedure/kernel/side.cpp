@@ -22,10 +22,12 @@ Side::Side(Variables& variables, const MatchStep& step, End end) : topology_(var
   const GraphSchema& schema = variables.environment.graph.schema();
   for (const StepArc& arc : step.arcs) {
     const EdgeTable& table = schema.edges[arc.table];
-    const Direction way = (arc.direction == Direction::Forward) == (end == 0) ? Direction::Forward : Direction::Backward;
+    const Direction way =
+        (arc.direction == Direction::Forward) == (end == 0) ? Direction::Forward : Direction::Backward;
     const TableId near = table.from(way);
     const TableId far = table.to(way);
-    if (table.rows == 0 || !contains(step.nodes[end].tables, near) || !contains(step.nodes[1 - end].tables, far)) continue;
+    if (table.rows == 0 || !contains(step.nodes[end].tables, near) || !contains(step.nodes[1 - end].tables, far))
+      continue;
     links_.push_back({.edges = arc.table,
                       .direction = way,
                       .near = near,

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "procedure/kernel/node_scan.h"
-#include "procedure/kernel/program.h"
+#include "procedure/kernel/row_program.h"
 
 namespace sheaf::procedure {
 

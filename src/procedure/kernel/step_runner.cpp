@@ -44,21 +44,26 @@ class ChunkPass {
         rows += coming->size;
         for (Row begin = 0; begin < coming->size; begin += batches.back().size) {
           Chunk& batch = batches.emplace_back(Chunk{.size = std::min(batch_size, coming->size - begin)});
-          for (const VectorPtr& column : coming->columns) batch.columns.push_back(make_slice(column, begin, batch.size));
+          for (const VectorPtr& column : coming->columns)
+            batch.columns.push_back(make_slice(column, begin, batch.size));
         }
       }
-      superstep_.run(
-          {.morsels = batches.size(), .work = 4 * rows, .read = read_, .continues = coming.has_value(), .is_last = is_last},
-          [&](std::size_t morsel, unsigned lane, Effects& effects) {
-            run_batch(runners_.get(lane, program_), batches[morsel], effects);
-          });
+      superstep_.run({.morsels = batches.size(),
+                      .work = 4 * rows,
+                      .read = read_,
+                      .continues = coming.has_value(),
+                      .is_last = is_last},
+                     [&](std::size_t morsel, unsigned lane, Effects& effects) {
+                       run_batch(runners_.get(lane, program_), batches[morsel], effects);
+                     });
     }
   }
 
  private:
   void run_batch(BlockRunner& runner, const Chunk& batch, Effects& effects) const {
     runner.frame.start(batch.size);
-    for (SourceId column = 0; column < batch.columns.size(); ++column) runner.frame.provide(column, batch.columns[column]);
+    for (SourceId column = 0; column < batch.columns.size(); ++column)
+      runner.frame.provide(column, batch.columns[column]);
     const Selection all = Selection::all(batch.size);
     const Selection rows = condition_ ? runner.frame.select(*condition_, all) : all;
     for (const auto& [column, set] : matched_) {
@@ -70,7 +75,7 @@ class ChunkPass {
   }
 
   Superstep& superstep_;
-  Program program_;
+  RowProgram program_;
   std::optional<FormulaId> condition_;
   AggregatorIds read_;
   std::vector<std::pair<std::size_t, ActiveSet*>> matched_;

@@ -39,7 +39,8 @@ class Share {
     } else {
       pick([&](std::size_t i) { std::copy_n(all.words + (i * width), width, words + (count * width)); });
     }
-    return {.cells = {.list = cells}, .words = all.constant ? all.words : words, .count = count, .constant = all.constant};
+    return {
+        .cells = {.list = cells}, .words = all.constant ? all.words : words, .count = count, .constant = all.constant};
   }
 
  private:
@@ -99,8 +100,9 @@ void Superstep::apply(std::span<Effects> wave, const Pass& pass, bool is_final, 
   for (Effects& effects : wave) {
     for (const Effects::Change& change : effects.changes()) {
       const bool per_node = variables_.aggregator(change.aggregator).per_node;
-      const bool is_read_later = per_node ? !is_final && std::ranges::contains(pass.read, change.aggregator)
-                                          : !(is_final && pass.is_last) && std::ranges::contains(read_, change.aggregator);
+      const bool is_read_later = per_node
+                                     ? !is_final && std::ranges::contains(pass.read, change.aggregator)
+                                     : !(is_final && pass.is_last) && std::ranges::contains(read_, change.aggregator);
       is_read_later ? freeze(change.aggregator) : note_changed(change.aggregator);
       if (per_node) node_updates += change.count;
     }

@@ -77,7 +77,8 @@ std::function<VectorPtr(const KernelCall&)> reader_of(Variables& variables, cons
         if (!read.per_node) return read_global(variable, read.kind, call);
         return read_nodes(topology, call, type, span, [&](Cells cells, const Selection& rows) {
           const Aggregator& states = at_once ? *variable.current : variable.visible();
-          return states.read(read.kind, cells, call.arguments.size() > 1 ? call.arguments[1] : nullptr, rows, call.size);
+          return states.read(read.kind, cells, call.arguments.size() > 1 ? call.arguments[1] : nullptr, rows,
+                             call.size);
         });
       };
   }

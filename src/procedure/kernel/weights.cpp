@@ -36,13 +36,15 @@ const EdgeWeights* find_weights(const Variables& variables, const Link& link, co
 
 class Edges final : public Inputs {
  public:
-  Edges(const Environment& environment, const Link& link, Row begin, Row end) : ids_(make_flat(TypeId::Edge, end - begin)) {
+  Edges(const Environment& environment, const Link& link, Row begin, Row end)
+      : ids_(make_flat(TypeId::Edge, end - begin)) {
     size = end - begin;
     parameters = environment.parameters;
     graph = &environment.graph;
     now = environment.now;
     auto* out = ids_->data<ElementId>();
-    for (Row position = begin; position < end; ++position) *out++ = element_id(link.edges, link.adjacency.edge(position));
+    for (Row position = begin; position < end; ++position)
+      *out++ = element_id(link.edges, link.adjacency.edge(position));
   }
   [[nodiscard]] VectorPtr column(Slot /*slot*/, const Selection& /*rows*/) const override { return ids_; }
 

@@ -1,38 +1,38 @@
-#include "procedure/kernel/program.h"
+#include "procedure/kernel/row_program.h"
 
 #include <algorithm>
 
 namespace sheaf::procedure {
 
-Program::Program(Variables& variables, Layout layout) : variables_(variables), layout_(std::move(layout)) {
+RowProgram::RowProgram(Variables& variables, Layout layout) : variables_(variables), layout_(std::move(layout)) {
   for (const Slot slot : layout_.given) slots_.emplace_back(slot, add_source({}));
 }
 
-SourceId Program::add_source(Source source) {
+SourceId RowProgram::add_source(Source source) {
   sources_.push_back(std::move(source));
   return static_cast<SourceId>(sources_.size() - 1);
 }
 
-SourceId Program::add_stand_in(const ExprPtr& expr) {
+SourceId RowProgram::add_stand_in(const ExprPtr& expr) {
   const FormulaId formula = add_formula(expr);
   stand_ins_.push_back(add_source({.type = expr->type, .written = expr, .formula = formula}));
   return stand_ins_.back();
 }
 
-FormulaId Program::add_formula(const ExprPtr& expr, bool hoists) {
+FormulaId RowProgram::add_formula(const ExprPtr& expr, bool hoists) {
   ExprPtr formula = translate(expr, hoists);
   formulas_.push_back(std::move(formula));
   return static_cast<FormulaId>(formulas_.size() - 1);
 }
 
-std::optional<End> Program::end_of(const ExprPtr& expr) const {
+std::optional<End> RowProgram::end_of(const ExprPtr& expr) const {
   for (const End end : {0U, 1U}) {
     if (layout_.ends[end] && is_column(expr, *layout_.ends[end])) return end;
   }
   return std::nullopt;
 }
 
-SourceId Program::source_of_slot(Slot slot, const Type& type) {
+SourceId RowProgram::source_of_slot(Slot slot, const Type& type) {
   const auto known = std::ranges::find(slots_, slot, &std::pair<Slot, SourceId>::first);
   if (known != slots_.end()) return known->second;
   Source source{.kind = Source::Kind::Local, .type = type};
@@ -47,7 +47,7 @@ SourceId Program::source_of_slot(Slot slot, const Type& type) {
   return slots_.back().second;
 }
 
-std::optional<SourceId> Program::find_source(const ExprPtr& expr, bool hoists) {
+std::optional<SourceId> RowProgram::find_source(const ExprPtr& expr, bool hoists) {
   if (expr->kind == ExprKind::Column) return source_of_slot(expr->index, expr->type);
   if (expr->arguments.empty()) return std::nullopt;
   if (hoists || !layout_.hoists) {
@@ -84,7 +84,7 @@ std::optional<SourceId> Program::find_source(const ExprPtr& expr, bool hoists) {
                      .formula = formula});
 }
 
-ExprPtr Program::translate(const ExprPtr& expr, bool hoists) {
+ExprPtr RowProgram::translate(const ExprPtr& expr, bool hoists) {
   return rewrite(expr, [&](const ExprPtr& part) -> ExprPtr {
     if (const std::optional<SourceId> source = find_source(part, hoists)) {
       return make_column(*source, part->type, part->name);
@@ -98,7 +98,7 @@ ExprPtr Program::translate(const ExprPtr& expr, bool hoists) {
   });
 }
 
-std::vector<Instruction> Program::compile(const Block& block) {
+std::vector<Instruction> RowProgram::compile(const Block& block) {
   std::vector<Instruction> instructions;
   for (const BlockStatement& statement : block) {
     Instruction instruction{

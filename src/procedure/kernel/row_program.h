@@ -60,9 +60,9 @@ struct Instruction {
 
 /// Expressions and a block, tied to a run. Reads of the pattern's own nodes are columns, which come straight from the
 /// aggregators' arrays.
-class Program {
+class RowProgram {
  public:
-  Program(Variables& variables, Layout layout);
+  RowProgram(Variables& variables, Layout layout);
 
   /// From now on, formulas take `expr` from a column where the rows come with one.
   SourceId add_stand_in(const ExprPtr& expr);
