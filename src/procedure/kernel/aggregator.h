@@ -27,6 +27,9 @@ class Aggregator {
   [[nodiscard]] virtual VectorPtr read(ReadKind kind, Cells cells, const VectorPtr& key, const Selection& rows,
                                        Row size) const = 0;
 
+  /// Whether it is known that no cell has taken an entry yet.
+  [[nodiscard]] virtual bool is_untouched() const { return false; }
+
   // Only for plain aggregators.
 
   virtual void assign(const Updates& /*updates*/) { fail_internally("only a plain aggregator is assigned"); }

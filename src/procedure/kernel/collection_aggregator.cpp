@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <numeric>
+#include <atomic>
 
 #include "function/interruption.h"
 #include "function/list_rows.h"
@@ -60,7 +60,10 @@ class CollectionAggregator final : public Aggregator {
 
   [[nodiscard]] bool needs_settling() const override { return codec_.type().kind != AggregatorKind::List; }
 
+  [[nodiscard]] bool is_untouched() const override { return !touched_; }
+
   void combine(const Updates& updates) override {
+    std::atomic_ref(touched_).store(true, std::memory_order_relaxed);
     if (!needs_settling()) return append(updates);
     constexpr std::size_t least_unsettled = 32;
     const std::size_t given_width = codec_.width();
@@ -384,6 +387,7 @@ class CollectionAggregator final : public Aggregator {
   std::size_t start_;  ///< Of what follows the key.
   std::size_t width_;
   Word (*fold_)(Word, Word) = nullptr;
+  bool touched_ = false;
   Array<Array<Word>> cells_;
   Array<Row> settled_;
 };

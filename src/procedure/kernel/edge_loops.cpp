@@ -266,6 +266,22 @@ void make_messages(const Push& push, Row count, bool is_float, Word* messages) {
   });
 }
 
+void list_messages(const Pull& pull, Word* elements) {
+  const Row* neighbors = pull.link.adjacency.neighbors;
+  const bool takes_all = pull.senders == nullptr && !pull.link.skips_loops;
+  const Eligible eligible(pull, pull.link.skips_loops);
+  for_each_list(pull,
+                [=, sent = pull.sent, places = pull.results](Row row, Row node, std::size_t begin, std::size_t end) {
+                  Word* out = elements + places[row];
+                  for (std::size_t position = begin; position < end; ++position) {
+                    const Row far = neighbors[position];
+                    if (takes_all || eligible(node, far) != 0) *out++ = load_word<Word>(sent, far);
+                  }
+                  places[row] = out - elements;
+                  return 0;
+                });
+}
+
 Word identity_of(Reduction reduction, bool is_float) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (reduction == Reduction::Min || reduction == Reduction::LeastId) {

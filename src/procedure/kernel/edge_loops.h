@@ -41,7 +41,7 @@ Row push_edges(Push& push, Row room);
 /// The messages of the edges that were listed last.
 void make_messages(const Push& push, Row count, bool is_float, Word* messages);
 
-enum class Reduction : std::uint8_t { Any, Count, Sum, Min, Max, LeastId, GreatestId };
+enum class Reduction : std::uint8_t { Any, Count, Sum, Min, Max, List, LeastId, GreatestId };
 
 /// Combines what comes over the edges of each of some nodes.
 struct Pull {
@@ -60,5 +60,9 @@ struct Pull {
 Word identity_of(Reduction reduction, bool is_float);
 /// Gives about how many edges it has read. `Any` has no results, and the ids are for all nodes only.
 std::uint64_t pull_edges(const Pull& pull, Reduction reduction, bool is_float);
+
+/// Writes each node's messages, which are not weighted, to `elements` from the place in its result on, and moves that
+/// on.
+void list_messages(const Pull& pull, Word* elements);
 
 }  // namespace sheaf::procedure

@@ -23,6 +23,7 @@ EdgePass::EdgePass(Superstep& superstep, const MatchStep& step, std::array<Activ
   if (variables.allows(Switch::FusedGather) && variables.allows(Switch::PullFrontiers)) {
     std::optional<GatherPlan> plan = plan_gather(variables, hop_, receiver);
     if (!plan) plan = plan_gather(variables, hop_, 1 - receiver);
+    if (!plan && step.per_node.size() == 1) plan = plan_listing(variables, hop_, step.per_node[0]);
     if (plan) gather_.emplace(superstep, hop_, std::move(*plan));
   }
 
@@ -69,12 +70,12 @@ bool EdgePass::narrow(End end, Candidates& candidates) {
   return candidates.narrowed = true;
 }
 
-void EdgePass::run(bool is_last) {
-  if (hop_.sides[0].links().empty()) return;
+bool EdgePass::run(bool is_last) {
+  if (hop_.sides[0].links().empty()) return false;
   std::array<Candidates, 2> candidates;
   for (const End end : {0U, 1U}) {
     ActiveSet* frontier = hop_.frontiers[end];
-    if (frontier != nullptr && frontier->size() == 0) return;
+    if (frontier != nullptr && frontier->size() == 0) return false;
     if (frontier != nullptr && !holds_all(superstep_.variables().topology, hop_.sides[end].tables(), *frontier)) {
       candidates[end].among = frontier;
     }
@@ -84,7 +85,7 @@ void EdgePass::run(bool is_last) {
   Candidates& drivers = candidates[start];
   narrow(start, drivers);
   Side& side = hop_.sides[start];
-  if (side.nodes(drivers.among) == 0) return;
+  if (side.nodes(drivers.among) == 0) return false;
   const std::uint64_t edges = side.edges_of(drivers.among);
   if (gather_) {
     const End receiver = gather_->receiver();
@@ -94,11 +95,12 @@ void EdgePass::run(bool is_last) {
     const std::uint64_t narrowing = senders.narrowed ? 0 : hop_.sides[1 - receiver].nodes(senders.among);
     if (gather_->is_cheaper(pushing - std::min(pushing, narrowing), senders.among, candidates[receiver].among) &&
         narrow(1 - receiver, senders) && gather_->run(senders.among, candidates[receiver].among, is_last)) {
-      return;
+      return gather_->runs_per_node();
     }
   }
   if (!expansions_[start]) expansions_[start].emplace(superstep_, hop_, start);
   expansions_[start]->run(drivers.among, drivers.narrowed, edges, is_last);
+  return false;
 }
 
 }  // namespace sheaf::procedure

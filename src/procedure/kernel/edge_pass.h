@@ -12,7 +12,8 @@ class EdgePass {
   /// `matched` has the sets that gain the nodes at each end of the matches, or null.
   EdgePass(Superstep& superstep, const MatchStep& step, std::array<ActiveSet*, 2> matched);
 
-  void run(bool is_last);
+  /// Gives whether it has run the step's PER NODE blocks too.
+  bool run(bool is_last);
 
  private:
   /// The nodes that one end may have in this run.

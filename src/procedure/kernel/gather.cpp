@@ -1,5 +1,7 @@
 #include "procedure/kernel/gather.h"
 
+#include "function/list_rows.h"
+
 namespace sheaf::procedure {
 namespace {
 
@@ -7,11 +9,27 @@ Layout layout_of(const OneHop& hop, const GatherPlan& plan) {
   Layout layout{.owner = plan.receiver};
   layout.ends[plan.receiver] = hop.ends[plan.receiver];
   for (const GatherPlan::Reduced& reduced : plan.reduced) layout.given.push_back(reduced.column->index);
+  layout.sees_own_changes = plan.list.has_value();
+  if (plan.list) return layout;
   // A receiver's conditions come before its changes, so only what they read of other nodes must stay as it is.
   add_aggregators_read(plan.before, layout.held_back, hop.ends[plan.receiver]);
   add_aggregators_read(plan.after, layout.held_back, hop.ends[plan.receiver]);
   add_aggregators_read(plan.block, layout.held_back);
   return layout;
+}
+
+/// Lists with room for their elements. Each of `sizes` becomes the place of its list's first.
+MutableVectorPtr lay_out_lists(const Type& type, Word* sizes, Row count) {
+  const MutableVectorPtr lists = make_flat(type, count);
+  auto* refs = lists->data<ListRef>();
+  Word total = 0;
+  for (Row row = 0; row < count; ++row) {
+    refs[row] = {.offset = static_cast<Row>(total), .size = static_cast<Row>(sizes[row])};
+    total += std::exchange(sizes[row], total);
+  }
+  require_list_room(total);
+  lists->children.push_back(make_flat(type.element(), static_cast<Row>(total)));
+  return lists;
 }
 
 }  // namespace
@@ -77,6 +95,7 @@ bool Gather::prepare(Channel& channel, const GatherPlan::Reduced& reduced, Activ
   channel.reduction = reduced.reduction;
   if (!channel.sent) return true;
   const End sender = 1 - plan_.receiver;
+  if (reduced.reduction == Reduction::List) return channel.sent->compute(hop_.sides[sender], senders, std::nullopt);
   if (senders == nullptr && reduced.reduction != Reduction::Sum &&
       read_of_column(message.whole, ReadKind::NodeId, hop_.ends[sender]) != nullptr) {
     channel.reduction = reduced.reduction == Reduction::Min ? Reduction::LeastId : Reduction::GreatestId;
@@ -117,37 +136,51 @@ void Gather::mark_senders(ActiveSet* senders) {
 std::uint64_t Gather::pull(Lane& lane, const NodeBatch& nodes, const ActiveSet* senders) const {
   const std::span<const Link> links = hop_.sides[plan_.receiver].links();
   lane.found.assign(nodes.size + Buffer::padding, 0);
-  std::uint64_t edges = 0;
-  const auto pull_links = [&](const Channel* channel, const Message& message, Word* results) {
+  // `channel` is null if there is none.
+  const auto for_each_link = [&](const Channel* channel, Weighting weighting, Word* results, auto visit) {
     const Word* sent = channel != nullptr && channel->sent ? channel->sent->by_cell().as<Word>() : nullptr;
     for (std::size_t index = 0; index < links.size(); ++index) {
       const Link& link = links[index];
       if (link.near != nodes.table) continue;
-      edges +=
-          pull_edges({.nodes = nodes,
-                      .link = link,
-                      .senders = senders != nullptr ? senders->bits() + (link.far_first / 64) : nullptr,
-                      .sent = sent != nullptr ? sent + link.far_first : nullptr,
-                      .weighting = message.weighting,
-                      .weights = message.weight ? channel->weights[index] : nullptr,
-                      .results = results,
-                      .found = lane.found.data()},
-                     channel != nullptr ? channel->reduction : Reduction::Any, message.whole && message.is_float());
+      visit(Pull{.nodes = nodes,
+                 .link = link,
+                 .senders = senders != nullptr ? senders->bits() + (link.far_first / 64) : nullptr,
+                 .sent = sent != nullptr ? sent + link.far_first : nullptr,
+                 .weighting = weighting,
+                 .weights = weighting != Weighting::None ? channel->weights[index] : nullptr,
+                 .results = results,
+                 .found = lane.found.data()});
     }
   };
-  if (channels_.empty()) pull_links(nullptr, {}, nullptr);
+  std::uint64_t edges = 0;
+  if (channels_.empty()) {
+    for_each_link(nullptr, Weighting::None, nullptr,
+                  [&](const Pull& each) { edges += pull_edges(each, Reduction::Any, false); });
+  }
   for (SourceId index = 0; index < channels_.size(); ++index) {
     const GatherPlan::Reduced& reduced = plan_.reduced[index];
-    const MutableVectorPtr results = make_flat(reduced.column->type, nodes.size);
-    std::fill_n(results->data<Word>(), nodes.size,
-                identity_of(reduced.reduction, results->type.id() == TypeId::Float64));
-    pull_links(&channels_[index], reduced.message, results->data<Word>());
-    lane.runner.frame.provide(index, results);
+    const Channel& channel = channels_[index];
+    const bool is_float = reduced.column->type.id() == TypeId::Float64;
+    const bool lists = channel.reduction == Reduction::List;
+    const MutableVectorPtr results = make_flat(lists ? TypeId::Int64 : reduced.column->type, nodes.size);
+    std::fill_n(results->data<Word>(), nodes.size, identity_of(channel.reduction, is_float));
+    for_each_link(&channel, reduced.message.weighting, results->data<Word>(), [&](const Pull& each) {
+      edges += pull_edges(each, lists ? Reduction::Count : channel.reduction, is_float);
+    });
+    if (!lists) {
+      lane.runner.frame.provide(index, results);
+      continue;
+    }
+    const MutableVectorPtr listed = lay_out_lists(reduced.column->type, results->data<Word>(), nodes.size);
+    for_each_link(&channel, Weighting::None, results->data<Word>(),
+                  [&](const Pull& each) { list_messages(each, listed->children[0]->values.as<Word>()); });
+    lane.runner.frame.provide(index, listed);
   }
   return edges;
 }
 
 bool Gather::run(ActiveSet* senders, ActiveSet* receivers, bool is_last) {
+  if (plan_.list && !superstep_.variables().aggregator(*plan_.list).current->is_untouched()) return false;
   Side& side = hop_.sides[plan_.receiver];
   const bool only_counts = senders == nullptr && std::ranges::none_of(side.links(), &Link::skips_loops) &&
                            std::ranges::none_of(channels_, [](const Channel& each) { return each.sent.has_value(); });
@@ -178,7 +211,7 @@ bool Gather::run(ActiveSet* senders, ActiveSet* receivers, bool is_last) {
       own.runner.run(rows, effects);
     });
   };
-  superstep_.run({.morsels = scan_.morsels(), .work = work, .in_waves = false, .is_last = is_last},
+  superstep_.run({.morsels = scan_.morsels(), .work = work, .in_waves = false, .is_last = is_last || runs_per_node()},
                  std::cref(run_morsel));
   marker.finish();
   if (before_) edges_read_ = edges_read / 2;

@@ -17,6 +17,8 @@ class Gather {
   Gather& operator=(const Gather&) = delete;
 
   [[nodiscard]] End receiver() const { return plan_.receiver; }
+  /// Whether a run does the step's PER NODE too.
+  [[nodiscard]] bool runs_per_node() const { return plan_.list.has_value(); }
 
   /// Whether a run should cost less than `other`, which is in edges that a typed loop reads. If not, it takes it that
   /// the other way is taken. Either set may be null for all nodes.

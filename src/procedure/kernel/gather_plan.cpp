@@ -117,6 +117,46 @@ class Planner {
 
 }  // namespace
 
+std::optional<GatherPlan> plan_listing(Variables& variables, const OneHop& hop, const PerNode& per_node) {
+  const Slot node = per_node.node;
+  const End receiver = node == hop.ends[0] ? 0 : 1;
+  if (hop.block.size() != 1 || per_node.block.empty() || hop.matched[1 - receiver] != nullptr) return std::nullopt;
+  const BlockStatement& fill = hop.block[0];
+  const BlockStatement& clear = per_node.block.back();
+  if (fill.action != Action::Combine || clear.action != Action::Clear || fill.target != clear.target ||
+      !is_column(fill.node, node)) {
+    return std::nullopt;
+  }
+  const AggregatorType& type = variables.aggregator(fill.target).type();
+  const std::optional<Message> message = as_message(fill.values[0], hop, 1 - receiver);
+  const auto is_of_sender = [&](const ExprPtr& conjunct) { return hop.uses(*conjunct) == uses_end(1 - receiver); };
+  if (type.kind != AggregatorKind::List || !message || message->weight ||
+      type.element.id() != message->whole->type.id() || !std::ranges::all_of(hop.conjuncts, is_of_sender)) {
+    return std::nullopt;
+  }
+
+  const ExprPtr column = make_column(std::numeric_limits<Slot>::max() - 1, type.result_type(), "listed");
+  GatherPlan plan{.receiver = receiver,
+                  .reduced = {{.reduction = Reduction::List, .message = *message, .column = column}},
+                  .block = {per_node.block.begin(), per_node.block.end() - 1},
+                  .list = fill.target};
+  rewrite_block(plan.block, [&](const ExprPtr& part) {
+    const Read* read = read_of_column(part, ReadKind::Aggregator, node);
+    return read != nullptr && read->variable == fill.target ? column : nullptr;
+  });
+  // The block must not otherwise touch the list, nor see the other nodes as they change.
+  AggregatorIds read;
+  AggregatorIds read_of_others;
+  add_aggregators_read(plan.block, read);
+  add_aggregators_read(plan.block, read_of_others, node);
+  bool fits = !std::ranges::contains(read, fill.target);
+  for_each_statement(plan.block, [&](const BlockStatement& statement) {
+    fits = fits && !(changes_node(statement) &&
+                     (statement.target == fill.target || std::ranges::contains(read_of_others, statement.target)));
+  });
+  return fits ? std::optional(std::move(plan)) : std::nullopt;
+}
+
 std::optional<GatherPlan> plan_gather(Variables& variables, const OneHop& hop, End receiver) {
   return Planner(variables, hop, receiver).plan();
 }

@@ -22,9 +22,15 @@ struct GatherPlan {
   ExprPtr before;
   ExprPtr after;
   Block block;
+  /// Of `plan_listing`. The block is then that of PER NODE.
+  std::optional<AggregatorId> list;
 };
 
 /// Nothing if the step cannot be restated so.
 std::optional<GatherPlan> plan_gather(Variables& variables, const OneHop& hop, End receiver);
+
+/// For a step whose PER PATH only fills a list that its one PER NODE reads and then clears. While the lists are empty
+/// before the step, they need never be stored: a batch of them is gathered, and the block runs on it at once.
+std::optional<GatherPlan> plan_listing(Variables& variables, const OneHop& hop, const PerNode& per_node);
 
 }  // namespace sheaf::procedure

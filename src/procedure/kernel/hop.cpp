@@ -16,17 +16,10 @@ std::size_t size_of(const Expr& expr) {
 using Substitutes = std::map<Slot, ExprPtr>;
 
 void substitute(BlockStatement& statement, const Substitutes& substitutes) {
-  const auto replace = [&](ExprPtr& expr) {
-    expr = rewrite(expr, [&](const ExprPtr& part) {
-      const auto found = part->kind == ExprKind::Column ? substitutes.find(part->index) : substitutes.end();
-      return found != substitutes.end() && found->second->type == part->type ? found->second : nullptr;
-    });
-  };
-  if (statement.node) replace(statement.node);
-  for (ExprPtr& value : statement.values) replace(value);
-  for (Block& inner : statement.blocks) {
-    for (BlockStatement& each : inner) substitute(each, substitutes);
-  }
+  rewrite_block({&statement, 1}, [&](const ExprPtr& part) {
+    const auto found = part->kind == ExprKind::Column ? substitutes.find(part->index) : substitutes.end();
+    return found != substitutes.end() ? found->second : nullptr;
+  });
 }
 
 ExprPtr as_type_of(const ExprPtr& operand, const Expr& result) {

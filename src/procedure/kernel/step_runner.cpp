@@ -114,14 +114,15 @@ class StepRunner::Parts {
     check(chunks_.has_value() == (next != nullptr), "a step has a pattern or takes matches, and not both");
     for (auto& [slot, set] : matched_) set.clear();
     const bool is_last = per_node_.empty();
+    bool is_done = false;
     if (chunks_) {
       chunks_->run(*next, is_last);
     } else if (edges_) {
-      edges_->run(is_last);
+      is_done = edges_->run(is_last);
     } else {
       nodes_->run(frontier_, matched(0), is_last);
     }
-    for (std::size_t i = 0; i < per_node_.size(); ++i) {
+    for (std::size_t i = 0; i < per_node_.size() && !is_done; ++i) {
       node_passes_[i].run(&matched_.at(per_node_[i].node), nullptr, i + 1 == per_node_.size());
     }
     update_sets();

@@ -18,6 +18,14 @@ void for_each_expr(const Block& block, const std::function<void(const ExprPtr&)>
   });
 }
 
+void rewrite_block(std::span<BlockStatement> block, const std::function<ExprPtr(const ExprPtr&)>& replace) {
+  for (BlockStatement& statement : block) {
+    if (statement.node) statement.node = rewrite(statement.node, replace);
+    for (ExprPtr& value : statement.values) value = rewrite(value, replace);
+    for (Block& inner : statement.blocks) rewrite_block(inner, replace);
+  }
+}
+
 std::vector<ExprPtr> conjuncts_of(const ExprPtr& condition) {
   if (!condition || (condition->kind == ExprKind::Constant && condition->value == Value(true))) return {};
   return condition->kind == ExprKind::And ? condition->arguments : std::vector{condition};

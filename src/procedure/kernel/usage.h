@@ -16,6 +16,9 @@ using AggregatorIds = std::vector<AggregatorId>;
 void for_each_statement(const Block& block, const std::function<void(const BlockStatement&)>& visit);
 void for_each_expr(const Block& block, const std::function<void(const ExprPtr&)>& visit);
 
+/// Applies `rewrite` to each expression.
+void rewrite_block(std::span<BlockStatement> block, const std::function<ExprPtr(const ExprPtr&)>& replace);
+
 /// None for null.
 std::vector<ExprPtr> conjuncts_of(const ExprPtr& condition);
 /// Null for none.

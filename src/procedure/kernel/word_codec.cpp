@@ -1,5 +1,7 @@
 #include "procedure/kernel/word_codec.h"
 
+#include <algorithm>
+
 #include "vector/builder.h"
 
 namespace sheaf::procedure {
