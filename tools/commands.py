@@ -16,6 +16,8 @@ from toolchain import ROOT
 
 JOBS = os.environ.get("SHEAF_JOBS") or str(len(os.sched_getaffinity(0)))
 CMAKE_FOLDERS = ("fuzz", "include", "src", "tests")
+# All that Python code imports or starts.
+PYTHON_TARGETS = ("shell", "sheafdb", "server", "sheaf_flight", "sheafdb_flight")
 
 Arguments = Sequence[str]
 
@@ -84,7 +86,7 @@ def build(targets: Arguments) -> None:
 
 def test(pytest_arguments: Arguments) -> None:
     """[PYTEST_ARG...]  build and run all tests; with arguments, only pytest"""
-    directory = compile_targets(["shell", "sheafdb"] if pytest_arguments else [])
+    directory = compile_targets(PYTHON_TARGETS if pytest_arguments else [])
     if not pytest_arguments:
         run_ctest(directory)
     os.environ["SHEAF_S3_SERVER"] = str(s3_server.ensure_program())
@@ -105,7 +107,7 @@ def crash(kills: Arguments) -> None:
 
 def bench(arguments: Arguments) -> None:
     """[ARG...]  compare Sheaf with other engines; see ./dev bench --help"""
-    call_python(python_programs("bench"), compile_targets(["sheafdb"]), "-m", "bench", *arguments)
+    call_python(python_programs("bench"), compile_targets(PYTHON_TARGETS), "-m", "bench", *arguments)
 
 
 def conformance(arguments: Arguments) -> None:
@@ -120,7 +122,7 @@ def fuzz(seconds: Arguments) -> None:
 
 def python(arguments: Arguments) -> None:
     """[ARG...]  run Python with the built sheafdb and the test packages"""
-    call_python(python_programs(), compile_targets(["shell", "sheafdb"]), *arguments)
+    call_python(python_programs(), compile_targets(PYTHON_TARGETS), *arguments)
 
 
 def format_files(files: Arguments) -> None:

@@ -10,7 +10,7 @@ import { clip, counted, grouped } from "./text.js";
 
 const atFirst = { nodes: 300, edges: 1500 };
 const inAll = { nodes: 1000, edges: 4000 };
-const mostEdgeCaptions = 40;
+const mostEdgeCaptions = 30;
 const mostInLegend = 12;
 const largestZoom = 1.4;
 
@@ -27,18 +27,18 @@ export class GraphView {
   #legend = make("div.legend");
   #inspector = make("aside.inspector", { hidden: true });
   #note = make("div.note", { role: "status" });
-  #edgeLength;
+  #spacing;
   #cy;
 
   /** `container` must be visible. `onNode` is given a node that was clicked. */
-  constructor(container, elements, { hint = "", onNode, edgeLength = 70 } = {}) {
+  constructor(container, elements, { hint = "", onNode, spacing = 60 } = {}) {
     const tools = make(
       "div.tools",
       make("button", { onclick: () => this.arrange() }, "Arrange"),
       make("button", { onclick: () => this.fit() }, "Fit"),
     );
     container.append(make("div.graph", this.#canvas, this.#legend, this.#note, tools, this.#inspector));
-    this.#edgeLength = edgeLength;
+    this.#spacing = spacing;
     this.#cy = cytoscape({
       container: this.#canvas,
       style: graphStyle(),
@@ -81,7 +81,8 @@ export class GraphView {
   }
 
   arrange() {
-    arrange(this.#cy, this.#edgeLength);
+    const hasCaptions = this.#cy.edges().nonempty() && !this.#cy.edges().hasClass("crowded");
+    arrange(this.#cy, this.#spacing * (hasCaptions ? 1.5 : 1));
     this.fit();
   }
 

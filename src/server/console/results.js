@@ -50,7 +50,7 @@ export function showAnswer(answer, source, ms) {
 }
 
 export function showSchema(schema) {
-  const draw = (panel) => new GraphView(panel, schema, { hint: "Click a label for its properties.", edgeLength: 130 });
+  const draw = (panel) => new GraphView(panel, schema, { hint: "Click a label for its properties.", spacing: 100 });
   tabs.set(
     "Schema",
     schema.length > 0
