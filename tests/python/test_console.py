@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from servers import Server
 
 import sheafdb
+from servers import Server
 
 R2RML = Path(__file__).parents[2] / "examples" / "r2rml"
 MARKUP = "</script><img src=x onerror=alert(1)>'\"&amp;"
@@ -22,7 +22,7 @@ FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 # Cytoscape.js keeps its instance on the container.
 CYTOSCAPE = "container => container._cyreg.cy"
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=8_000)
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +129,11 @@ def test_schema_and_plan(console):
     click_node(console, "Person")
     expect(console.locator("#schema .inspector dl > *")).to_have_text(["(count)", "3", "id", "INT64", "name", "STRING"])
 
-    run(console, "MATCH (p:Person), (l:Leaf) WHERE p.id + 1 = l.id + 1 RETURN p.name ORDER BY l.id", "Control+Shift+Enter")
+    run(
+        console,
+        "MATCH (p:Person), (l:Leaf) WHERE p.id + 1 = l.id + 1 RETURN p.name ORDER BY l.id",
+        "Control+Shift+Enter",
+    )
     expect(console.locator(".plan > ul > li")).to_have_count(1)
     join = console.locator("li:has(> .operator b:text-is('HashJoin'))")
     expect(join.locator("> .operator")).to_contain_text("3 rows")
@@ -198,7 +202,9 @@ def test_notebook_output(page, db):
     page.set_content(result._repr_html_() + result.show()._repr_html_())
     assert len(result.fetchall()) == 2
     expect(page.locator("td:last-child")).to_have_text([MARKUP] * 2)
-    expect(page.locator("table")).to_contain_text("(:Person {id: 1, name: 'Ada'})-[:LIVES_IN]->(:City {name: 'Lisbon'})")
+    expect(page.locator("table")).to_contain_text(
+        "(:Person {id: 1, name: 'Ada'})-[:LIVES_IN]->(:City {name: 'Lisbon'})"
+    )
 
     frame = page.frame_locator("iframe")
     expect(frame.locator(".note")).to_contain_text("4 nodes, 2 edges")

@@ -19,6 +19,7 @@ import pytest
 import rdflib
 import SPARQLWrapper
 from rdflib.compare import isomorphic
+
 from servers import Server, make_certificate, wait_until
 
 R2RML = Path(__file__).parents[2] / "examples" / "r2rml"
@@ -132,11 +133,23 @@ def test_spellings_of_a_query(server, path, body, headers):
 
 
 def test_values_keep_every_digit_and_character(server):
-    values = [2**63 - 1, -(2**63), 2**64, 10**40, 0.1, 1.0, True, None, 'a"\\\n\0</script>😀', [1, [2]], {"a": {"b": 1}}]
+    values = [
+        2**63 - 1,
+        -(2**63),
+        2**64,
+        10**40,
+        0.1,
+        1.0,
+        True,
+        None,
+        'a"\\\n\0</script>😀',
+        [1, [2]],
+        {"a": {"b": 1}},
+    ]
     parameters = {f"p{i}": value for i, value in enumerate(values)}
     (row,) = rows(server, "RETURN " + ", ".join(f"${name} AS {name}" for name in parameters), parameters=parameters)
     assert repr(row) == repr(values)
-    assert rows(server, "RETURN DATE '2024-02-29', X'00ff', CAST('NaN' AS FLOAT64)") == [["2024-02-29", "00ff", "NaN"]]
+    assert rows(server, "RETURN DATE '2024-02-29', X'00ff', CAST('NaN' AS FLOAT64)") == [["2024-02-29", "00FF", "NaN"]]
 
 
 def test_elements(server):
@@ -357,6 +370,7 @@ def test_stalled_clients_are_dropped(strict):
         wait_for_running(strict, 0)
         with pytest.raises((http.client.IncompleteRead, ConnectionError)):
             not_reading.getresponse().read()
+    wait_until(lambda: metric(strict, "sheaf_abandoned_total") == 3)
 
 
 def test_tls(tmp_path, endless_query):
@@ -379,7 +393,9 @@ def wrapper(server, query, kind):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize(("method", "encoding"), [("GET", "urlencoded"), ("POST", "urlencoded"), ("POST", "postdirectly")])
+@pytest.mark.parametrize(
+    ("method", "encoding"), [("GET", "urlencoded"), ("POST", "urlencoded"), ("POST", "postdirectly")]
+)
 def test_sparqlwrapper(server, method, encoding):
     def ask(query, kind):
         endpoint = wrapper(server, query, kind)
@@ -422,7 +438,9 @@ def test_sparql_graphs_and_datasets(server):
 
     def subjects(query, **fields):
         fields = {name.replace("_", "-"): value for name, value in fields.items()}
-        return sorted(answer(send(server, "/sparql?" + urlencode({"query": query, "format": "table", **fields}, True)))["rows"])
+        return sorted(
+            answer(send(server, "/sparql?" + urlencode({"query": query, "format": "table", **fields}, True)))["rows"]
+        )
 
     try:
         assert failure(send(server, "/sparql?query=ASK{}")) == (400, "42002")

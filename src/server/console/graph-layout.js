@@ -8,7 +8,11 @@ function shape(cy, spacing) {
   const mean = (term) => sum(points, term) / points.length;
   const centre = { x: mean(({ x }) => x), y: mean(({ y }) => y) };
   points = points.map(({ x, y }) => ({ x: x - centre.x, y: y - centre.y }));
-  const angle = Math.atan2(2 * mean(({ x, y }) => x * y), mean(({ x, y }) => x * x - y * y)) / 2;
+  const angle =
+    Math.atan2(
+      2 * mean(({ x, y }) => x * y),
+      mean(({ x, y }) => x * x - y * y),
+    ) / 2;
   const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
   points = points.map(({ x, y }) => ({ x: x * cos + y * sin, y: y * cos - x * sin }));
 
@@ -33,7 +37,10 @@ export function arrange(cy, spacing) {
   }
   // Starting from a spiral, and not at random, makes the same graph always look the same.
   const turn = Math.PI * (3 - Math.sqrt(5));
-  cy.nodes().positions((_, i) => ({ x: 50 * Math.sqrt(i) * Math.cos(i * turn), y: 50 * Math.sqrt(i) * Math.sin(i * turn) }));
+  cy.nodes().positions((_, i) => ({
+    x: 50 * Math.sqrt(i) * Math.cos(i * turn),
+    y: 50 * Math.sqrt(i) * Math.sin(i * turn),
+  }));
   // Each round compares all pairs of nodes.
   const rounds = Math.max(40, Math.min(700, Math.round(1e7 / count ** 2)));
   cy.layout({

@@ -3,7 +3,7 @@ import { QueryError, run } from "./api.js";
 import { byId } from "./dom.js";
 import { Editor } from "./editor.js";
 import { History } from "./history.js";
-import { clearAnswer, showAnswer, showError, showSchema, showSchemaError, showStatus } from "./results.js";
+import { showAnswer, showError, showSchema, showSchemaError, showStatus } from "./results.js";
 import { loadSchema } from "./schema.js";
 import { chosenGraph, listGraphs, listLabels } from "./sidebar.js";
 import { takeTokenFromAddress } from "./token.js";
@@ -64,7 +64,6 @@ async function submit(profile) {
     const answer = await run(source.query, { ...source, parameters, maxRows, signal: running.signal });
     showAnswer(answer, source, performance.now() - start);
   } catch (error) {
-    clearAnswer();
     showStatus(running.signal.aborted ? "Cancelled" : "Failed");
     if (!running.signal.aborted) showError(error);
     if (error.span && editor.text === text)

@@ -1,6 +1,6 @@
 // Draws a plan. Rows flow upwards.
 import { make } from "./dom.js";
-import { planTree } from "./plan-tree.js";
+import { planTree, yieldsRows } from "./plan-tree.js";
 import { clip, counted, duration, grouped } from "./text.js";
 
 export const isPlan = ({ columns, rows }) =>
@@ -8,11 +8,14 @@ export const isPlan = ({ columns, rows }) =>
   rows.every(([, name]) => typeof name === "string");
 
 function card({ name, detail, depth, estimate, rows, ms }, slowest) {
-  const estimated = `estimated ${grouped(estimate ?? 0)}`;
-  const figures = rows && ms ? `${counted(rows, "row")} (${estimated}) · ${duration(Number(ms))}` : `${estimated} rows`;
+  const isCounted = rows !== undefined && rows !== null && yieldsRows(name);
+  const figures = isCounted
+    ? `${counted(rows, "row")}, est. ${grouped(estimate)}`
+    : `est. ${counted(estimate ?? 0, "row")}`;
+  const time = ms ? ` · ${duration(Number(ms))}` : "";
   const share = make("div.share");
   share.style.width = `${slowest > 0 ? (100 * (ms ?? 0)) / slowest : 0}%`;
-  const heading = make("header", make("b", name), make("span", figures));
+  const heading = make("header", make("b", name), make("span", figures, time));
   return make(
     depth > 0 ? "div.operator.inner" : "div.operator",
     heading,

@@ -13,7 +13,9 @@ tabs.select("Schema");
 
 const message = (text) => (panel) => panel.append(make("p.empty", text));
 
-export function showStatus(text) {
+/** The answer of an earlier statement stays until there is another, but is dimmed. */
+export function showStatus(text, isCurrent = false) {
+  byId("panels").classList.toggle("earlier", !isCurrent);
   byId("status").textContent = text;
 }
 
@@ -25,28 +27,25 @@ export function showError(error) {
   byId("error").replaceChildren(error.gqlstatus ? make("b", error.gqlstatus) : "", error.message, hint);
 }
 
-export function clearAnswer() {
-  if (tabs.selected !== "Schema") tabs.select(null);
-  for (const name of ["Graph", "Table", "Plan"]) tabs.set(name, null);
-}
-
 /** `source` is the `{query, language, graph}` that gave it. */
 export function showAnswer(answer, source, ms) {
-  const prefersTable =
-    tabs.selected === "Table" && byId("results").querySelector("[role=tab]:enabled").textContent === "Graph";
-  clearAnswer();
+  const prefersTable = tabs.selected === "Table" && tabs.has("Graph");
+  tabs.select(null);
   const hasTable = answer.columns.length > 0;
   const elements = source.language === "gql" ? elementsOf(answer) : triplesOf(answer);
   const draw = (panel) =>
     source.language === "gql" ? explore(panel, elements, source) : new GraphView(panel, elements);
   tabs.set("Table", hasTable ? (panel) => showTable(panel, answer) : message("Done. The statement returns no table."));
-  if (elements.length > 0) tabs.set("Graph", draw);
-  if (isPlan(answer)) tabs.set("Plan", (panel) => showPlan(panel, answer));
+  tabs.set("Graph", elements.length > 0 ? draw : null);
+  tabs.set("Plan", isPlan(answer) ? (panel) => showPlan(panel, answer) : null);
   tabs.select(isPlan(answer) ? "Plan" : elements.length > 0 && !prefersTable ? "Graph" : "Table");
 
   const rows = counted(answer.rows.length, "row");
   const size = answer.truncated ? `Stopped at ${rows}; there are more` : hasTable ? rows : "";
-  showStatus([size, answer.changes ? counted(answer.changes, "change") : "", duration(ms)].filter(Boolean).join(" · "));
+  showStatus(
+    [size, answer.changes ? counted(answer.changes, "change") : "", duration(ms)].filter(Boolean).join(" · "),
+    true,
+  );
 }
 
 export function showSchema(schema) {

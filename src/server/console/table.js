@@ -3,18 +3,20 @@ import { make } from "./dom.js";
 import { clip, grouped } from "./text.js";
 import { Exact, valueText } from "./values.js";
 
-const longestCell = 240;
+const longestCell = 120;
 const longestOpenedCell = 100000;
 const cellsPerPage = 10000;
 
+/** One line, until it is clicked. */
 function cell(value) {
   const text = valueText(value);
   const content = make("div", clip(text, longestCell));
-  if (value === null) return make("td.null", content);
-  if (value instanceof Exact) return make("td.number", content);
-  if (text.length <= longestCell) return make("td", content);
-  const onclick = () => content.replaceChildren(clip(text, longestOpenedCell));
-  return make("td.clipped", { title: "Click for more", onclick }, content);
+  const open = () => {
+    if (content.className === "opened") return;
+    content.className = "opened";
+    content.replaceChildren(clip(text, longestOpenedCell));
+  };
+  return make(value === null ? "td.null" : value instanceof Exact ? "td.number" : "td", { onclick: open }, content);
 }
 
 export function showTable(panel, { columns, types, rows }) {

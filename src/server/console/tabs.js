@@ -25,6 +25,10 @@ export class Tabs {
     if (name === this.selected) this.select(name);
   }
 
+  has(name) {
+    return !this.#tabs.get(name).button.disabled;
+  }
+
   select(name) {
     this.selected = name;
     for (const [other, { button, panel }] of this.#tabs) {

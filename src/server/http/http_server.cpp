@@ -187,6 +187,7 @@ class HttpServer::Listener final : private httplib::Server {
       bool closed = false;
       process_request(transfer, {}, 0, {}, 0, false, closed, [&](httplib::Request& head) { transfer.take_head(head); });
       current_transfer = nullptr;
+      if (socket.has_timed_out()) ++service_.metrics().abandoned;
       if (!transfer.reply().is_finished() || !transfer.reply().keep_alive) return socket.finish();
     }
   }

@@ -73,7 +73,7 @@ void Socket::limit(Time total, Time silence) {
   silence_ = silence;
 }
 
-bool Socket::wait(short event) const {
+bool Socket::wait(short event) {
   const auto end = silence_ == Time::zero() ? deadline_ : std::min(deadline_, Clock::now() + silence_);
   for (auto now = Clock::now(); now < end; now = Clock::now()) {
     pollfd watched{.fd = descriptor_, .events = event, .revents = 0};
@@ -81,6 +81,7 @@ bool Socket::wait(short event) const {
     const int ready = poll(&watched, 1, static_cast<int>(left));
     if (ready > 0 || (ready < 0 && errno != EINTR)) return ready > 0;
   }
+  timed_out_ = true;
   return false;
 }
 

@@ -57,6 +57,7 @@ class Socket {
   std::size_t read(char* out, std::size_t size);
   bool write(std::string_view data);
   [[nodiscard]] bool is_peer_gone() const;
+  [[nodiscard]] bool has_timed_out() const { return timed_out_; }
 
   /// Ends the output, and for a moment drops the input: closing with unread bytes would discard the last answer.
   void finish();
@@ -70,11 +71,12 @@ class Socket {
  private:
   /// Moves some bytes, in the direction of `event`. 0 is the end, or a failure.
   std::size_t transfer(short event, void* data, std::size_t size);
-  [[nodiscard]] bool wait(short event) const;
+  [[nodiscard]] bool wait(short event);
 
   int descriptor_;
   std::unique_ptr<SSL, void (*)(SSL*)> tls_;
   bool broken_ = false;
+  bool timed_out_ = false;
   Clock::time_point deadline_ = Clock::time_point::max();
   Time silence_{};
   std::atomic<Clock::time_point> unclaimed_since_{Clock::now()};
