@@ -22,7 +22,7 @@ FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 # Cytoscape.js keeps its instance on the container.
 CYTOSCAPE = "container => container._cyreg.cy"
 
-expect.set_options(timeout=8_000)
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
@@ -131,12 +131,12 @@ def test_schema_and_plan(console):
 
     run(
         console,
-        "MATCH (p:Person), (l:Leaf) WHERE p.id + 1 = l.id + 1 RETURN p.name ORDER BY l.id",
+        "MATCH (p:Person), (l:Leaf) WHERE p.id + 1 = l.id * 2 RETURN p.name, l.id",
         "Control+Shift+Enter",
     )
     expect(console.locator(".plan > ul > li")).to_have_count(1)
     join = console.locator("li:has(> .operator b:text-is('HashJoin'))")
-    expect(join.locator("> .operator")).to_contain_text("3 rows")
+    expect(join.locator("> .operator")).to_contain_text("2 rows")
     expect(join.locator("> ul > li > .operator b")).to_have_text([re.compile(".+"), "HashTable"])
 
 

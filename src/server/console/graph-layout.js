@@ -22,7 +22,10 @@ function shape(cy, spacing) {
 
   const nearest = (a) => Math.min(...points.map((b) => (a === b ? Infinity : Math.hypot(a.x - b.x, a.y - b.y))));
   const gaps = points.map(nearest).sort((a, b) => a - b);
-  const scale = spacing / Math.max(gaps[Math.floor(gaps.length / 4)], 1);
+  const least = spacing / Math.max(gaps[Math.floor(gaps.length / 4)], 1);
+  const extent = (axis) => Math.max(...points.map((p) => p[axis])) - Math.min(...points.map((p) => p[axis]));
+  const filling = 0.75 * Math.min(cy.width() / extent("x"), cy.height() / extent("y"));
+  const scale = Math.min(Math.max(filling, least), 2 * least);
   cy.nodes().positions((_, i) => ({ x: points[i].x * scale, y: points[i].y * scale }));
 }
 

@@ -12,7 +12,7 @@ const atFirst = { nodes: 300, edges: 1500 };
 const inAll = { nodes: 1000, edges: 4000 };
 const mostEdgeCaptions = 30;
 const mostInLegend = 12;
-const largestZoom = 1.4;
+const largestZoom = 1.15;
 
 const isEdge = (element) => "source" in element;
 

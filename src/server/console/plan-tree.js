@@ -1,9 +1,9 @@
 // Turns the lines of EXPLAIN and PROFILE, which are in running order, into a tree with the last step at its root.
 
-/** The operators that read what an earlier pipeline left, by the sink that leaves it. All other sinks leave rows. */
+/** Whether a step reads what a sink left, for the sinks that do not leave rows. */
 const readers = new Map([
-  ["HashTable", ["HashJoin", "CountJoin"]],
-  ["NodeWeights", ["Weigh"]],
+  ["HashTable", ({ name }) => name === "HashJoin" || name === "CountJoin"],
+  ["NodeWeights", ({ name, detail }) => name === "Weigh" || /, weighed\b/.test(detail)],
 ]);
 const innerSinks = new Set([...readers.keys(), "Aggregate", "Append", "Collect", "Otherwise", "Sort", "TopK"]);
 const arms = new Set(["Append", "Otherwise"]);
@@ -13,7 +13,7 @@ export const yieldsRows = (name) => !readers.has(name);
 /** Takes from `finished` what `step` reads: the latest that fits, with the other arms if it is one of a union. */
 function takeInputs(step, finished) {
   const fits = ({ name, depth }) =>
-    readers.has(name) ? readers.get(name).includes(step.name) : step.name === "Read" && depth === step.depth;
+    readers.has(name) ? readers.get(name)(step) : step.name === "Read" && depth === step.depth;
   const last = finished.findLastIndex(fits);
   if (last < 0) return [];
   let first = last;
