@@ -9,14 +9,16 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import sheafdb
-from servers import Server
+from servers import Server, wait_until
 
 R2RML = Path(__file__).parents[2] / "examples" / "r2rml"
 MARKUP = "</script><img src=x onerror=alert(1)>'\"&amp;"
 GRAPH = f"""
-    INSERT (a:Person {{id: 1, name: 'Ada'}})-[:KNOWS]->(b:Person {{id: 2, name: 'Bo'}})-[:KNOWS]->(:Person {{id: 3, name: 'Cy'}}),
+    INSERT (a:Person {{id: 1, name: 'Ada'}})-[:KNOWS]->(b:Person {{id: 2, name: 'Bo'}}),
+           (b)-[:KNOWS]->(:Person {{id: 3, name: 'Cy'}}),
            (a)-[:LIVES_IN]->(:City {{name: 'Lisbon'}}), (b)~[:NEAR]~(a),
-           (:`{MARKUP}``` {{`{MARKUP}`: $markup, name: $markup}})-[:`{MARKUP}`]->(:City {{name: 'Turin'}}), (:Hub {{name: 'hub'}});
+           (:`{MARKUP}``` {{`{MARKUP}`: $markup, name: $markup}})-[:`{MARKUP}`]->(:City {{name: 'Turin'}}),
+           (:Hub {{name: 'hub'}});
     MATCH (h:Hub) FOR i IN {list(range(400))} INSERT (h)-[:HAS]->(:Leaf {{id: i}})"""
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 # Cytoscape.js keeps its instance on the container.
@@ -131,12 +133,12 @@ def test_schema_and_plan(console):
 
     run(
         console,
-        "MATCH (p:Person), (l:Leaf) WHERE p.id + 1 = l.id * 2 RETURN p.name, l.id",
+        "MATCH (a:Leaf), (b:Leaf) WHERE a.id = b.id * 2 RETURN a.id, b.id",
         "Control+Shift+Enter",
     )
     expect(console.locator(".plan > ul > li")).to_have_count(1)
     join = console.locator("li:has(> .operator b:text-is('HashJoin'))")
-    expect(join.locator("> .operator")).to_contain_text("2 rows")
+    expect(join.locator("> .operator")).to_contain_text("200 rows")
     expect(join.locator("> ul > li > .operator b")).to_have_text([re.compile(".+"), "HashTable"])
 
 
@@ -194,6 +196,19 @@ def test_the_page_asks_for_a_token(page, server):
     expect(page.locator("#node-labels")).to_contain_text("Person")
     run(page, "INSERT (:Person)")
     expect(page.locator("#error b")).to_have_text("25G03")
+
+
+def test_ui_keeps_the_token_off_the_command_line(page, tmp_path):
+    opener, opened = tmp_path / "xdg-open", tmp_path / "opened"
+    opener.write_text(f'#!/bin/sh\necho "$@" > {opened}\n')
+    opener.chmod(0o700)
+    with Server(None, "--ui", http=True, env={"PATH": str(tmp_path), "SHEAF_TOKEN": "0123456789+/abcdef=="}):
+        wait_until(lambda: opened.exists() and opened.read_text())
+        launcher = Path(opened.read_text().strip())
+        assert "0123456789" not in str(launcher) and launcher.parent.stat().st_mode & 0o077 == 0
+        page.goto(launcher.as_uri())
+        expect(page.locator("#schema")).to_contain_text("This graph is empty")
+    assert not launcher.parent.exists()
 
 
 def test_notebook_output(page, db):

@@ -433,7 +433,8 @@ def test_sparql_graphs_and_datasets(server):
     (server.inputs / "t.csv").write_text("id\na\nb\n")
     (server.inputs / "m.ttl").write_text("""@prefix rr: <http://www.w3.org/ns/r2rml#> .
         <urn:m> rr:logicalTable [ rr:tableName "t" ] ;
-                rr:subjectMap [ rr:template "urn:{id}" ; rr:class <urn:T> ; rr:graphMap [ rr:template "urn:g{id}" ] ] .""")
+                rr:subjectMap [ rr:template "urn:{id}" ; rr:class <urn:T> ;
+                                rr:graphMap [ rr:template "urn:g{id}" ] ] .""")
     rows(server, f"CREATE VIRTUAL GRAPH named FROM R2RML '{server.inputs}/m.ttl' TABLES '{server.inputs}'")
 
     def subjects(query, **fields):

@@ -38,7 +38,7 @@ export function arrange(cy, spacing) {
     cy.nodes().positions((_, i) => ({ x: (i % columns) * spacing * 2, y: Math.floor(i / columns) * spacing * 1.2 }));
     return;
   }
-  // Starting from a spiral, and not at random, makes the same graph always look the same.
+  // A spiral starts them evenly spread, with none on top of another.
   const turn = Math.PI * (3 - Math.sqrt(5));
   cy.nodes().positions((_, i) => ({
     x: 50 * Math.sqrt(i) * Math.cos(i * turn),
