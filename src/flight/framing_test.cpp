@@ -1,5 +1,6 @@
 #include "flight/framing.h"
 
+#include <arrow/array/data.h>
 #include <arrow/buffer.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>

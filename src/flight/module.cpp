@@ -38,15 +38,14 @@ class ClientLink final : public ExchangeLink {
 arrow::Result<wire::Link*> dial(const wire::Address& address) {
   auto options = arrow::flight::FlightClientOptions::Defaults();
   options.tls_root_certs = address.tls_roots;
-  options.generic_options = {
-      {"grpc.min_reconnect_backoff_ms", connect_ms},
-      {"grpc.keepalive_time_ms", ping_period_ms},
-      {"grpc.keepalive_timeout_ms", ping_timeout_ms},
-      {"grpc.http2.ping_timeout_ms", ping_timeout_ms},
-      {"grpc.http2.max_pings_without_data", 0},
-      {"grpc.enable_retries", 0},
-      {"grpc.enable_http_proxy", address.is_loopback ? 0 : 1},
-  };
+  const auto set = [&](const char* name, int value) { options.generic_options.emplace_back(name, value); };
+  set("grpc.min_reconnect_backoff_ms", connect_ms);
+  set("grpc.keepalive_time_ms", ping_period_ms);
+  set("grpc.keepalive_timeout_ms", ping_timeout_ms);
+  set("grpc.http2.ping_timeout_ms", ping_timeout_ms);
+  set("grpc.http2.max_pings_without_data", 0);
+  set("grpc.enable_retries", 0);
+  set("grpc.enable_http_proxy", address.is_loopback ? 0 : 1);
   using arrow::flight::Location;
   ARROW_ASSIGN_OR_RAISE(const Location location, address.uses_tls ? Location::ForGrpcTls(address.host, address.port)
                                                                   : Location::ForGrpcTcp(address.host, address.port));

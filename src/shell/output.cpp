@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "sheaf/json.h"
 #include "shell/interrupt.h"
 
 namespace sheaf::shell {
@@ -26,17 +27,9 @@ void append_csv_field(std::string& line, std::string_view text) {
 }
 
 void for_each_json_object(const Result& result, const std::function<void(std::string_view)>& visit) {
-  std::vector<std::string> keys;
-  for (const Field& column : result.columns()) keys.push_back(Value(column.name).to_json() + ':');
-  std::string object;
-  for_each_row(result, 0, result.row_count(), [&](std::span<const Value> row) {
-    object.clear();
-    for (std::size_t column = 0; column < row.size(); ++column) {
-      object += column == 0 ? '{' : ',';
-      object += keys[column];
-      object += row[column].to_json();
-    }
-    visit(object += '}');
+  for_each_json_row(result, JsonRow::Object, [&](std::string_view object) {
+    if (InterruptScope::interrupted()) throw Error(status::cancelled, "output was cancelled");
+    visit(object);
   });
 }
 
