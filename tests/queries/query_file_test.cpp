@@ -21,6 +21,7 @@
 #include "support/network.h"
 #include "support/reinsert.h"
 #include "support/rows.h"
+#include "support/server_process.h"
 #include "support/settings.h"
 #include "support/workspace.h"
 
@@ -30,7 +31,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// How statements reach the database.
-enum class Route : std::uint8_t { Embedded, CachingQueryProcess, QueryProcess };
+enum class Route : std::uint8_t { Embedded, CachingQueryProcess, QueryProcess, Server, QueryAndStorageServers };
 
 struct Configuration {
   Settings settings;
@@ -39,6 +40,8 @@ struct Configuration {
 
   [[nodiscard]] std::string name() const {
     if (route == Route::Embedded) return std::string(name_of(storage));
+    if (route == Route::Server) return "through a server";
+    if (route == Route::QueryAndStorageServers) return "through a query server and a storage service";
     return fmt::format("{}, at a storage service, {} a cache", name_of(storage),
                        route == Route::QueryProcess ? "without" : "with");
   }
@@ -46,6 +49,10 @@ struct Configuration {
 
 /// Every combination in memory, and one or two for each other storage.
 std::vector<Configuration> configurations() {
+  if (const std::string through = text_from_environment("SHEAF_TEST_THROUGH", ""); !through.empty()) {
+    return {{.settings = {.parallel = true},
+             .route = through == "storage" ? Route::QueryAndStorageServers : Route::Server}};
+  }
   std::vector<Configuration> all;
   const auto add = [&](bool optimize, bool parallel, std::optional<int> batch_size, Storage storage) {
     all.push_back(
@@ -141,15 +148,24 @@ class Runner {
 
   void open() {
     database_.close();
-    database_ = Database(is_on_disk(configuration_.storage) ? folder : "", database_options);
-    if (configuration_.route != Route::Embedded) {
-      Options options = database_options;
-      if (configuration_.route == Route::QueryProcess) options.cache_size = 0;
-      database_ = Network(database_).open_query_process(options);
-    }
+    database_ = configuration_.route < Route::Server ? open_here() : start_servers();
     connection_ = configuration_.settings.connect(database_);
     for (const std::string& statement : session_statements_) connection_.execute(statement);
     if (configuration_.storage == Storage::Uncommitted) connection_.execute("START TRANSACTION");
+  }
+
+  [[nodiscard]] Database open_here() const {
+    const Database database(is_on_disk(configuration_.storage) ? folder : "", database_options);
+    if (configuration_.route == Route::Embedded) return database;
+    Options options = database_options;
+    if (configuration_.route == Route::QueryProcess) options.cache_size = 0;
+    return Network(database).open_query_process(options);
+  }
+
+  Database start_servers() {
+    if (configuration_.route == Route::Server) return server_.emplace(std::vector<std::string>()).connect();
+    storage_.emplace(std::vector<std::string>{"--role=storage"});
+    return server_.emplace(std::vector<std::string>{"--role=query", "--storage=" + storage_->url()}).connect();
   }
 
   void reset() {
@@ -210,6 +226,8 @@ class Runner {
   Configuration configuration_;
   QuickDisk disk_;
   Workspace workspace_;
+  std::optional<ServerProcess> storage_;
+  std::optional<ServerProcess> server_;
   Database database_;
   Connection connection_ = database_.connect();
   Parameters parameters_;
