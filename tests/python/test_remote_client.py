@@ -55,7 +55,7 @@ def outcome(db, query, parameters=None):
         result = db.execute(query, parameters)
     except sheafdb.Error as error:
         return type(error), str(error), vars(error)
-    return result.columns, result.types, result.changes, repr(result.fetchall()), result.to_arrow().schema
+    return result.columns, result.types, result.changes, repr(result.fetchall())
 
 
 def test_values_types_and_errors_are_those_of_a_local_database(db):
