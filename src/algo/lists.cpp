@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <ranges>
+
+#include "algo/short_lists.h"
 
 namespace sheaf::algo {
 namespace {
@@ -29,6 +32,34 @@ Node* unite_lists(std::span<const Node> first, std::span<const Node> second, Nod
   return out;
 }
 
+bool has_loop_or_repeat(const Lists& lists, Node begin, Node end) {
+  unsigned found = 0;
+  for (Node node = begin; node < end; ++node) {
+    const auto is_loop = [self = four_times(node)](const Node* at) { return _mm_cmpeq_epi32(four_nodes(at), self); };
+    const auto is_repeated = [](const Node* at) { return _mm_cmpeq_epi32(four_nodes(at), four_nodes(at + 1)); };
+    for (std::size_t at = lists.begin(node), stop = lists.end(node); at < stop; at += short_list) {
+      const auto left = static_cast<Row>(stop - at);
+      found |= test_short_list(lists.neighbors + at, std::min(left, short_list), is_loop);
+      found |= test_short_list(lists.neighbors + at, std::min(left - 1, short_list), is_repeated);
+    }
+  }
+  return found != 0;
+}
+
+/// True of a graph that has each edge both ways, as road maps and many published graphs do.
+bool is_own_union(const WorkContext& work, const Lists& first, const Lists* second) {
+  std::atomic<bool> holds{true};
+  for_ranges(work, first, [&](Node begin, Node end, unsigned /*lane*/) {
+    const auto is_same = [&](const Lists& other) {
+      return std::equal(first.offsets + begin, first.offsets + end + 1, other.offsets + begin) &&
+             std::equal(first.neighbors + first.offsets[begin], first.neighbors + first.offsets[end],
+                        other.neighbors + first.offsets[begin]);
+    };
+    if (holds && ((second != nullptr && !is_same(*second)) || has_loop_or_repeat(first, begin, end))) holds = false;
+  });
+  return holds;
+}
+
 }  // namespace
 
 Lists make_lists(Row nodes, const Buffer& offsets, const Buffer& neighbors) {
@@ -39,6 +70,7 @@ Lists make_lists(Row nodes, const Buffer& offsets, const Buffer& neighbors) {
 }
 
 Lists unite(const WorkContext& work, const Lists& first, const Lists* second) {
+  if (is_own_union(work, first, second)) return first;
   // Each range of nodes is written where it would be if nothing were dropped, and the gaps are closed afterwards.
   const auto room_before = [&](Node node) {
     return std::size_t{first.offsets[node]} + (second != nullptr ? second->offsets[node] : 0);
@@ -67,7 +99,7 @@ Lists unite(const WorkContext& work, const Lists& first, const Lists* second) {
   return make_lists(first.nodes, offsets, neighbors);
 }
 
-Row largest_degree(const Lists& lists) {
+SHEAF_VECTORIZED Row largest_degree(const Lists& lists) {
   Row largest = 0;
   for (std::size_t node = 0; node < lists.nodes; ++node) {
     largest = std::max(largest, lists.offsets[node + 1] - lists.offsets[node]);

@@ -24,6 +24,10 @@ struct Lists {
   [[nodiscard]] std::span<const Node> of(Node node) const { return {neighbors + offsets[node], degree(node)}; }
 };
 
+struct WeightedLists : Lists {
+  const double* weights = nullptr;  ///< By position. Null if each is 1.
+};
+
 /// Lists that own these arrays of rows.
 Lists make_lists(Row nodes, const Buffer& offsets, const Buffer& neighbors);
 
@@ -40,6 +44,13 @@ Row renumber(std::span<Row> labels);
 
 /// For each of `groups` labels, the nodes that have it, in order.
 Lists members_of(std::span<const Row> labels, Row groups);
+
+/// Asks for what a loop over the lists of `nodes` will read soon after the one at `index`.
+SHEAF_INLINE void prefetch_lists(const Lists& lists, std::span<const Node> nodes, std::size_t index) {
+  constexpr std::size_t distance = 6;
+  if (index + (2 * distance) < nodes.size()) __builtin_prefetch(lists.offsets + nodes[index + (2 * distance)]);
+  if (index + distance < nodes.size()) __builtin_prefetch(lists.neighbors + lists.begin(nodes[index + distance]));
+}
 
 /// Checks for cancellation now and then in a loop on one thread.
 class Pacer {

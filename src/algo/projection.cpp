@@ -39,7 +39,6 @@ VectorPtr Arcs::edge_vector(Row begin, Row end) const {
 struct Projection::State {
   struct KnownArcs {
     std::vector<Hop> hops;
-    LabelChoice labels;
     bool with_edges = false;
     Arcs arcs;
   };
@@ -59,6 +58,7 @@ struct Projection::State {
   std::optional<NodeNumbers> nodes;
   std::list<KnownArcs> arcs;
   std::map<std::pair<const Arcs*, std::string>, Buffer> weights;
+  std::map<std::pair<const Row*, const double*>, Array<double>> running_sums;
   std::map<Way, Lists> distinct;
 };
 
@@ -82,39 +82,31 @@ std::shared_ptr<const Projection> Projection::of(const Execution& execution, con
       if (!projection && entry.filter == filter) projection = entry.projection.lock();
     }
     if (!projection) {
-      projection = std::make_shared<Projection>(execution, filter, Unnumbered());
+      projection = std::make_shared<Projection>(execution, filter, Key());
       in_use.push_back({&execution.graph, &execution.work.cancellation, filter, projection});
     }
   }
-  projection->number();
+  State& state = *projection->state_;
+  const auto lock = state.lock();
+  if (!state.nodes) state.nodes = number_nodes(execution, filter.nodes);
   return projection;
 }
 
-Projection::Projection(const Execution& execution, GraphFilter filter, Unnumbered /*key*/)
+Projection::Projection(const Execution& execution, GraphFilter filter, Key /*key*/)
     : state_(std::make_unique<State>(Execution{.work = execution.work, .graph = execution.graph}, std::move(filter))) {}
 
-Projection::Projection(const Execution& execution, GraphFilter filter)
-    : Projection(execution, std::move(filter), Unnumbered()) {
-  number();
-}
-
 Projection::~Projection() = default;
-
-void Projection::number() const {
-  const auto lock = state_->lock();
-  if (!state_->nodes) state_->nodes = number_nodes(state_->execution, state_->filter.nodes);
-}
 
 const WorkContext& Projection::work() const { return state_->execution.work; }
 const GraphSnapshot& Projection::graph() const { return state_->execution.graph; }
 const NodeNumbers& Projection::nodes() const { return *state_->nodes; }
 
-std::vector<Hop> Projection::hops(Way way, const LabelChoice& labels) const {
+std::vector<Hop> Projection::hops(Way way) const {
   const GraphSchema& schema = graph().schema();
   std::vector<Hop> found;
   for (TableId id = 0; id < schema.edges.size(); ++id) {
     const EdgeTable& table = schema.edges[id];
-    if (table.live_rows() == 0 || !may_have(table, labels)) continue;
+    if (table.live_rows() == 0 || !may_have(table, state_->filter.edges)) continue;
     if (nodes().tables()[table.source].count == 0 || nodes().tables()[table.destination].count == 0) continue;
     const bool both = table.undirected || way == Way::Both;
     if (both || way == Way::Out) found.push_back(hop_over(schema, id, Direction::Forward));
@@ -126,32 +118,32 @@ std::vector<Hop> Projection::hops(Way way, const LabelChoice& labels) const {
   return found;
 }
 
-std::vector<Hop> Projection::hops(Way way) const { return hops(way, state_->filter.edges); }
+bool Projection::is_undirected() const {
+  return std::ranges::all_of(hops(Way::Out),
+                             [&](const Hop& hop) { return graph().schema().edges[hop.edges].undirected; });
+}
 
-const Arcs& Projection::arcs(std::span<const Hop> hops, const LabelChoice& labels, bool with_edges) const {
+const Arcs& Projection::arcs(std::span<const Hop> hops, bool with_edges) const {
   const auto lock = state_->lock();
   for (const State::KnownArcs& known : state_->arcs) {
-    if (std::ranges::equal(known.hops, hops, is_same) && known.labels == labels && (known.with_edges || !with_edges)) {
+    if (std::ranges::equal(known.hops, hops, is_same) && (known.with_edges || !with_edges)) {
       return known.arcs;
     }
   }
   state_->arcs.push_back({.hops = {hops.begin(), hops.end()},
-                          .labels = labels,
                           .with_edges = with_edges,
-                          .arcs = read_arcs(state_->execution, nodes(), hops, labels, with_edges)});
+                          .arcs = read_arcs(state_->execution, nodes(), hops, state_->filter.edges, with_edges)});
   return state_->arcs.back().arcs;
 }
 
-const Arcs& Projection::arcs(Way way, bool with_edges) const {
-  return arcs(hops(way), state_->filter.edges, with_edges);
-}
+const Arcs& Projection::arcs(Way way, bool with_edges) const { return arcs(hops(way), with_edges); }
 
 const Arcs& Projection::arcs(Direction direction, bool with_edges) const {
   std::vector<Hop> one_way;
   for (const Hop& hop : hops(Way::Out)) {
     if (hop.direction == Direction::Forward) one_way.push_back(hop_over(graph().schema(), hop.edges, direction));
   }
-  return arcs(one_way, state_->filter.edges, with_edges);
+  return arcs(one_way, with_edges);
 }
 
 const double* Projection::weights(const Arcs& arcs, const std::string& property) const {
@@ -159,6 +151,20 @@ const double* Projection::weights(const Arcs& arcs, const std::string& property)
   Buffer& known = state_->weights[{&arcs, property}];
   if (!known) known = read_weights(state_->execution, arcs, property);
   return known.as<double>();
+}
+
+const double* Projection::running_sums(const WeightedLists& arcs) const {
+  const auto lock = state_->lock();
+  Array<double>& known = state_->running_sums[{arcs.offsets, arcs.weights}];
+  if (!known.empty()) return known.data();
+  Array<double> sums(arcs.size());
+  for_ranges(work(), arcs, [&](Node begin, Node end, unsigned /*lane*/) {
+    for (Node node = begin; node < end; ++node) {
+      std::partial_sum(arcs.weights + arcs.begin(node), arcs.weights + arcs.end(node), sums.data() + arcs.begin(node));
+    }
+  });
+  known = std::move(sums);
+  return known.data();
 }
 
 const Lists& Projection::distinct(Way way) const {

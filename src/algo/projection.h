@@ -47,16 +47,14 @@ struct Arcs : Lists {
 /// A part of one snapshot with its nodes numbered densely. Its forms are made on first use, in parallel and within the
 /// budget, and last as long as it does. Threads may share it. It waits for a provider, so it never throws NotReady.
 class Projection {
-  struct Unnumbered {};
+  struct Key {};
 
  public:
   /// The projection of `execution.graph`. All who ask for the same filter during one statement get the same object, for
   /// as long as one of them holds it; none may hold it past the statement. A label that no table has selects nothing.
   static std::shared_ptr<const Projection> of(const Execution& execution, const GraphFilter& filter);
 
-  Projection(const Execution& execution, GraphFilter filter);
-  /// For `of`, which numbers the nodes once it has shared the object.
-  Projection(const Execution& execution, GraphFilter filter, Unnumbered key);
+  Projection(const Execution& execution, GraphFilter filter, Key key);
   ~Projection();
   Projection(const Projection&) = delete;
   Projection& operator=(const Projection&) = delete;
@@ -66,31 +64,29 @@ class Projection {
   [[nodiscard]] const NodeNumbers& nodes() const;
   [[nodiscard]] Row size() const { return nodes().size(); }
 
-  /// The hops over the tables that may have edges with one of `labels`. A loop is met once, even with `Way::Both`.
-  [[nodiscard]] std::vector<Hop> hops(Way way, const LabelChoice& labels) const;
-  /// The same for the filter's labels.
-  [[nodiscard]] std::vector<Hop> hops(Way way) const;
+  /// Whether none of the edges has a direction.
+  [[nodiscard]] bool is_undirected() const;
 
-  /// The edges of `hops` that have one of `labels` and join two nodes of the projection, whatever edges the filter
-  /// names. Nothing is copied for a single hop that keeps all its edges, if the table that it leads to is numbered
-  /// whole and first; so to go both ways, two calls of one hop each cost less than one of both.
-  [[nodiscard]] const Arcs& arcs(std::span<const Hop> hops, const LabelChoice& labels, bool with_edges) const;
-  /// The filter's edges.
+  /// The edges, followed one way. A loop is met once. Nothing is copied for a single table that keeps all its edges, if
+  /// the table that it leads to is numbered whole and first.
   [[nodiscard]] const Arcs& arcs(Way way, bool with_edges = false) const;
-  /// Each of the filter's edges once, undirected or not, listed at its source or at its destination.
+  /// Each edge once, undirected or not, listed at its source or at its destination.
   [[nodiscard]] const Arcs& arcs(Direction direction, bool with_edges = false) const;
 
   /// A numeric property for each position of `arcs`, which this projection made with edges. Throws unless each is
   /// finite and not negative.
   [[nodiscard]] const double* weights(const Arcs& arcs, const std::string& property) const;
+  /// For weights that this projection gave: at each position, the sum of the node's weights up to and with that one.
+  [[nodiscard]] const double* running_sums(const WeightedLists& arcs) const;
 
   /// `arcs(way)` without loops or repeats.
   [[nodiscard]] const Lists& distinct(Way way) const;
-  /// The filter's edges without direction, loops or repeats.
+  /// The edges without direction, loops or repeats.
   [[nodiscard]] const Lists& simple() const { return distinct(Way::Both); }
 
  private:
-  void number() const;
+  [[nodiscard]] std::vector<Hop> hops(Way way) const;
+  [[nodiscard]] const Arcs& arcs(std::span<const Hop> hops, bool with_edges) const;
 
   struct State;
   std::unique_ptr<State> state_;

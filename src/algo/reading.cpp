@@ -73,18 +73,27 @@ Source pin(const Execution& execution, const NodeNumbers& nodes, const Hop& hop,
            bool with_edges) {
   const GraphSnapshot& graph = execution.graph;
   Source source{.hop = hop, .from = nodes.tables()[hop.from], .to = nodes.tables()[hop.to]};
-  source.hop.skip_loops &= hop.from == hop.to;
   if (may_lack(graph.schema().edges[hop.edges], labels)) {
     source.chosen =
         choose_rows(execution, TypeId::Edge, hop.edges, row_limit(execution, TypeId::Edge, hop.edges), labels);
   }
   const AdjacencyPart part = with_edges || !source.chosen.empty() ? AdjacencyPart::Edges : AdjacencyPart::Neighbors;
-  const ElementId first = element_id(hop.from, 0);
-  const Selection all = Selection::all(source.from.rows);
-  paths::await(execution, [&] {
-    source.adjacency = graph.pin_adjacency(hop.edges, hop.direction, part,
-                                           {.ids = &first, .selected = all, .size = all.size(), .consecutive = true});
-  });
+  const auto pin_rows = [&](Row begin, Row end) {
+    const ElementId first = element_id(hop.from, begin);
+    const Selection all = Selection::all(end - begin);
+    PinnedAdjacency adjacency;
+    paths::await(execution, [&] {
+      adjacency = graph.pin_adjacency(hop.edges, hop.direction, part,
+                                      {.ids = &first, .selected = all, .size = all.size(), .consecutive = true});
+    });
+    return adjacency;
+  };
+  // Stored lists are mapped and verified when first pinned, which threads can share.
+  if (graph.schema().lazy_provider == nullptr && graph.has_whole_adjacency(hop.edges, hop.direction)) {
+    for_ranges(
+        execution.work, source.from.rows, [&](Row begin, Row end, unsigned /*lane*/) { pin_rows(begin, end); }, 65536);
+  }
+  source.adjacency = pin_rows(0, source.from.rows);
   return source;
 }
 
@@ -243,11 +252,7 @@ NodeNumbers number_nodes(const Execution& execution, const LabelChoice& labels) 
 Arcs read_arcs(const Execution& execution, const NodeNumbers& nodes, std::span<const Hop> hops,
                const LabelChoice& labels, bool with_edges) {
   std::vector<Source> sources;
-  for (const Hop& hop : hops) {
-    if (nodes.tables()[hop.from].count == 0 || nodes.tables()[hop.to].count == 0) continue;
-    if (!may_have(execution.graph.schema().edges[hop.edges], labels)) continue;
-    sources.push_back(pin(execution, nodes, hop, labels, with_edges));
-  }
+  for (const Hop& hop : hops) sources.push_back(pin(execution, nodes, hop, labels, with_edges));
   if (sources.size() == 1) {
     if (std::optional<Arcs> borrowed = borrow(sources[0], nodes.size())) return std::move(*borrowed);
   }

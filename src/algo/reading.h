@@ -12,7 +12,7 @@ bool may_have(const ElementTable& table, const LabelChoice& labels);
 /// The nodes that have one of the labels.
 NodeNumbers number_nodes(const Execution& execution, const LabelChoice& labels);
 
-/// See Projection::arcs.
+/// The edges of `hops` that have one of the labels and join two of `nodes`. Each hop starts at a table that has some.
 Arcs read_arcs(const Execution& execution, const NodeNumbers& nodes, std::span<const Hop> hops,
                const LabelChoice& labels, bool with_edges);
 

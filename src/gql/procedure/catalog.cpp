@@ -32,6 +32,7 @@ const std::vector<Procedure>& native_procedures() {
   static const std::vector<Procedure> procedures = [] {
     std::vector<Procedure> all{listing_of(nullptr)};
     add_schema_procedures(all);
+    add_native_algorithms(all);
     return all;
   }();
   return procedures;
