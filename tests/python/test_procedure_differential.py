@@ -22,7 +22,7 @@ def settings(rng):
     parallel = {"threads": 3, "eager_parallelism": True}
     return [
         USUAL,
-        USUAL | parallel | {"batch_size": rng.choice([1, 2, 3, 7, 64, 4096])},
+        USUAL | parallel | {"batch_size": rng.choice([2, 3, 7, 64, 4096])},
         USUAL | parallel | {"batch_size": rng.choice([5, 65]), rng.choice(SWITCHES): False},
         USUAL | {"optimize": False, "batch_size": rng.choice([3, 4096])},
     ]

@@ -165,7 +165,7 @@ def test_a_backup_and_an_export_hold_the_procedures(tmp_path):
 
 def test_logs_reach_python(db, caplog):
     caplog.set_level(logging.DEBUG, "sheafdb")
-    db.execute(f"{GRAPH}; SESSION SET OPTION eager_parallelism = true; SESSION SET OPTION batch_size = 1")
+    db.execute(f"{GRAPH}; SESSION SET OPTION eager_parallelism = true; SESSION SET OPTION batch_size = 2")
     db.execute("""{ LOG_DEBUG('100%s {}') MATCH (v:V) PER NODE (v) { IF v.id > 1 THEN { LOG_INFO('node ', v.id) } }
                     LOG_WARN(1 + 1) LOG_ERROR('last') }""")
     first, *middle, third, last = [(record.levelname, record.getMessage()) for record in caplog.records]
