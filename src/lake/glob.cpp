@@ -27,21 +27,31 @@ namespace fs = std::filesystem;
 /// What glob(3) on this thread was last kept from looking at. Its callbacks take no context, and must not throw.
 thread_local std::string refused_path;
 
-bool may_look_at(const char* path) {
-  if (may_read_path(path)) return true;
+void* open_if_allowed(const char* path) {
+  if (may_read_path(path)) return ::opendir(path);
   refused_path = path;
   errno = EACCES;
-  return false;
+  return nullptr;
+}
+
+/// glob(3) also asks about names that do not match. What is closed passes for a folder, and so is refused only if the
+/// pattern enters it or ends at it.
+template <int (*inspect)(const char*, struct stat*)>
+int inspect_if_allowed(const char* path, struct stat* out) {
+  if (may_read_path(path)) return inspect(path, out);
+  *out = {};
+  out->st_mode = S_IFDIR;
+  return 0;
 }
 
 /// A wildcard can lead through a link or `..` to anywhere, so every step is checked.
 void guard_steps(glob_t& search) {
-  search.gl_opendir = [](const char* path) -> void* { return may_look_at(path) ? ::opendir(path) : nullptr; };
+  search.gl_opendir = open_if_allowed;
   // NOLINTNEXTLINE(concurrency-mt-unsafe)
   search.gl_readdir = [](void* folder) { return ::readdir(static_cast<DIR*>(folder)); };
   search.gl_closedir = [](void* folder) { ::closedir(static_cast<DIR*>(folder)); };
-  search.gl_stat = [](const char* path, struct stat* out) { return may_look_at(path) ? ::stat(path, out) : -1; };
-  search.gl_lstat = [](const char* path, struct stat* out) { return may_look_at(path) ? ::lstat(path, out) : -1; };
+  search.gl_stat = inspect_if_allowed<::stat>;
+  search.gl_lstat = inspect_if_allowed<::lstat>;
 }
 
 std::vector<std::string> match(const std::string& pattern, int flags) {

@@ -54,7 +54,7 @@ Limits, where a time of 0 is none:
   --threads N               default: one for each core
   --memory-limit SIZE       such as 4GB; default: 80% of the machine's memory
   --max-request SIZE        of one message or HTTP body; default: 64MiB
-  --max-sessions N          default: 256
+  --max-sessions N          default: 256, or 4096 for a storage service
   --max-handles N           prepared statements, and unread results, in a session; default: 1024
   --timeout SECONDS         of a statement; default: 600
   --abandon-timeout SECONDS of a transaction, result or upload whose client is silent; default: 60
@@ -193,7 +193,10 @@ void check_combination(const Config& config) {
 Config parse_command_line(int argc, char** argv) {
   Config config{.port = default_port, .token = token_in("SHEAF_TOKEN"), .read_token = token_in("SHEAF_READ_TOKEN")};
   config.options.token = token_in("SHEAF_STORAGE_TOKEN");
+  config.limits.sessions = 0;
   read_options(argc, argv, config);
+  // Each query process keeps dozens of streams to its storage service.
+  if (config.limits.sessions == 0) config.limits.sessions = config.role == Role::Storage ? 4096 : Limits().sessions;
   if (argc - optind > 1) refuse("there can be only one DB", "try --help");
   if (optind < argc) config.database = argv[optind];
   if (config.host.starts_with('[') && config.host.ends_with(']'))

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "sheaf/storage.h"
+
 namespace sheaf::server {
 
 void Metrics::count_statement(Protocol protocol, Outcome outcome, std::chrono::nanoseconds time) {
@@ -35,6 +37,11 @@ std::string Metrics::text() const {
     single("memory_used_bytes", usage.used, "Memory in use under the limit.");
     single("memory_limit_bytes", usage.limit, "The memory limit.");
   }
+  const StorageTraffic traffic = storage_traffic();
+  single("storage_round_trips_total", traffic.round_trips, "Requests to the storage service.");
+  single("storage_sent_bytes_total", traffic.bytes_sent, "Bytes sent to the storage service.");
+  single("storage_received_bytes_total", traffic.bytes_received, "Bytes received from the storage service.");
+  single("storage_suspensions_total", traffic.suspensions, "Times that a pipeline freed its thread to wait for it.");
 
   constexpr std::array protocols{"flight_sql", "native", "http", "storage"};
   constexpr std::array outcomes{"succeeded", "failed", "cancelled", "timed_out"};

@@ -90,7 +90,7 @@ def test_every_method_needs_the_token(tmp_path, role):
                 lambda call: list(client.list_flights(b"", call)),
                 client.list_actions,
             ]:
-                with pytest.raises(flight.FlightUnauthenticatedError, match="28000") as failure:
+                with fails_with("28000") as failure:
                     method(call)
                 assert token[:-1] not in str(failure.value)
         if role == "storage":

@@ -68,7 +68,7 @@ def test_errors_carry_their_status(connection):
         rows(connection, "MATCH (")
     with pytest.raises(adbc_driver_manager.Error, match=r"error\[22012\]") as failure:
         rows(connection, "FOR x IN [0] RETURN 1 / x AS y")
-    assert ("gqlstatus", b"22012") in failure.value.details
+    assert (b"gqlstatus", b"22012") in failure.value.details
     with fails_with("42002"):
         rows(connection, "RETURN " + "é" * 9000)
 
@@ -146,14 +146,16 @@ def test_a_half_read_result_does_not_block_its_connection(server, autocommit):
 def test_ingest_of_nodes_and_edges(connection):
     people = pa.table({"id": [1, 2], "name": ["Ada", "Bo"]})
     header = "adbc.flight.sql.rpc.call_header.sheaf-"
-    with connection.cursor({header + "key": "id"}) as cursor:
+    with connection.cursor(adbc_stmt_kwargs={header + "key": "id"}) as cursor:
         with fails_with("42002"):
             cursor.adbc_ingest("Person", people, mode="append")
         assert cursor.adbc_ingest("Person", people) == 2
         with fails_with("52000"):
             cursor.adbc_ingest("Person", pa.table({"id": [3]}))
         assert cursor.adbc_ingest("Person", pa.table({"id": [3]}), mode="append") == 1
-    with connection.cursor({header + "source": "Person(a)", header + "destination": "Person(b)"}) as cursor:
+    with connection.cursor(
+        adbc_stmt_kwargs={header + "source": "Person(a)", header + "destination": "Person(b)"}
+    ) as cursor:
         assert cursor.adbc_ingest("KNOWS", pa.table({"a": [1, 1], "b": [2, 3], "w": [0.5, 1.5]})) == 2
     with connection.cursor() as cursor:
         marked = pa.table({":START_ID(Person)": [2], ":END_ID(Person)": [3]})
@@ -185,7 +187,7 @@ def test_catalog(connection, bare):
     assert connection.adbc_get_table_types() == ["EDGE", "NODE"]
     assert connection.adbc_get_info()["vendor_name"] == "Sheaf"
     assert bare.rows(command("CommandGetPrimaryKeys", None, None, "Person")) == [
-        ("sheaf", "home", "Person", "id", None, 1)
+        ("sheaf", "home", "Person", "id", 1, None)
     ]
     for pattern, found in [("P_rs%n", 1), ("%s%", 2), (r"P\_rson", 0), ("", 0)]:
         assert len(bare.rows(command("CommandGetTables", None, None, pattern))) == found

@@ -30,7 +30,7 @@ Batch make_batch(const SchemaPtr& schema, const Rows& rows) {
       const Value& value = row[columns.size()];
       if (value.is_null()) {
         require(builder->AppendNull());
-      } else if (value.type_id() == TypeId::Int64) {
+      } else if (field->type()->id() == arrow::Type::INT32) {
         require(
             static_cast<arrow::Int32Builder&>(*builder).Append(static_cast<std::int32_t>(value.as<std::int64_t>())));
       } else {
@@ -79,10 +79,11 @@ LabelTable table_of(std::string_view pattern) {
 std::string serialized_schema(Connection& connection, const LabelTable& table) {
   std::vector<Field> fields;
   for (const LabelTable::Column& column : table.columns) {
-    const Result typed = connection.execute(
-        fmt::format("RETURN CAST(NULL AS {}) AS c",
-                    column.type.substr(
-                        0, column.type.ends_with(" NOT NULL") ? column.type.rfind(" NOT NULL") : std::string::npos)));
+    constexpr std::string_view not_null = " NOT NULL";
+    std::string_view type = column.type;
+    if (type.ends_with(not_null)) type.remove_suffix(not_null.size());
+    // The engine alone reads the names of types.
+    const Result typed = connection.execute(fmt::format("RETURN CAST(NULL AS {}) AS c", type));
     fields.push_back({column.name, typed.columns()[0].type});
   }
   return value_of(arrow::ipc::SerializeSchema(*schema_of(fields)))->ToString();
@@ -142,7 +143,7 @@ Batch list_primary_keys(const SchemaPtr& schema, Connection& connection, const C
       int sequence = 0;
       for (const LabelTable::Column& column : table.columns) {
         if (table.name != filter.table || !column.is_key) continue;
-        rows.push_back({catalog_name, graph.name, table.name, column.name, Value(), ++sequence});
+        rows.push_back({catalog_name, graph.name, table.name, column.name, ++sequence, Value()});
       }
     }
   }

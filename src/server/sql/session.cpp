@@ -104,10 +104,10 @@ Lease SqlSession::lease(const std::string& transaction, std::string_view text) {
   return lease_locked(transaction, text);
 }
 
-Lease SqlSession::lease_aside(const std::string& transaction) {
+Lease SqlSession::lease_current(Lease::Use use, const std::string& transaction) {
   const auto lock = lock_open();
   Lease lease = lease_locked(transaction.empty() ? main_transaction_ : transaction, {});
-  lease.use = Lease::Use::Aside;
+  lease.use = use;
   return lease;
 }
 

@@ -53,8 +53,8 @@ class SqlSession {
 
   /// For `text`, in the transaction with that handle, or in none if it is empty.
   Lease lease(const std::string& transaction, std::string_view text);
-  /// For work of the server's own, such as reading the catalog.
-  Lease lease_aside(const std::string& transaction = {});
+  /// In the transaction with that handle, or if it is empty, in the session's open one, if any.
+  Lease lease_current(Lease::Use use, const std::string& transaction = {});
 
   std::string begin_transaction();
   void end_transaction(const std::string& handle, bool commit, const Caller& caller);

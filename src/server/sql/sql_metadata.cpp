@@ -153,7 +153,7 @@ arrow::Result<flight::GetSessionOptionsResult> SqlServer::GetSessionOptions(
     auto& options = result.session_options;
     options["catalog"] = std::string(catalog_name);
     options["language"] = std::string(name_of(session->language));
-    session->lease_aside().run(call.caller, [&](Connection& connection) {
+    session->lease_current(Lease::Use::Aside).run(call.caller, [&](Connection& connection) {
       options["graph"] = options["schema"] =
           connection.execute("RETURN CURRENT_GRAPH AS graph").rows()[0][0].to_string().substr(1);
       for (const std::vector<Value>& row : connection.execute("SHOW OPTIONS").rows()) {
@@ -175,8 +175,9 @@ arrow::Result<flight::CloseSessionResult> SqlServer::CloseSession(const Context&
 SqlServer::Stream SqlServer::list(const Context& context, const std::function<Batch(Connection&)>& make) {
   return guarded<Stream>(context, [&](FlightCall& call) -> std::unique_ptr<flight::FlightDataStream> {
     Batch batch;
-    sessions_.session_of(call)->lease_aside().run(call.caller,
-                                                  [&](Connection& connection) { batch = make(connection); });
+    sessions_.session_of(call)->lease_current(Lease::Use::Aside).run(call.caller, [&](Connection& connection) {
+      batch = make(connection);
+    });
     call.set_waiting_for_client(true);
     return std::make_unique<flight::RecordBatchStream>(value_of(arrow::RecordBatchReader::Make({batch})));
   });

@@ -259,7 +259,7 @@ SqlServer::Schema SqlServer::GetSchemaStatement(const Context& context, const sq
   return guarded<Schema>(context, [&](FlightCall& call) {
     const auto session = session_for(call, command.transaction_id);
     Statement statement = statement_of(call, *session, command.query);
-    describe(call, statement, session->lease_aside(command.transaction_id));
+    describe(call, statement, session->lease_current(Lease::Use::Aside, command.transaction_id));
     return result_schema(statement);
   });
 }
@@ -287,7 +287,7 @@ arrow::Result<sql::ActionCreatePreparedStatementResult> SqlServer::CreatePrepare
     const auto session = session_for(call, request.transaction_id);
     Allowance::Hold hold = allowance_.take(request.query.size());
     Statement statement = statement_of(call, *session, request.query);
-    describe(call, statement, session->lease_aside(request.transaction_id));
+    describe(call, statement, session->lease_current(Lease::Use::Aside, request.transaction_id));
     // JDBC takes a statement without columns for an update, and would drop its rows.
     const std::vector<Field> unknown{{"unknown", TypeId::Null}};
     return sql::ActionCreatePreparedStatementResult{
@@ -370,7 +370,8 @@ SqlServer::Count SqlServer::DoPutCommandStatementIngest(const Context& context, 
     const std::string transaction = command.transaction_id.value_or("");
     const auto session = session_for(call, transaction);
     const auto rows = std::make_shared<Upload>(call, *reader, service_.config().limits.request_bytes);
-    return run_ingest(call, ingest, rows, session->lease(transaction, {}));
+    // ADBC names no transaction here, though its user expects the ingest to be part of the open one.
+    return run_ingest(call, ingest, rows, session->lease_current(Lease::Use::Statement, transaction));
   });
 }
 
