@@ -248,12 +248,13 @@ class StatementParser {
 bool may_be_block(const Cursor& in) {
   const std::size_t first = (in.at("CALL {") ? 1 : 0) + (in.at_any({"CALL {", "{"}) ? 1 : 0);
   const auto logs = [&](const auto& level) { return in.at(level.first, first); };
-  if (at_end_of_query(in)) return false;
   if (in.at_any({"VALUE", "NODE VALUE", "TABLE", "IF", "WHILE"}, first) || std::ranges::any_of(log_levels, logs)) {
     return true;
   }
   for (std::size_t ahead = first; !in.peek(ahead).ends_statement(); ++ahead) {
-    if (in.peek(ahead).kind == TokenKind::Word && in.at_any({"PER PATH", "PER NODE", "FINALLY {"}, ahead)) return true;
+    if (in.peek(ahead).kind != TokenKind::Word) continue;
+    if (in.at_any({"PER PATH", "PER NODE", "FINALLY {"}, ahead)) return true;
+    if (in.at_any({"NEXT CREATE", "NEXT DROP"}, ahead)) break;
   }
   return false;
 }
