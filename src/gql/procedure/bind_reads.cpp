@@ -54,6 +54,7 @@ ExprPtr ProgramBinder::bind_name(const ast::Name& name) {
 
 ExprPtr ProgramBinder::bind_function(const ast::Expr& call) {
   const std::string& name = call.name.text;
+  if (name == "read") throw_unsupported("read() in a procedure", call.span, "pass the values as an argument");
   if (name == "degree") return bind_degree(call);
   if (name == "node" || name == "node_id") {
     require_arguments(call, call.arguments.size() == 1, "one argument");

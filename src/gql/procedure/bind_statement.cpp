@@ -27,6 +27,11 @@ bool is_worth_writing_in(const ast::ProcedureParameter& parameter) {
   return parameter.is_options || type.id() == TypeId::String || type.id() == TypeId::Bool || type.id() == TypeId::Any;
 }
 
+/// The sign keeps the planner from taking the variable for a function of its name.
+ExprPtr read_scalar(procedure::ScalarId id, const Type& type, const std::string& name) {
+  return procedure::make_scalar_read(id, type, "$" + name);
+}
+
 bool is_plain_integer(const ExprPtr& expr) {
   const procedure::Read* read = procedure::as_read(*expr);
   return expr->type.id() == TypeId::Int64 &&
@@ -105,7 +110,7 @@ void ProgramBinder::bind_parameters() {
                         .type = type,
                         .value = program_.is_written_in.back()
                                      ? std::make_shared<Expr>(Expr{.type = type, .value = site_.arguments[id]})
-                                     : procedure::make_scalar_read(id, type, parameter.name.text)});
+                                     : read_scalar(id, type, parameter.name.text)});
   }
 }
 
@@ -138,7 +143,7 @@ Statement ProgramBinder::bind_declaration(const ast::Declaration& declared) {
                                        symbol.type = declared.type.value_or(value->type);
                                        return value;
                                      })};
-    symbol.value = procedure::make_scalar_read(symbol.id, held_type(symbol.type), symbol.name);
+    symbol.value = read_scalar(symbol.id, held_type(symbol.type), symbol.name);
   } else if (declared.kind == Kind::Set) {
     symbol.id = sets_++;
     statement = procedure::ChangeSet{.set = symbol.id};
