@@ -29,6 +29,17 @@ Scope all_fixed(Scope scope) {
   return scope;
 }
 
+/// Whether the clauses match nothing and call nothing.
+bool is_light(std::span<const ast::Clause> clauses) {
+  const auto is_plain = [](const ast::Clause& clause) {
+    return std::holds_alternative<ast::Filter>(clause) || std::holds_alternative<ast::Let>(clause) ||
+           std::holds_alternative<ast::OrderAndPage>(clause) || std::holds_alternative<ast::Return>(clause) ||
+           std::holds_alternative<ast::Write>(clause) || std::holds_alternative<ast::Finish>(clause);
+  };
+  return std::ranges::all_of(clauses, is_plain) &&
+         std::ranges::all_of(Mentions(clauses).expressions, [](const ast::Expr* expr) { return expr->body.empty(); });
+}
+
 SubqueryKind kind_of(const ast::Expr& subquery) {
   if (subquery.kind == ast::ExprKind::Exists) return SubqueryKind::Exists;
   if (subquery.name.text == "count") return SubqueryKind::Count;
@@ -148,7 +159,8 @@ void Composer::bind_call(const ast::Call& call, Rest rest, logical::Clauses& out
   }
 }
 
-void Composer::bind_named_call(const ast::NamedCall& call, Span span, logical::Clauses& out) {
+void Composer::bind_named_call(const ast::NamedCall& call, Rest rest, logical::Clauses& out) {
+  const Span span = rest.front().span;
   const Procedure& procedure = graphs_.callee(call);
   yielded_ = call.yields.empty() ? procedure.results.size() : call.yields.size();
   const auto required = std::ranges::count_if(procedure.parameters, [](const auto& given) { return !given.otherwise; });
@@ -179,7 +191,9 @@ void Composer::bind_named_call(const ast::NamedCall& call, Span span, logical::C
     }
     binder().declare(variable, results[found - procedure.results.begin()]);
   }
-  if (reads_rows && !call.optional) {
+  // Within a Call it runs once, and all threads can then share its rows. That is not worth keeping them for light work.
+  const bool is_first = out.empty() && depth_ == 0 && !binder().query_.input;
+  if (!call.optional && (reads_rows || (is_first && is_light(rest.subspan(1))))) {
     out.emplace_back(std::move(invoke));
   } else {
     out.emplace_back(logical::Call{.body = {std::move(invoke)}, .optional = call.optional});

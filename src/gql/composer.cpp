@@ -154,7 +154,7 @@ void Composer::bind_clause(Rest rest, logical::Clauses& out, bool is_arm) {
   } else if (const auto* call = std::get_if<ast::Call>(&clause)) {
     bind_call(*call, rest, out);
   } else if (const auto* named = std::get_if<ast::NamedCall>(&clause)) {
-    bind_named_call(*named, clause.span, out);
+    bind_named_call(*named, rest, out);
   } else if (const auto* composite = std::get_if<ast::Composite>(&clause)) {
     bind_composite(*composite, rest, out);
   } else {

@@ -64,7 +64,7 @@ class Composer {
   void leave(Outside outside);
   Scope imports_of(const ast::Call& call);
   void bind_call(const ast::Call& call, Rest rest, logical::Clauses& out);
-  void bind_named_call(const ast::NamedCall& call, Span span, logical::Clauses& out);
+  void bind_named_call(const ast::NamedCall& call, Rest rest, logical::Clauses& out);
   void bind_composite(const ast::Composite& composite, Rest rest, logical::Clauses& out);
   ExprPtr result_of(const ast::Expr& subquery, const std::optional<Scope>& columns);
 

@@ -173,13 +173,20 @@ void lower_define(Stream& stream, const logical::Define& define) {
 }
 
 void lower_invoke(Stream& stream, const logical::Invoke& invoke) {
-  constexpr double unknown_rows = 16;
+  // An algorithm that is called once tends to give a row for each node.
+  double rows = 16;
+  const auto gives_nodes = [](const Field& result) { return result.type.id() == TypeId::Node; };
+  const auto reads_rows = [](const ExprPtr& argument) { return !slots_read(*argument).empty(); };
+  if (std::ranges::any_of(invoke.procedure->results, gives_nodes) &&
+      std::ranges::none_of(invoke.arguments, reads_rows)) {
+    for (const NodeTable& table : stream.context().schema.nodes) rows += table.live_rows();
+  }
   InvokeSpec spec{.procedure = invoke.procedure, .results = invoke.results};
   for (const ExprPtr& argument : invoke.arguments) spec.arguments.push_back(lower_value(stream, argument));
   if (stream.ordered) stream.flatten(false);
   protect(stream, {.fallible = true});
   spec.level = stream.unite(spec.arguments);
-  const LevelId level = stream.add_level(spec.level, unknown_rows);
+  const LevelId level = stream.add_level(spec.level, rows);
   for (const Slot slot : spec.results) stream.bind({.slot = slot, .level = level});
   stream.ordered = true;
   stream.emit(level, stream.rows(level) * 50, [&] {
