@@ -1,5 +1,5 @@
 #include "expr/evaluator.h"
-#include "procedure/kernel/variables.h"
+#include "procedure/kernel/short_formula.h"
 
 namespace sheaf::procedure {
 namespace {
@@ -21,13 +21,20 @@ class OneRow final : public Inputs {
 
 struct ScalarExpression::Parts {
   Parts(const ExprPtr& written, Variables& given)
-      : variables(given), expr(given.resolve(written)), evaluator(*expr), inputs(given.environment) {
+      : variables(given),
+        source(written),
+        formula(ShortFormula::of(*written, given)),
+        expr(given.resolve(written)),
+        evaluator(*expr),
+        inputs(given.environment) {
     const Read* read = as_read(*written);
     if (written->kind == ExprKind::Constant) leaf = &expr->value;
     if (read != nullptr && read->kind == ReadKind::Scalar) leaf = &given.scalar(read->variable).value;
   }
 
   Variables& variables;
+  ExprPtr source;  // `formula` points into it.
+  std::optional<ShortFormula> formula;
   ExprPtr expr;
   Evaluator evaluator;
   OneRow inputs;
@@ -42,6 +49,9 @@ ScalarExpression::~ScalarExpression() = default;
 
 Value ScalarExpression::evaluate() {
   if (parts_->leaf != nullptr) return *parts_->leaf;
+  if (parts_->formula) {
+    if (std::optional<Value> plain = parts_->formula->evaluate()) return *std::move(plain);
+  }
   Value result;
   const auto run = [&] { result = value_at(*parts_->evaluator.evaluate(parts_->inputs, Selection::all(1)), 0); };
   parts_->variables.topology.await(std::cref(run));
