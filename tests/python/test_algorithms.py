@@ -94,7 +94,7 @@ def add_tables(db, labels, edges, folder):
     ]
     tables = collections.defaultdict(list)
     for edge in edges:
-        tables[edge.label, *labels[edge.src], *labels[edge.dst]].append(edge._asdict())
+        tables[edge.label, min(labels[edge.src]), min(labels[edge.dst])].append(edge._asdict())
     for (label, source, target), rows in tables.items():
         kind = "UNDIRECTED EDGES" if label == "U" else "EDGES"
         table = pa.Table.from_pylist(rows).drop_columns("label")
@@ -171,7 +171,9 @@ def case(request, tmp_path_factory):
         if "tables" in name:
             db.execute("SESSION SET OPTION batch_size = 7")
         nodes = [node for node in labels if "nodes" not in options or labels[node] & set(options["nodes"])]
-        edges = [edge for edge in edges if edge.label in options.get("edges", "EFU") and {edge.src, edge.dst} <= set(nodes)]
+        edges = [
+            edge for edge in edges if edge.label in options.get("edges", "EFU") and {edge.src, edge.dst} <= set(nodes)
+        ]
         yield Case(db, options, nodes, edges)
 
 
@@ -235,7 +237,9 @@ def test_communities(case, name, weight, resolution):
     settings = {"weight": weight, "resolution": resolution}
     found = groups(case.run(name, "community", **settings))
     theirs = nx.community.louvain_communities(graph, seed=1, **settings)
-    assert nx.community.modularity(graph, found, **settings) > nx.community.modularity(graph, theirs, **settings) - 0.025
+    assert (
+        nx.community.modularity(graph, found, **settings) > nx.community.modularity(graph, theirs, **settings) - 0.025
+    )
     assert name == "louvain" or all(nx.is_connected(graph.subgraph(group)) for group in found)
 
 
@@ -361,7 +365,9 @@ def test_betweenness_with_more_paths_than_a_float_can_count():
 
 
 def test_short_lists():
-    graph = nx.convert_node_labels_to_integers(nx.disjoint_union(nx.triangular_lattice_graph(9, 9), nx.complete_graph(17)))
+    graph = nx.convert_node_labels_to_integers(
+        nx.disjoint_union(nx.triangular_lattice_graph(9, 9), nx.complete_graph(17))
+    )
     both_ways = nx.MultiDiGraph(nx.DiGraph(graph))
     repeated, looped = both_ways.copy(), both_ways.copy()
     last = len(graph) - 1
