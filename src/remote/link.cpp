@@ -79,6 +79,10 @@ Link::Link(Dialer dial, std::shared_ptr<MemoryBudget> budget) : dial_(std::move(
   });
   control_ = open_line();
   send(control_, Op::Watch, nullptr, std::make_shared<Watch>(*this));
+  // Until the service knows of the watch, it could only wait for a lease to run out.
+  const auto beat = std::make_shared<AnswerTo>();
+  send_heartbeat(beat);
+  beat->wait_for(lease_time);
   keeper_ = std::thread([this] { keep(); });
 }
 
