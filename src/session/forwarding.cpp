@@ -186,7 +186,7 @@ std::function<Message(Transaction&)> read_forwarded(Instance& instance, AnyStore
   Decoder& in = exchange.in;
   return
       [&instance, &store, &exchange, text = in.string(), begin = in.number(), kind = in.number(), schema = in.string(),
-       graph = in.string(), time_zone = in.string(), given = client::get_parameters(in)](Transaction& transaction) {
+       graph = in.string(), time_zone = in.string(), given = std::make_shared<Parameters>(client::get_parameters(in))](Transaction& transaction) {
         std::vector<Statement> statements = gql::parse(text);
         const auto found = std::ranges::find_if(
             statements, [&](const Statement& one) { return one.span.begin == begin && one.body.index() == kind; });
@@ -196,7 +196,7 @@ std::function<Message(Transaction&)> read_forwarded(Instance& instance, AnyStore
         session.settings.threads = exchange.work.threads();
         session.workspace = &instance.workspace;
         session.transaction.emplace(transaction);
-        Parameters parameters = given;
+        Parameters& parameters = *given;
         const TableReceiver tables(parameters, exchange.call);
         const Result result = run_statement({.session = session,
                                              .store = store,
