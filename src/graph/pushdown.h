@@ -45,6 +45,8 @@ ExprPtr make_pushed_filter(ExprPtr element, PushedPredicate predicate, std::stri
 /// trip, and may throw NotReady. Operands are vectors whose first row counts.
 class Pushdown {
  public:
+  /// Without a cache every batch costs round trips, so batches should be full.
+  [[nodiscard]] virtual bool has_cache() const = 0;
   /// Whether this process is likely to hold the column, so that reading it here is cheaper than any request.
   [[nodiscard]] virtual bool keeps(TypeId kind, TableId table, ColumnId column) const = 0;
   /// From the Neo4j-import header that the node table was first loaded with.

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "graph/pushdown.h"
 #include "plan/estimate.h"
 #include "plan/frame.h"
 
@@ -249,7 +250,9 @@ bool Stream::share_out(Row& source_morsel, std::size_t& source) {
   const double wanted = settings.eager_parallelism ? 1
                                                    : std::max(stage.rows / (morsels_per_thread * settings.threads),
                                                               least_morsel_cost / cost_per_row);
-  const double least = settings.eager_parallelism ? stage.rows / 256 : 1;
+  const Pushdown* service = context_->schema.pushdown;
+  const double fewest = service != nullptr && !service->has_cache() ? settings.batch_size : 1;
+  const double least = settings.eager_parallelism ? stage.rows / 256 : fewest;
   const auto morsel_rows = static_cast<Row>(std::clamp<double>(std::max(wanted, least), 1, settings.batch_size));
   if (stage.source) {
     source = *best;

@@ -39,7 +39,8 @@ class Cache final : public Reclaimable {
 
   /// `place` stands for what the piece is of, in any version.
   EntryPtr entry(std::uint64_t stamp, std::size_t place, std::size_t bytes, std::size_t rows);
-  [[nodiscard]] bool admits(const Entry& entry) const { return limit_ != 0 && entry.bytes_ <= limit_ / 2; }
+  [[nodiscard]] bool is_on() const { return limit_ != 0; }
+  [[nodiscard]] bool admits(const Entry& entry) const { return is_on() && entry.bytes_ <= limit_ / 2; }
 
   /// The piece if it is here, and else null.
   std::shared_ptr<ReadAnswer> find(Entry& entry);

@@ -31,6 +31,7 @@ class RemoteGraph final : public GraphSnapshot, public Pushdown {
                     Array<Row>& found) const override;
   [[nodiscard]] const Pushdown* pushdown() const override { return this; }
 
+  [[nodiscard]] bool has_cache() const override { return cache().is_on(); }
   [[nodiscard]] bool keeps(TypeId kind, TableId table, ColumnId column) const override;
   [[nodiscard]] const std::string& id_space(TableId table) const override { return id_spaces_[table]; }
   [[nodiscard]] std::vector<VectorPtr> read_columns(TypeId kind, TableId table, std::span<const ColumnId> columns,

@@ -3,15 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <list>
-#include <map>
 
 #include "gql/parser.h"
-#include "lake/table_bytes.h"
 #include "remote/exchange.h"
 #include "remote/remote_transaction.h"
 #include "session/client_protocol.h"
 #include "session/statement_runner.h"
+#include "session/table_parts.h"
 
 namespace sheaf {
 namespace {
@@ -50,80 +48,14 @@ class ForwardedAnswer final : public remote::Answer {
   ResultData result_;
 };
 
-/// Reads the tables among a statement's parameters as the service asks for them.
-class TableSender {
- public:
-  explicit TableSender(const Parameters& parameters) : parameters_(parameters) {}
-
-  Message next(std::size_t position, std::size_t most_bytes) {
-    constexpr std::size_t part_bytes = std::size_t{2} << 20U;
-    remote::StreamMemory none;
-    Encoder out(none);
-    try {
-      const auto* stream =
-          position < parameters_.size() ? std::get_if<ArrowArrayStream*>(&parameters_[position].value) : nullptr;
-      remote::require(stream != nullptr, "a parameter is no table");
-      std::unique_ptr<TableBytes>& table = tables_[position];
-      if (!table && (*stream == nullptr || (*stream)->release == nullptr)) {
-        throw Error(status::data_exception, "it has been read already");
-      }
-      if (!table) table = TableBytes::of(*stream);
-      const std::vector<ByteRange> ranges = table->next(std::min(part_bytes, most_bytes));
-      out.number(0).number(ranges.size());
-      for (const ByteRange& range : ranges) out.number(range.size).bytes(range.buffer, range.size);
-    } catch (const Error& error) {
-      out.number(1).error(error);
-    }
-    return out.finish();
-  }
-
- private:
-  const Parameters& parameters_;
-  std::map<std::size_t, std::unique_ptr<TableBytes>> tables_;
-};
-
-/// Gives each table among the parameters a stream that fetches its bytes as it is read.
-class TableReceiver {
- public:
-  TableReceiver(Parameters& parameters, wire::Call& call) : call_(call) {
-    for (std::size_t position = 0; position < parameters.size(); ++position) {
-      auto* stream = std::get_if<ArrowArrayStream*>(&parameters[position].value);
-      if (stream == nullptr) continue;
-      *stream = &streams_.emplace_back();
-      stream_of_bytes([this, position] { return fetch(position); }, [](const Error& /*error*/) {}, *stream);
-    }
-  }
-  ~TableReceiver() {
-    for (ArrowArrayStream& stream : streams_) {
-      if (stream.release != nullptr) stream.release(&stream);
-    }
-  }
-  TableReceiver(const TableReceiver&) = delete;
-  TableReceiver& operator=(const TableReceiver&) = delete;
-
- private:
-  std::vector<ByteRange> fetch(std::size_t position) {
-    const std::scoped_lock lock(mutex_);
-    remote::StreamMemory none;
-    Encoder wish(none);
-    call_.send(client::put(wish, Item::WantTable).number(position).finish());
-    std::optional<Message> part = call_.receive();
-    if (!part) throw Error(status::cancelled, "the statement was cancelled");
-    Decoder in(*std::move(part), none);
-    if (in.flag()) throw in.error();
-    std::vector<ByteRange> ranges;
-    for (std::uint32_t left = in.count(); left > 0; --left) {
-      const std::size_t size = in.below(wire::largest_message);
-      ranges.push_back({.buffer = in.bytes(size), .size = size});
-    }
-    in.finish();
-    return ranges;
-  }
-
-  wire::Call& call_;
-  std::mutex mutex_;
-  std::list<ArrowArrayStream> streams_;
-};
+Message fetch_table_part(wire::Call& call, std::size_t position) {
+  remote::StreamMemory none;
+  Encoder wish(none);
+  call.send(client::put(wish, Item::WantTable).number(position).finish());
+  std::optional<Message> part = call.receive();
+  if (!part) throw Error(status::cancelled, "the statement was cancelled");
+  return *std::move(part);
+}
 
 /// The text between the semicolons around `place`, so that a long script is not sent and parsed for each statement.
 std::string_view program_at(std::string_view text, std::size_t place) {
@@ -184,33 +116,34 @@ Result forward(StatementContext& context, std::string_view text, const Statement
 
 std::function<Message(Transaction&)> read_forwarded(Instance& instance, AnyStore& store, remote::Exchange& exchange) {
   Decoder& in = exchange.in;
-  return
-      [&instance, &store, &exchange, text = in.string(), begin = in.number(), kind = in.number(), schema = in.string(),
-       graph = in.string(), time_zone = in.string(), given = std::make_shared<Parameters>(client::get_parameters(in))](Transaction& transaction) {
-        std::vector<Statement> statements = gql::parse(text);
-        const auto found = std::ranges::find_if(
-            statements, [&](const Statement& one) { return one.span.begin == begin && one.body.index() == kind; });
-        remote::require(found != statements.end() && needs_the_files(*found), "a statement is not for the service");
+  return [&instance, &store, &exchange, text = in.string(), begin = in.number(), kind = in.number(),
+          schema = in.string(), graph = in.string(), time_zone = in.string(),
+          given = std::make_shared<Parameters>(client::get_parameters(in))](Transaction& transaction) {
+    std::vector<Statement> statements = gql::parse(text);
+    const auto found = std::ranges::find_if(
+        statements, [&](const Statement& one) { return one.span.begin == begin && one.body.index() == kind; });
+    remote::require(found != statements.end() && needs_the_files(*found), "a statement is not for the service");
 
-        SessionState session{.schema = schema, .graph = graph, .time_zone = time_zone};
-        session.settings.threads = exchange.work.threads();
-        session.workspace = &instance.workspace;
-        session.transaction.emplace(transaction);
-        Parameters& parameters = *given;
-        const TableReceiver tables(parameters, exchange.call);
-        const Result result = run_statement({.session = session,
-                                             .store = store,
-                                             .resources = instance.resources,
-                                             .cancellation = exchange.work.cancellation,
-                                             .text = text,
-                                             .parameters = parameters},
-                                            *found);
-        Encoder out = exchange.reply(result.data().lender);
-        client::put(out, Item::Outcome).number(session.changes.value_or(0)).fields(result.columns());
-        out.number(result.chunk_count());
-        for (const StoredChunk& chunk : result.data().chunks) out.chunk(chunk.load());
-        return out.finish();
-      };
+    SessionState session{.schema = schema, .graph = graph, .time_zone = time_zone};
+    session.settings.threads = exchange.work.threads();
+    session.workspace = &instance.workspace;
+    session.transaction.emplace(transaction);
+    Parameters& parameters = *given;
+    const TableReceiver tables(parameters, std::bind_front(fetch_table_part, std::ref(exchange.call)),
+                               [](const Error& /*error*/) {});
+    const Result result = run_statement({.session = session,
+                                         .store = store,
+                                         .resources = instance.resources,
+                                         .cancellation = exchange.work.cancellation,
+                                         .text = text,
+                                         .parameters = parameters},
+                                        *found);
+    Encoder out = exchange.reply(result.data().lender);
+    client::put(out, Item::Outcome).number(session.changes.value_or(0)).fields(result.columns());
+    out.number(result.chunk_count());
+    for (const StoredChunk& chunk : result.data().chunks) out.chunk(chunk.load());
+    return out.finish();
+  };
 }
 
 Result with_traffic(const Result& profile, const StorageTraffic& before) {

@@ -158,7 +158,8 @@ TEST_F(StorageService, CachedPiecesOutlastTheCommitsThatLeaveThemAlone) {
   const char* query = "MATCH (:P {id: 7})-[k:K]->(b) RETURN b.name, k.w ORDER BY k.w";
   EXPECT_GT(cost_of(cached, query).reads, 0U);
   EXPECT_EQ(cost_of(cached, query).reads, 0U);
-  for (const char* other : {"MATCH (p:P {id: 8}) SET p.age = 1", "CHECKPOINT", "CREATE GRAPH other ANY"}) {
+  for (const char* other :
+       {"CREATE GRAPH h ANY", "ALTER GRAPH g ADD (:Q); INSERT (:Q); CHECKPOINT", "MATCH (p:P {id: 8}) SET p.age = 1"}) {
     local_.execute(other);
     EXPECT_EQ(cost_of(cached, query).reads, 0U) << other;
   }
