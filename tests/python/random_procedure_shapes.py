@@ -65,7 +65,12 @@ def relax(vary):
         vary.any("INT64", "DOUBLE"),
         vary.any(*[("MinAgg", "<", 9999)] * 3, ("MaxAgg", ">", -9999)),
     )
+    greatest = "9223372036854775807" if of == "INT64" else "1.7976931348623157e308"
+    far = vary.any(far, greatest if far > 0 else f"-{greatest}")
     weight = vary.any("", " + 1", " + e.k", " + e[$weight]", *([" + e.c"] * 3 if of == "DOUBLE" else []))
+    weight = vary.usually(
+        weight, " + e.k * level", " + e.k * $number", " + coalesce(e.w, @tally)", " * e.k", " + level"
+    )
     offer = vary.usually(f"s.@a{weight}", "s.@a + e.w", "s.@a - e.k", "s.@a * e.k % 7", "s.@a + t.k", "e.k + s.@a")
     flipped = f"t.@a {'>' if better == '<' else '<'} {offer}"
     test = vary.usually(vary.any(f"{offer} {better} t.@a", flipped), f"{offer} {better}= t.@a", f"{offer} <> t.@a")
@@ -125,9 +130,50 @@ def reach(vary):
     )
 
 
+def messages(vary):
+    """Several at once, under conditions that keep some of them from failing."""
+    one, other = vary.any("st", "st", "ts")
+    sent = [f"{one}.@a", f"{one}.id", "e.k", "1", "level", f"{one}.@a % 5 + e.k", f"{one}.k * e.k", f"{one}.x", "e.w"]
+    guard, guarded = vary.any(
+        ("", vary.any(*sent)),
+        ("e.k <> 0", f"{one}.k + 60 / e.k"),
+        (f"{one}.k <> 0", f"60 / {one}.k"),
+        (f"{other}.k <> 0", f"60 / {other}.k"),
+        (f"{one}.k {vary.any('<', '<=', '=', '<>', '>=')} {other}.{vary.any('k', 'x', '@a')}", vary.any(*sent)),
+        (f"{one}.@a + e.k > 4", vary.any(*sent)),
+    )
+    updates = [f"SET {other}.@a += {guarded}"]
+    for target in ("@listed", "@low", "@other", "@mean"):
+        updates += [f"SET {vary.usually(other, one)}.{target} += {vary.any(*sent)}"] * vary.any(0, 0, 1)
+    updates += [f"SET {other}.@first += node_id({one})"] * vary.any(0, 0, 1)
+    block = " ".join(updates)
+    if vary.any(True, False, False):
+        block = f"VALUE sent INT64 = {guarded} {block.replace(f'+= {guarded}', '+= sent', 1)}"
+    if guard and vary.any(True, False):
+        guard, block = "", f"IF {guard} THEN {{ {block} }}"
+    ends = (vary.any("", "", f"{end} IN front", f"{end} IN seen") for end in "st")
+    node = vary.any(other, other, one)
+    digest = f"SET {node}.@other += {node}.@listed.size() + {node}.@low"
+    digest += f" IF {node}.@mean > 2.1 THEN {{ SET {node}.@other += 1 }}"
+    return (
+        f"NODE VALUE a {vary.any('SumAgg', 'MinAgg', 'MaxAgg')}<INT64> = 3 NODE VALUE low MinAgg<INT64> = 4"
+        f" NODE VALUE listed {vary.any('ListAgg', 'ListAgg', 'SetAgg')}<INT64> NODE VALUE mean AvgAgg<INT64>"
+        f" NODE VALUE first {vary.any('MinAgg<INT64> = 9223372036854775807', 'MaxAgg<INT64> = -1')}",
+        f"MATCH (v) WHERE {vary.start()} FINALLY {{ SET front = v }}",
+        f"{vary.hop()}{vary.where(*ends, guard)}",
+        f"PER PATH {{ {block} }}",
+        vary.any("", f"PER NODE ({node}) {{ {digest} {vary.any('', f'SET {node}.@listed.clear()')} }}"),
+        vary.any("", vary.finals()),
+        "MATCH (v) PER NODE (v) { SET @tally += v.id * (v.@low + v.@listed.size()) }",
+        "MATCH (v) WHERE v.@first > -1 AND v.@first < 9223372036854775807 PER NODE (v) { SET v.@other += 100 }",
+    )
+
+
 def random_shape(rng):
     vary = Variations(rng)
-    declarations, setup, *step = vary.any(search, search, relax, relax, relax, gather, gather, vote, reach)(vary)
+    declarations, setup, *step = vary.any(
+        search, search, relax, relax, relax, gather, gather, vote, reach, messages, messages
+    )(vary)
     return "\n".join(
         [
             f"VALUE level = 0 VALUE rounds = {vary.any(1, 2, 3, 6)} VALUE front ACTIVE_SET VALUE seen ACTIVE_SET",

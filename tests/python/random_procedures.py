@@ -263,6 +263,10 @@ class Generator:
             condition, first = "true", [*first, f"IF {counter} > coalesce({bound}, 2) THEN {{ BREAK }}"]
         else:
             condition = f"{counter} < {bound}" + self.pick("", "", f" AND {self.expression(BOOL, scope, 1)}")
+        for leave in ("CONTINUE", "BREAK"):
+            if self.chance(0.35):
+                first.append(f"IF ({counter} + {self.leaf(INT, scope)}) % 3 = 1 THEN {{ {leave} }}")
+                first.append(f"SET {self.assignment(scope, counter)}")
         return braced(f"WHILE {condition} THEN", self.body(scope, depth - 1, first, in_loop=True))
 
     def guarded_division(self, scope):

@@ -4,7 +4,7 @@ import re
 
 from reference_procedure_values import COMPARISONS
 
-TOKEN = re.compile(r"'[^']*'|\d+\.\d+|\$?\w+|<?[-~]\[|\][-~]>?|<>|[<>+|]=|\S")
+TOKEN = re.compile(r"'[^']*'|\d+\.\d+(?:e\d+)?|\$?\w+|<?[-~]\[|\][-~]>?|<>|[<>+|]=|\S")
 CONSTANTS = {"true": True, "false": False, "null": None}
 CLAUSES = ("MATCH", "OPTIONAL", "FOR", "LET", "FILTER")
 # From the loosest to the tightest. None stands for NOT.

@@ -18,6 +18,12 @@ class Bag(list):
     """A list whose order is not defined."""
 
 
+def in_range(number):
+    if not (math.isfinite(number) if isinstance(number, float) else -(2**63) <= number < 2**63):
+        raise Raised("22003")
+    return number
+
+
 def checked(number):
     if abs(number) > 2**40:
         raise Undefined("partial sums may overflow or round")
@@ -32,12 +38,17 @@ def divide(a, b):
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
+def remainder(a, b):
+    quotient = divide(a, b)
+    return math.fmod(a, b) if isinstance(quotient, float) else a - b * quotient
+
+
 ARITHMETIC = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
     "/": divide,
-    "%": lambda a, b: a - b * divide(a, b),
+    "%": remainder,
 }
 COMPARISONS = {
     "=": operator.eq,

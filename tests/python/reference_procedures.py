@@ -13,8 +13,8 @@ from reference_procedure_values import (
     Raised,
     Rounding,
     Undefined,
-    checked,
     fitted,
+    in_range,
 )
 
 MOST_EVALUATIONS = 150_000
@@ -122,7 +122,7 @@ class Interpreter:
         if word == "IN":
             return a in b
         if word in ARITHMETIC:
-            return checked(ARITHMETIC[word](a, b))
+            return in_range(ARITHMETIC[word](a, b))
         self.rounding.compared(a, b)
         return COMPARISONS[word](a, b)
 

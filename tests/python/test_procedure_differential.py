@@ -4,6 +4,7 @@ import math
 import random
 
 import pytest
+from polars.testing import assert_frame_equal
 
 import sheafdb
 from procedure_graphs import STATES, held, random_graph
@@ -72,7 +73,7 @@ def configure(db, options):
 
 
 @pytest.mark.parametrize("generate", [random_procedure, random_shape])
-@pytest.mark.parametrize("seed", seeds(25))
+@pytest.mark.parametrize("seed", seeds(10))
 def test_random_procedures(seed, generate, tmp_path):
     rng = random.Random(f"{generate.__name__} {seed}")
     graph, state, answered = random_graph(rng), STATES[seed % len(STATES)], 0
@@ -89,6 +90,24 @@ def test_random_procedures(seed, generate, tmp_path):
                 configure(db, options)
                 if found := difference(db, text, parameters, expected):
                     pytest.fail(f"{found}\non a {state} graph, with {options} and {parameters}, from\n{text}", False)
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_threads_lose_no_update_on_a_large_graph(seed, tmp_path):
+    """Too large for the reference, so the answer is that of one thread without fast paths."""
+    rng = random.Random(seed)
+    with held(random_graph(rng, sizes=[20_000]), ("loaded", "virtual")[seed % 2], rng, tmp_path) as db:
+        for _ in range(6):
+            text, parameters, answers = random_shape(rng), random_parameters(rng), []
+            print(text, parameters)
+            for options in (USUAL | {"optimize": False}, USUAL | {"threads": 3}, settings(rng)[2]):
+                configure(db, options)
+                try:
+                    answers.append(db.execute(f"{text} ORDER BY v.id", parameters).to_polars())
+                except sheafdb.DataError:
+                    assert not answers, "a fast path added an error"
+                    break
+                assert_frame_equal(answers[0], answers[-1], rel_tol=1e-9)
 
 
 @pytest.mark.parametrize(

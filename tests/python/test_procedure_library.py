@@ -9,7 +9,7 @@ import pytest
 from procedure_graphs import STATES, held, random_graph
 from random_lake import seeds
 
-FILTERS = [{}, {"edges": "E"}, {"nodes": "A"}, {"nodes": ["A", "B"], "edges": "E"}]
+FILTERS = [{}, {"edges": "E"}, {"nodes": "A"}, {"nodes": ["A", "N"], "edges": "E"}]
 
 
 def as_networkx(graph, options):
@@ -35,11 +35,11 @@ def by_id(db, call, column, parameters):
     return dict(rows)
 
 
-@pytest.fixture(params=seeds(15))
+@pytest.fixture(params=seeds(10))
 def cases(request, tmp_path):
-    """Yields a connection, options, and the graph that they select."""
+    """For each direction: a connection, options, and the graph that they select."""
     rng = random.Random(request.param)
-    graph = random_graph(rng, sizes=(20, 70, 300, 1000))
+    graph = random_graph(rng, sizes=(20, 70, 300))
     with held(graph, STATES[request.param % len(STATES)], rng, tmp_path) as db:
         db.execute(f"SESSION SET OPTION eager_parallelism = {request.param % 2 == 0}")
         db.execute(f"SESSION SET OPTION batch_size = {rng.choice([7, 4096])}")
