@@ -7,6 +7,8 @@ if __name__ == "__main__":
         from bench.lake.command import main
     elif "--analytics" in sys.argv:
         from bench.analytics.command import main
+    elif "--server" in sys.argv:
+        from bench.server.command import main
     else:
         from bench.command import main
 

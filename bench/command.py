@@ -52,6 +52,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--lake", action="store_true", help="run the joins over TPC-H files instead; see --lake --help")
     add("--analytics", action="store_true", help="run the graph algorithms instead; see --analytics --help")
+    add("--server", action="store_true", help="measure the server and the storage service; see --server --help")
     add("--scale", type=float, default=1, help="1, the default, is about 3M nodes and 16M edges")
     add("--seed", type=int, default=1, help="seed of the graph and of the parameters (default 1)")
     add("--threads", type=int, default=CORES, help="threads for each engine (default: every core)")
