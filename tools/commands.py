@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import clang_tidy
+import jdbc_driver
 import s3_server
 import toolchain
 from toolchain import ROOT
@@ -90,6 +91,7 @@ def test(pytest_arguments: Arguments) -> None:
     if not pytest_arguments:
         run_ctest(directory)
     os.environ["SHEAF_S3_SERVER"] = str(s3_server.ensure_program())
+    os.environ["SHEAF_JDBC_DRIVER"] = str(jdbc_driver.ensure_jar() or "")
     call_python(python_programs(), directory, "-m", "pytest", *pytest_arguments)
 
 

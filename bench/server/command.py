@@ -1,16 +1,18 @@
 """Measures what the server and the storage service add to Sheaf's own time."""
 
 import argparse
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from bench.command import describe_machine, matching_queries, progress
 from bench.dataset import ensure_dataset
 from bench.measure import Limits
+from bench.server.soak import soak
 from bench.server.storage import count_round_trips, measure_reads
 from bench.server.transport import measure_transport
 
-PARTS = ("transport", "round-trips", "reads")
+PARTS = ("transport", "round-trips", "reads", "soak")
 
 
 def parse_options() -> argparse.Namespace:
@@ -22,10 +24,11 @@ def parse_options() -> argparse.Namespace:
     add("--scale", type=float, default=1, help="of the graph for the reads (default 1)")
     add("--queries", type=matching_queries, default="", metavar="REGEX", help="only reads whose group/name matches")
     add("--runs", type=int, default=5, help="timed runs (default 5)")
+    add("--seconds", type=float, default=300, help="of the soak, which has 64 clients (default 300)")
     add("--directory", type=Path, default=Path(__file__).parents[2] / "build/bench", help="default build/bench")
     options = parser.parse_args()
-    if min(options.rows, options.scale, options.runs) <= 0:
-        parser.error("--rows, --scale and --runs must be positive")
+    if min(options.rows, options.scale, options.runs, options.seconds) <= 0:
+        parser.error("--rows, --scale, --runs and --seconds must be positive")
     return options
 
 
@@ -41,6 +44,12 @@ def tables(options: argparse.Namespace) -> Iterator[str]:
         dataset = ensure_dataset(directory.parent / "data", options.scale, seed=1)
         limits = Limits(options.runs, time_cap=0.5, timeout=60)
         yield from measure_reads(dataset, options.queries, directory / "reads", limits, progress)
+    if "soak" in parts:
+        with tempfile.TemporaryDirectory(dir=directory) as scratch:
+            outcome = soak(Path(scratch), clients=64, seconds=options.seconds)
+        yield outcome.summary()
+        if outcome.faults:
+            raise SystemExit(1)
 
 
 def main() -> int:

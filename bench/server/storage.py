@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import sheafdb
-
 from bench.dataset import Dataset
 from bench.engines.sheaf import Sheaf
 from bench.measure import Contender, Limits

@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.flight
-import sheafdb
 from adbc_driver_flightsql import dbapi
 
+import sheafdb
 from bench.report import table
 from bench.server.bare import bare_fetch
 from bench.server.process import Server
