@@ -9,10 +9,15 @@
 #include <semaphore>
 #include <thread>
 
+#include "oracle/graph_generator.h"
+#include "oracle/query_generator.h"
 #include "remote/protocol.h"
 #include "sheaf/storage.h"
+#include "support/environment.h"
 #include "support/network.h"
 #include "support/rows.h"
+#include "support/settings.h"
+#include "support/workspace.h"
 
 namespace sheaf::testing {
 namespace {
@@ -98,6 +103,44 @@ TEST_F(StorageService, RoundTripsGrowWithBatchesAndNotWithRows) {
   }
   EXPECT_EQ(cost_of(uncached, "MATCH (p:P {id: 7}) RETURN p").reads, 2U);
   EXPECT_THAT(answer(uncached, "PROFILE MATCH (p:P {id: 7}) RETURN p"), HasSubstr("round trips"));
+}
+
+TEST_F(StorageService, GeneratedQueriesGetTheSameAnswers) {
+  std::size_t compared = 0;
+  for (std::uint32_t seed = 1; seed <= from_environment("SHEAF_TEST_SEEDS", 6); ++seed) {
+    const Workspace workspace;
+    oracle::Random random(seed);
+    const oracle::GeneratedGraph generated = oracle::generate_graph(random);
+    const Database cached = network_.open_query_process({.threads = several_threads});
+    Connection writer = cached.connect();
+    writer.execute("CREATE OR REPLACE GRAPH home ANY");
+    for (const oracle::Load& load : generated.loads) {
+      write_file(load.path, load.csv);
+      writer.execute(load.statement);
+    }
+    writer.execute("MATCH (n) WHERE n.uid % 9 = 0 DETACH DELETE n");
+    const Database uncached = network_.open_query_process({.threads = several_threads, .cache_size = 0});
+    for (std::uint32_t i = 0; i < 40; ++i) {
+      const oracle::GeneratedQuery query = oracle::generate_query(random, generated.graph);
+      Parameters parameters;
+      for (const auto& [name, value] : query.parameters) parameters.push_back({name, value});
+      const auto rows_from = [&](Connection connection) {
+        connection.execute("SESSION SET OPTION timeout_ms = 100");  // A few have millions of matches.
+        return render_rows(connection.execute(query.text, parameters).rows(), Detail::Portable);
+      };
+      const Settings settings{.parallel = i % 2 == 0, .batch_size = 16, .plan_seed = i % 3 == 0 ? 0 : (seed * 100) + i};
+      try {
+        const Lines expected = rows_from(service_.connect());
+        EXPECT_EQ(describe_difference(expected, rows_from(cached.connect()), query.ordered), "") << query.text;
+        EXPECT_EQ(describe_difference(expected, rows_from(settings.connect(uncached)), query.ordered), "")
+            << query.text;
+        ++compared;
+      } catch (const Error& error) {
+        ASSERT_TRUE(error.gqlstatus().starts_with("22") || error.gqlstatus() == status::timed_out) << error.what();
+      }
+    }
+  }
+  EXPECT_GT(compared, 100U);
 }
 
 TEST_F(StorageService, FiltersProjectionsAndLimitsArePushedDown) {

@@ -241,9 +241,12 @@ class QueryFile : public ::testing::Test {
   void TestBody() override {
     const std::vector<Step> steps = read_query_file(path_);
     std::set<std::string> reported;
-    for (const Configuration& configuration : configurations()) {
+    for (Configuration configuration : configurations()) {
       if (configuration.storage == Storage::Uncommitted && std::ranges::any_of(steps, needs_no_open_transaction))
         continue;
+      // Each of its many batches would take a round trip.
+      if (configuration.route == Route::QueryProcess && path_.stem() == "boundaries")
+        configuration.settings.batch_size = {};
       Runner runner(configuration);
       for (const Step& step : steps) {
         const std::string problem = runner.perform(step);
