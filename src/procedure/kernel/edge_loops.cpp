@@ -1,5 +1,6 @@
 #include "procedure/kernel/edge_loops.h"
 
+#include <array>
 #include <limits>
 
 #include "exec/traversal.h"
@@ -41,31 +42,53 @@ auto dispatch_message(bool is_float, Weighting weighting, Body body) {
   return is_float ? of(double{}) : of(Word{});
 }
 
-/// `test_of(node)` gives the test of one node's positions. Edges are listed without a branch.
-template <class TestOf>
-[[gnu::noinline]] Row list_edges(Push& push, Row room, TestOf test_of) {
-  Row* __restrict parents = push.parents;
-  Row* __restrict positions = push.positions;
+/// Lists the next edges, whatever the guard.
+SHEAF_VECTORIZED Row list_edges(Push& push, Row room) {
+  Row* parents = push.parents;
+  Row* positions = push.positions;
   EdgeRange* ranges = push.ranges;
-  std::size_t count = 0;
+  Row count = 0;
   Row node = push.next;
   for (const Row nodes = push.nodes; node < nodes; ++node) {
     const EdgeRange range = ranges[node];
-    const std::size_t end = std::min<std::size_t>(range.end, range.begin + (room - count));
-    const auto passes = test_of(node);
-    for (std::size_t position = range.begin; position < end; ++position) {
-      parents[count] = node;
-      positions[count] = static_cast<Row>(position);
-      count += passes(position);
-    }
-    if (end < range.end) [[unlikely]] {
-      ranges[node].begin = static_cast<Row>(end);
-      if (count > room / 2) break;
-      --node;
+    const Row size = std::min(range.end - range.begin, room - count);
+    const RowLanes owner = RowLanes{} + node;
+    RowLanes places = RowLanes{0, 1, 2, 3, 4, 5, 6, 7} + range.begin;
+    Row done = 0;
+    do {
+      std::memcpy(parents + count + done, &owner, sizeof owner);
+      std::memcpy(positions + count + done, &places, sizeof places);
+      places += row_lanes;
+      done += row_lanes;
+    } while (done < size);
+    count += size;
+    if (range.begin + size < range.end) [[unlikely]] {
+      ranges[node].begin += size;
+      break;
     }
   }
   push.next = node;
-  return static_cast<Row>(count);
+  return count;
+}
+
+/// Keeps the listed edges for which `test(parent, position, far row)` is 1.
+template <class Test>
+[[gnu::noinline]] Row keep_edges(const Push& push, Row count, Test test) {
+  const Row* __restrict neighbors = push.neighbors;
+  Row* __restrict parents = push.parents;
+  Row* __restrict positions = push.positions;
+  Cell* __restrict far = push.far;
+  std::uint8_t* __restrict passes = push.passes;
+  // Two loops, so that each has one level of misses.
+  for (std::size_t i = 0; i < count; ++i) far[i] = neighbors[positions[i]];
+  for (std::size_t i = 0; i < count; ++i) passes[i] = static_cast<std::uint8_t>(test(parents[i], positions[i], far[i]));
+  const Selection kept = Selection::all(count).where(passes);
+  kept.for_each([=, first = push.far_first, next = std::size_t{0}](std::size_t i) mutable {
+    parents[next] = parents[i];
+    positions[next] = positions[i];
+    far[next++] = first + far[i];
+  });
+  return kept.size();
 }
 
 template <Reduction Kind, class T>
@@ -96,29 +119,129 @@ SHEAF_INLINE std::uint64_t for_each_list(const Pull& pull, Body body) {
   return total;
 }
 
-template <Reduction Kind, class T, Weighting How>
-[[gnu::noinline]] std::uint64_t reduce_all(const Pull& pull) {
+/// The messages of the positions from `begin` up to `end`. That of a node that does not send is `identity`.
+template <class T, Weighting How>
+[[gnu::noinline]] void fetch_messages(const Pull& pull, std::size_t begin, std::size_t end, Word identity,
+                                      Word* __restrict messages) {
   const Row* neighbors = pull.link.adjacency.neighbors;
+  const std::uint64_t* senders = pull.senders;
   const Word* sent = pull.sent;
   const Word* weights = pull.weights;
-  Word* results = pull.results;
-  std::uint8_t* found = pull.found;
-  const auto at = [=](std::size_t position) {
-    return weighted<How>(load_word<T>(sent, neighbors[position]), weights, position);
-  };
-  return for_each_list(pull, [=](Row row, Row /*node*/, std::size_t begin, std::size_t end) {
-    T result = load_word<T>(results, row);
-    std::size_t position = begin;
-    // A long list would wait for each step in turn.
-    for (; position + 16 <= end; position += 4) {
-      result = reduced<Kind>(result, reduced<Kind>(reduced<Kind>(at(position), at(position + 1)),
-                                                   reduced<Kind>(at(position + 2), at(position + 3))));
+  if (senders == nullptr) {
+#pragma GCC unroll 4
+    for (std::size_t position = begin; position < end; ++position) {
+      *messages++ = to_word(weighted<How>(load_word<T>(sent, neighbors[position]), weights, position));
     }
-    for (; position < end; ++position) result = reduced<Kind>(result, at(position));
-    results[row] = to_word(result);
-    found[row] |= static_cast<std::uint8_t>(begin != end);
-    return end - begin;
-  });
+    return;
+  }
+  for (std::size_t position = begin; position < end; ++position) {
+    const Row far = neighbors[position];
+    const Word mask = -static_cast<Word>(test_bit(senders, far));
+    const Word message = to_word(weighted<How>(load_word<T>(sent, far & mask), weights, position));
+    *messages++ = identity ^ ((message ^ identity) & mask);
+  }
+}
+
+using WordLanes = Word __attribute__((vector_size(32), aligned(8)));
+using FloatLanes = double __attribute__((vector_size(32), aligned(8)));
+constexpr std::size_t words_at_once = 8;
+
+/// Combines into `results` the parts of the nodes' lists that lie from `begin` up to `end`, whose messages are given
+/// and readable a little further. Gives the number of nodes whose lists have ended.
+template <Reduction Kind, class T>
+SHEAF_VECTORIZED std::size_t reduce_lists(const Row* offsets, std::size_t nodes, std::size_t begin, std::size_t end,
+                                          const Word* messages, Word identity, Word* __restrict results) {
+  using Lanes = std::conditional_t<std::is_floating_point_v<T>, FloatLanes, WordLanes>;
+  static constexpr std::array<Word, 2 * words_at_once> masks{-1, -1, -1, -1, -1, -1, -1, -1};
+  const WordLanes identities = WordLanes{} + identity;
+  const auto fold = [](Lanes& total, const Lanes& more) __attribute__((always_inline)) {
+    if constexpr (Kind == Reduction::Sum) {
+      total += more;
+    } else if constexpr (Kind == Reduction::Min) {
+      total = more < total ? more : total;
+    } else {
+      total = more > total ? more : total;
+    }
+  };
+  for (std::size_t node = 0; node < nodes; ++node) {
+    const Word* next = messages + (std::max<std::size_t>(offsets[node], begin) - begin);
+    std::size_t left = messages + (std::min<std::size_t>(offsets[node + 1], end) - begin) - next;
+    // The odd ones first, without a branch, and for most lists they are all.
+    const std::size_t odd = left == 0 ? 0 : ((left - 1) % words_at_once) + 1;
+    std::array<Lanes, 2> totals;
+    for (std::size_t half = 0; half < 2; ++half) {
+      WordLanes words;
+      WordLanes mask;
+      std::memcpy(&words, next + (4 * half), sizeof words);
+      std::memcpy(&mask, masks.data() + words_at_once - odd + (4 * half), sizeof mask);
+      words = identities ^ ((words ^ identities) & mask);
+      std::memcpy(&totals[half], &words, sizeof words);
+    }
+    for (next += odd, left -= odd; left != 0; next += words_at_once, left -= words_at_once) {
+      for (std::size_t half = 0; half < 2; ++half) {
+        Lanes more;
+        std::memcpy(&more, next + (4 * half), sizeof more);
+        fold(totals[half], more);
+      }
+    }
+    Lanes total = totals[0];
+    fold(total, totals[1]);
+    fold(total, __builtin_shufflevector(total, total, 2, 3, 0, 1));
+    fold(total, __builtin_shufflevector(total, total, 1, 0, 3, 2));
+    results[node] = to_word(reduced<Kind, T>(load_word<T>(results, node), total[0]));
+    if (offsets[node + 1] > end) return node;
+  }
+  return nodes;
+}
+
+SHEAF_VECTORIZED void flag_results(const Word* __restrict results, std::size_t count, Word identity,
+                                   std::uint8_t* __restrict found) {
+  for (std::size_t i = 0; i < count; ++i) found[i] |= static_cast<std::uint8_t>(results[i] != identity);
+}
+
+/// The lists of consecutive nodes, which are consecutive too.
+struct ListRun {
+  explicit ListRun(const Pull& pull)
+      : row(pull.nodes.rows.begin_row()),
+        nodes(pull.nodes.rows.end_row() - row),
+        offsets(pull.link.adjacency.offsets + (pull.nodes.cells.first + row - pull.link.near_first)) {}
+
+  /// Whether it pays to take the nodes between the selected ones too.
+  static bool suits(const Pull& pull) {
+    const Selection& rows = pull.nodes.rows;
+    return pull.nodes.cells.list == nullptr && rows.size() >= (rows.end_row() - rows.begin_row()) / 2;
+  }
+
+  Row row;
+  Row nodes;
+  const Row* offsets;
+};
+
+template <Reduction Kind>
+std::uint64_t reduce_run(const Pull& pull, bool is_float) {
+  constexpr std::size_t stretch = 1024;
+  const ListRun run(pull);
+  const Word identity = identity_of(Kind, is_float);
+  Word* results = pull.results + run.row;
+  std::array<Word, stretch + words_at_once> messages;
+  const std::size_t last = run.offsets[run.nodes];
+  for (std::size_t begin = run.offsets[0], done = 0; begin < last; begin += stretch) {
+    const std::size_t end = std::min(begin + stretch, last);
+    dispatch_message(is_float, pull.weighting, [&]<class T, Weighting How>() {
+      fetch_messages<T, How>(pull, begin, end, identity, messages.data());
+    });
+    std::fill_n(messages.data() + (end - begin), words_at_once, identity);
+    const Row* offsets = run.offsets + done;
+    const std::size_t nodes = run.nodes - done;
+    done += is_float ? reduce_lists<Kind, double>(offsets, nodes, begin, end, messages.data(), identity, results + done)
+                     : reduce_lists<Kind, Word>(offsets, nodes, begin, end, messages.data(), identity, results + done);
+  }
+  if (pull.senders != nullptr) {
+    flag_results(results, run.nodes, identity, pull.found + run.row);
+  } else {
+    flag_edges(pull.link, pull.nodes.cells.from(run.row), run.nodes, pull.found + run.row);
+  }
+  return last - run.offsets[0];
 }
 
 /// 1 if the edge from `far` to `node` counts, and otherwise 0.
@@ -169,10 +292,10 @@ template <Reduction Kind, class T, Weighting How>
 template <Reduction Kind>
 std::uint64_t reduce(const Pull& pull, bool is_float) {
   // To see a loop twice changes no least or greatest value.
-  const bool takes_all = pull.senders == nullptr && !(Kind == Reduction::Sum && pull.link.skips_loops);
-  return dispatch_message(is_float, pull.weighting, [&]<class T, Weighting How>() {
-    return takes_all ? reduce_all<Kind, T, How>(pull) : reduce_some<Kind, T, How>(pull);
-  });
+  const bool takes_all = pull.senders == nullptr && !pull.link.skips_loops;
+  if (ListRun::suits(pull) && (takes_all || Kind != Reduction::Sum)) return reduce_run<Kind>(pull, is_float);
+  return dispatch_message(is_float, pull.weighting,
+                          [&]<class T, Weighting How>() { return reduce_some<Kind, T, How>(pull); });
 }
 
 std::uint64_t find_any(const Pull& pull) {
@@ -230,30 +353,34 @@ std::uint64_t find_extreme_id(const Pull& pull, bool greatest) {
 }  // namespace
 
 Row push_edges(Push& push, Row room) {
+  const Row count = list_edges(push, room);
   const Guard guard = push.guard;
-  const Row* neighbors = push.neighbors;
-  const auto same_for_all = [&](auto test) { return list_edges(push, room, [=](Row /*node*/) { return test; }); };
-  if (guard.kind == Guard::Kind::None) return same_for_all([](std::size_t /*position*/) { return 1U; });
+  if (guard.kind == Guard::Kind::None) {
+    Cell* __restrict far = push.far;
+    const Row* __restrict neighbors = push.neighbors;
+    const Row* __restrict positions = push.positions;
+    const Cell first = push.far_first;
+    for (std::size_t i = 0; i < count; ++i) far[i] = first + neighbors[positions[i]];
+    return count;
+  }
   const unsigned unwanted = guard.wanted ? 0 : 1;
   if (guard.kind == Guard::Kind::Flag) {
-    return same_for_all([=, flags = static_cast<const std::uint8_t*>(guard.far_values)](std::size_t position) {
-      return flags[neighbors[position]] ^ unwanted;
-    });
+    const auto* flags = static_cast<const std::uint8_t*>(guard.far_values);
+    return keep_edges(push, count, [=](Row /*parent*/, Row /*position*/, Row far) { return flags[far] ^ unwanted; });
   }
   if (guard.kind == Guard::Kind::Bit) {
-    return same_for_all([=, bits = static_cast<const std::uint64_t*>(guard.far_values)](std::size_t position) {
-      return static_cast<unsigned>(test_bit(bits, neighbors[position])) ^ unwanted;
+    const auto* bits = static_cast<const std::uint64_t*>(guard.far_values);
+    return keep_edges(push, count, [=](Row /*parent*/, Row /*position*/, Row far) {
+      return static_cast<unsigned>(test_bit(bits, far)) ^ unwanted;
     });
   }
   const auto* bounds = static_cast<const Word*>(guard.far_values);
   return dispatch_message(guard.kind == Guard::Kind::Float, push.weighting, [&]<class T, Weighting How>() {
-    return list_edges(push, room, [=, all_sent = push.sent, weights = push.weights, holds = guard.holds](Row node) {
-      return [=, sent = load_word<T>(all_sent, node)](std::size_t position) {
-        const T message = weighted<How>(sent, weights, position);
-        const T bound = load_word<T>(bounds, neighbors[position]);
-        // A bound of NaN fails both tests, and so is the greater, as it is in the language.
-        return (holds >> (static_cast<unsigned>(message > bound) + static_cast<unsigned>(message >= bound))) & 1U;
-      };
+    return keep_edges(push, count, [=, sent = push.sent, weights = push.weights](Row parent, Row position, Row far) {
+      const T message = weighted<How>(load_word<T>(sent, parent), weights, position);
+      const T bound = load_word<T>(bounds, far);
+      // A bound of NaN fails both tests, and so is the greater, as it is in the language.
+      return (guard.holds >> (static_cast<unsigned>(message > bound) + static_cast<unsigned>(message >= bound))) & 1U;
     });
   });
 }

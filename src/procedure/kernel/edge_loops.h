@@ -3,6 +3,10 @@
 #include "procedure/kernel/hop.h"
 
 // The typed loops over an adjacency. `safe_magnitude` has ruled out NaN messages and overflow.
+//
+// Lists are short and of any length, so a loop over one ends in a branch that is mispredicted, and that keeps the
+// processor from overlapping the misses in the cache. Hence the loops that read far nodes run flat over a run of edges,
+// and those that know of lists touch only what is in the cache.
 
 namespace sheaf::procedure {
 
@@ -32,9 +36,12 @@ struct Push {
   const Word* sent;  ///< For each node.
   Weighting weighting;
   const Word* weights;
-  // For each edge that is listed.
+  Cell far_first;
+  // For each edge that is listed, with a Buffer's padding.
   Row* parents;
   Row* positions;
+  Cell* far;
+  std::uint8_t* passes;
 };
 /// Gives the number listed, which is at most `room`.
 Row push_edges(Push& push, Row room);
@@ -58,7 +65,8 @@ struct Pull {
 };
 /// What `results` start as.
 Word identity_of(Reduction reduction, bool is_float);
-/// Gives about how many edges it has read. `Any` has no results, and the ids are for all nodes only.
+/// Gives about how many edges it has read. `Any` has no results, and the ids are for all nodes only. Unless all
+/// nodes send, no message of a Min or a Max is its identity.
 std::uint64_t pull_edges(const Pull& pull, Reduction reduction, bool is_float);
 
 /// Writes each node's messages, which are not weighted, to `elements` from the place in its result on, and moves that

@@ -20,18 +20,12 @@ bool block_reads(const Block& block, const Expr& wanted) {
   return found;
 }
 
-void find_ranges(const Link& link, Cells cells, Row count, const Word* weights, EdgeRange* __restrict ranges) {
+void find_ranges(const Link& link, Cells cells, Row count, EdgeRange* __restrict ranges) {
   const Row* offsets = link.adjacency.offsets;
   const Cell first = link.near_first;
   for (Row i = 0; i < count; ++i) {
     const Row node = cells[i] - first;
     ranges[i] = {.begin = offsets[node], .end = offsets[node + 1]};
-  }
-  if (cells.list == nullptr) return;
-  // The loop over the edges ends each list with a branch that it cannot predict, and so cannot look ahead itself.
-  for (Row i = 0; i < count; ++i) {
-    __builtin_prefetch(link.adjacency.neighbors + ranges[i].begin, 0, 2);
-    if (weights != nullptr) __builtin_prefetch(weights + ranges[i].begin, 0, 2);
   }
 }
 
@@ -43,8 +37,9 @@ struct Expansion::Lane {
         runner(program),
         parents(Buffer::of<Row>(room)),
         messages(Buffer::of<Word>(room)),
-        positions(room),
-        far(room) {}
+        positions(Buffer::of<Row>(room)),
+        far(Buffer::of<Cell>(room)),
+        passes(Buffer::of_zero_bytes(room)) {}
 
   Frame drivers;
   BlockRunner runner;
@@ -54,8 +49,9 @@ struct Expansion::Lane {
   VectorPtr sent_vector;
   Buffer parents;
   Buffer messages;
-  Array<Row> positions;
-  Array<Cell> far;
+  Buffer positions;
+  Buffer far;
+  Buffer passes;
 };
 
 Expansion::Expansion(Superstep& superstep, OneHop& hop, End driver)
@@ -262,11 +258,14 @@ void Expansion::expand(Lane& lane, const NodeBatch& batch, bool narrowed, Effect
               .sent = sent,
               .weighting = is_weighted ? message_->weighting : Weighting::None,
               .weights = is_weighted ? weights_[index] : nullptr,
+              .far_first = link.far_first,
               .parents = lane.parents.as<Row>(),
-              .positions = lane.positions.data()};
-    find_ranges(link, cells, rows.size(), push.weights, push.ranges);
+              .positions = lane.positions.as<Row>(),
+              .far = lane.far.as<Cell>(),
+              .passes = lane.passes.as<std::uint8_t>()};
+    find_ranges(link, cells, rows.size(), push.ranges);
     while (push.next < push.nodes) {
-      const Row count = push_edges(push, static_cast<Row>(lane.positions.size()));
+      const Row count = push_edges(push, superstep_.variables().batch_size());
       if (count != 0) consume(lane, link, push, count, narrowed, effects);
       if (push.next < push.nodes) Interruption::check();
     }
@@ -276,17 +275,12 @@ void Expansion::expand(Lane& lane, const NodeBatch& batch, bool narrowed, Effect
 void Expansion::consume(Lane& lane, const Link& link, const Push& push, Row count, bool narrowed,
                         Effects& effects) const {
   const End far = 1 - driver_;
-  Cell* __restrict far_cells = lane.far.data();
-  const Row* __restrict neighbors = push.neighbors;
-  const Row* __restrict positions = push.positions;
-  for (std::size_t i = 0, first = link.far_first; i < count; ++i) {
-    far_cells[i] = static_cast<Cell>(first + neighbors[positions[i]]);
-  }
+  const Cell* far_cells = push.far;
   Frame& frame = lane.runner.frame;
   frame.start(count);
   frame.bind_parents(driver_, lane.drivers, lane.parents);
   frame.bind_nodes(far, link.far, {.list = far_cells});
-  frame.bind_edges(link.edges, link.adjacency, positions);
+  frame.bind_edges(link.edges, link.adjacency, push.positions);
   if (stand_in_ && push.sent != nullptr) {
     make_messages(push, count, message_->is_float(), lane.messages.as<Word>());
     frame.provide(*stand_in_, make_flat(message_->whole->type, count, lane.messages));

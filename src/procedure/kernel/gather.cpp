@@ -103,7 +103,8 @@ bool Gather::prepare(Channel& channel, const GatherPlan::Reduced& reduced, Activ
   }
   if (!channel.safe) {
     Word magnitude = 0;
-    std::uint64_t terms = 1;
+    // With room for two, no message is the identity of a Min or a Max.
+    std::uint64_t terms = 2;
     for (const Link& link : hop_.sides[plan_.receiver].links()) {
       if (reduced.reduction == Reduction::Sum) {
         terms += link.adjacency.offsets[superstep_.variables().topology.rows(link.near)];
@@ -114,11 +115,16 @@ bool Gather::prepare(Channel& channel, const GatherPlan::Reduced& reduced, Activ
       channel.weights.push_back(weights.values.as<Word>());
       magnitude = std::max(magnitude, weights.magnitude);
     }
-    if (!channel.safe) channel.safe = safe_magnitude(message, magnitude, terms);
+    if (!channel.safe) {
+      channel.safe = safe_magnitude(message, magnitude, terms);
+      channel.safe_for_all =
+          reduced.reduction == Reduction::Sum ? *channel.safe : safe_magnitude(message, magnitude, 1);
+    }
   }
-  const bool is_always_safe = *channel.safe == std::numeric_limits<Word>::max();
-  return *channel.safe >= 0 &&
-         channel.sent->compute(hop_.sides[sender], senders, is_always_safe ? std::nullopt : channel.safe);
+  const Word safe = senders == nullptr ? channel.safe_for_all : *channel.safe;
+  const bool is_always_safe = safe == std::numeric_limits<Word>::max();
+  return safe >= 0 &&
+         channel.sent->compute(hop_.sides[sender], senders, is_always_safe ? std::nullopt : std::optional(safe));
 }
 
 void Gather::mark_senders(ActiveSet* senders) {

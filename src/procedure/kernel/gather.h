@@ -34,6 +34,7 @@ class Gather {
     std::optional<NodeValues> sent;
     std::vector<const Word*> weights;  ///< By link.
     std::optional<Word> safe;
+    Word safe_for_all = -1;  ///< Where all nodes send.
   };
 
   bool prepare(Channel& channel, const GatherPlan::Reduced& reduced, ActiveSet* senders);

@@ -47,29 +47,30 @@ SHEAF_VECTORIZED bool combine_cells(T* values, const Updates& updates) {
 
 template <AggregatorKind Kind, class T>
 SHEAF_VECTORIZED T reduce_words(const Word* words, std::size_t count, Word& failure) {
-  // Several partial results keep the loop from waiting on one. Integers keep their order, so that a partial sum is one
-  // that the rows as written reach too.
-  constexpr std::size_t lanes = std::is_floating_point_v<T> ? 8 : 1;
   Word failed = 0;
   T result = load_word<T>(words, 0);
-  std::size_t next = 1;
-  if (lanes > 1 && count > 2 * lanes) {
-    std::array<T, lanes> partial;
-    for (std::size_t lane = 0; lane < lanes; ++lane) partial[lane] = load_word<T>(words, next + lane);
-    for (next += lanes; next + lanes <= count; next += lanes) {
-      for (std::size_t lane = 0; lane < lanes; ++lane) {
-        partial[lane] = combined<Kind>(partial[lane], load_word<T>(words, next + lane), failed);
-      }
-    }
-    for (const T each : partial) result = combined<Kind>(result, each, failed);
-  }
-  for (; next < count; ++next) result = combined<Kind>(result, load_word<T>(words, next), failed);
+  for (std::size_t i = 1; i < count; ++i) result = combined<Kind>(result, load_word<T>(words, i), failed);
   failure = failed;
   return result;
 }
 
+/// Without checks, which only a result that is not finite needs.
+SHEAF_VECTORIZED double sum_floats(const Word* words, std::size_t count) {
+  constexpr std::size_t lanes = 16;
+  std::array<double, lanes> partial;
+  partial.fill(-0.0);
+  std::size_t next = 0;
+  for (; next + lanes <= count; next += lanes) {
+    for (std::size_t lane = 0; lane < lanes; ++lane) partial[lane] += load_word<double>(words, next + lane);
+  }
+  double sum = -0.0;
+  for (; next < count; ++next) sum += load_word<double>(words, next);
+  for (const double each : partial) sum += each;
+  return sum;
+}
+
 template <class T>
-void assign_cells(T* values, const Updates& updates) {
+SHEAF_VECTORIZED void assign_cells(T* values, const Updates& updates) {
   change_cells(values, updates, [](T /*held*/, T value) { return value; });
 }
 
@@ -103,6 +104,9 @@ class PlainAggregator final : public Aggregator {
         return to_word(total.sum());
       }
       return load_word<Word>(updates.words, 0);
+    }
+    if constexpr (Kind == AggregatorKind::Sum && std::is_floating_point_v<T>) {
+      if (const double sum = sum_floats(updates.words, updates.count); std::isfinite(sum)) return to_word(sum);
     }
     Word failed = 0;
     const T result = reduce_words<Kind, T>(updates.words, updates.count, failed);

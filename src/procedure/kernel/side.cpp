@@ -1,10 +1,10 @@
 #include "procedure/kernel/side.h"
 
 namespace sheaf::procedure {
-namespace {
 
-SHEAF_VECTORIZED void flag_edges(const Row* __restrict offsets, Cells cells, Cell first, std::size_t count,
-                                 std::uint8_t* __restrict flags) {
+SHEAF_VECTORIZED void flag_edges(const Link& link, Cells cells, std::size_t count, std::uint8_t* __restrict flags) {
+  const Row* __restrict offsets = link.adjacency.offsets;
+  const Cell first = link.near_first;
   if (cells.list == nullptr) {
     offsets += cells.first - first;
     for (std::size_t i = 0; i < count; ++i) flags[i] |= static_cast<std::uint8_t>(offsets[i] != offsets[i + 1]);
@@ -15,8 +15,6 @@ SHEAF_VECTORIZED void flag_edges(const Row* __restrict offsets, Cells cells, Cel
     flags[i] |= static_cast<std::uint8_t>(offsets[node] != offsets[node + 1]);
   }
 }
-
-}  // namespace
 
 Side::Side(Variables& variables, const MatchStep& step, End end) : topology_(variables.topology) {
   const GraphSchema& schema = variables.environment.graph.schema();
@@ -83,7 +81,7 @@ Selection Side::with_edges(const NodeBatch& nodes) const {
   const Buffer flags = Buffer::of_zeros<std::uint8_t>(nodes.size);
   for (const Link& link : links_) {
     if (link.near != nodes.table) continue;
-    flag_edges(link.adjacency.offsets, nodes.cells, link.near_first, nodes.size, flags.as<std::uint8_t>());
+    flag_edges(link, nodes.cells, nodes.size, flags.as<std::uint8_t>());
   }
   return nodes.rows.where(flags.as<std::uint8_t>());
 }

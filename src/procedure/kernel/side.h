@@ -19,6 +19,9 @@ struct Link {
   Adjacency adjacency;  ///< As far as it has been pinned.
 };
 
+/// Sets the flag of each node that has an edge.
+void flag_edges(const Link& link, Cells cells, std::size_t count, std::uint8_t* flags);
+
 /// The edges of a one-hop pattern, as seen from one of its ends.
 class Side {
  public:

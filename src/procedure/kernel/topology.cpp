@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "algo/lists.h"
 #include "exec/path/formulas.h"
 
 namespace sheaf::procedure {
@@ -105,6 +106,20 @@ Adjacency Topology::adjacency(TableId edges, Direction direction, AdjacencyPart 
   const TableId from = execution_.graph.schema().edges[edges].from(direction);
   const ElementId start = element_id(from, 0);
   const Selection all = Selection::all(rows(from));
+  // A provider checks its bytes on first use, which pieces share out among the threads.
+  constexpr Row piece = 1U << 16U;
+  if (all.size() > piece && execution_.graph.schema().lazy_provider == nullptr &&
+      execution_.graph.has_whole_adjacency(edges, direction)) {
+    const auto pin_piece = [&](Row begin, Row end, unsigned /*lane*/) {
+      const ElementId id = start + begin;
+      const Selection some = Selection::all(end - begin);
+      await([&] {
+        static_cast<void>(execution_.graph.pin_adjacency(
+            edges, direction, part, {.ids = &id, .selected = some, .size = some.size(), .consecutive = true}));
+      });
+    };
+    algo::for_ranges(execution_.work, all.size(), pin_piece, piece);
+  }
   PinnedAdjacency pinned;
   if (!all.empty()) {
     await([&] {

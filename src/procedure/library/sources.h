@@ -158,6 +158,9 @@ CREATE PROCEDURE algo.wcc(node_labels ANY, edge_labels ANY) RETURNS (node NODE, 
   VALUE front ACTIVE_SET
   VALUE core ACTIVE_SET
   VALUE unsettled ACTIVE_SET
+  VALUE roots ACTIVE_SET
+  VALUE deep ACTIVE_SET
+  VALUE is_hooked BOOL = false
   VALUE hops INT64 = 0
   VALUE most MaxAgg<INT64> = 0
   VALUE hub MinAgg<INT64> = 9223372036854775807
@@ -180,20 +183,26 @@ CREATE PROCEDURE algo.wcc(node_labels ANY, edge_labels ANY) RETURNS (node NODE, 
     MATCH (v) WHERE v IN core PER NODE (v) { SET @root += node_id(v) }
     MATCH (v) WHERE v IN core PER NODE (v) { SET v.@parent = @root }
   }
-  MATCH (v:$(node_labels)) WHERE NOT (v IN core) FINALLY { SET unsettled = v }
+  MATCH (v:$(node_labels)) WHERE NOT (v IN core) FINALLY { SET unsettled = v  SET roots = v }
+  IF core.size() > 0 THEN { SET roots |= NODE(@root) }
   MATCH (s:$(node_labels))-[:$(edge_labels)]-(t:$(node_labels)) WHERE t IN unsettled
     PER PATH { SET t.@parent += node_id(s) }
     FINALLY { SET unsettled = t }
   SET unsettled |= front
-  // Only an edge that leaves an unsettled node can still join two trees.
   WHILE unsettled.size() > 0 THEN {
-    VALUE deep ACTIVE_SET
-    MATCH (v:$(node_labels)) WHERE NODE(v.@parent).@parent < v.@parent FINALLY { SET deep = v }
+    // Those that were roots jump until they point to one that still is, and the other nodes then need one jump.
+    SET deep = roots
     WHILE deep.size() > 0 THEN {
       MATCH (v) WHERE v IN deep AND NODE(v.@parent).@parent < v.@parent
-        PER NODE (v) { SET v.@parent = NODE(NODE(NODE(v.@parent).@parent).@parent).@parent }
+        PER PATH { SET v.@parent += NODE(NODE(NODE(v.@parent).@parent).@parent).@parent }
         FINALLY { SET deep = v }
     }
+    MATCH (v) WHERE v IN roots AND v.@parent = node_id(v) FINALLY { SET roots = v }
+    IF is_hooked THEN {
+      MATCH (v:$(node_labels)) PER NODE (v) { SET v.@parent = NODE(v.@parent).@parent }
+    }
+    SET is_hooked = true
+    // Only an edge that leaves an unsettled node can still join two trees.
     MATCH (s:$(node_labels))-[:$(edge_labels) DIRECTION 'out']-(t:$(node_labels))
       WHERE s IN unsettled AND s.@parent <> t.@parent
       PER PATH {
