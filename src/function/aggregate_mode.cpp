@@ -13,30 +13,36 @@ namespace {
 /// Up to this many, comparing all pairs in vector registers is quicker than hashing.
 constexpr Row short_list = 16;
 
-/// `values` is readable for `Lanes` elements, of which `size` count.
-template <Row Lanes>
+using Lanes = std::int64_t __attribute__((vector_size(32)));
+constexpr Row lanes = 4;
+
+/// `values` is readable for `Parts` registers, of which `size` elements count. No branch depends on them.
+template <Row Parts>
 SHEAF_INLINE std::int64_t mode_of_few(const std::int64_t* values, Row size) {
-  std::int64_t own[Lanes];
-  std::int64_t counts[Lanes] = {};
+  Lanes own[Parts];
+  Lanes counts[Parts] = {};
   std::memcpy(own, values, sizeof own);
-  for (Row other = 0; other < size; ++other) {
-#pragma GCC unroll 1
-    for (Row lane = 0; lane < Lanes; ++lane) counts[lane] += static_cast<std::int64_t>(own[lane] == values[other]);
+  for (Row other = 0; other < Parts * lanes; ++other) {
+    const Lanes value = Lanes{} + values[other];
+    const Lanes counted = Lanes{} + static_cast<std::int64_t>(other < size);
+    for (Row part = 0; part < Parts; ++part) counts[part] += (own[part] == value) & counted;
   }
   // A lane past the end counts only if it repeats one before, and then it is as good as that one.
-  std::int64_t most = 0;
-#pragma GCC unroll 1
-  for (Row lane = 0; lane < Lanes; ++lane) most = std::max(most, counts[lane]);
-  std::int64_t least = std::numeric_limits<std::int64_t>::max();
-#pragma GCC unroll 1
-  for (Row lane = 0; lane < Lanes; ++lane) {
-    least = std::min(least, counts[lane] == most ? own[lane] : std::numeric_limits<std::int64_t>::max());
-  }
-  return least;
+  Lanes best = own[0];
+  Lanes most = counts[0];
+  const auto challenge = [&](const Lanes& value, const Lanes& count) __attribute__((always_inline)) {
+    const auto wins = count - (value < best) > most;
+    best = wins ? value : best;
+    most = wins ? count : most;
+  };
+  for (Row part = 1; part < Parts; ++part) challenge(own[part], counts[part]);
+  challenge(__builtin_shufflevector(best, best, 2, 3, 0, 1), __builtin_shufflevector(most, most, 2, 3, 0, 1));
+  challenge(__builtin_shufflevector(best, best, 1, 0, 3, 2), __builtin_shufflevector(most, most, 1, 0, 3, 2));
+  return best[0];
 }
 
 SHEAF_VECTORIZED std::int64_t mode_of_short(const std::int64_t* values, Row size) {
-  return size <= short_list / 2 ? mode_of_few<short_list / 2>(values, size) : mode_of_few<short_list>(values, size);
+  return size <= 2 * lanes ? mode_of_few<2>(values, size) : mode_of_few<short_list / lanes>(values, size);
 }
 
 class Tally {

@@ -142,8 +142,8 @@ template <class T, Weighting How>
   }
 }
 
-using WordLanes = Word __attribute__((vector_size(32), aligned(8)));
-using FloatLanes = double __attribute__((vector_size(32), aligned(8)));
+using WordLanes = Word __attribute__((vector_size(32)));
+using FloatLanes = double __attribute__((vector_size(32)));
 constexpr std::size_t words_at_once = 8;
 
 /// Combines into `results` the parts of the nodes' lists that lie from `begin` up to `end`, whose messages are given

@@ -29,6 +29,10 @@ Type operand_type(const AggregatorType& type, const Value& operand) {
   return depth(operand.type()) > depth(entry) ? Type::list(std::move(entry)) : entry;
 }
 
+Word plain_word(const Value& value) {
+  return value.type_id() == TypeId::Float64 ? to_word(value.as<double>()) : word_of(value);
+}
+
 VectorPtr as_operand(const AggregatorType& type, const Value& operand) {
   return make_constant(operand_type(type, operand), operand, 1);
 }
@@ -62,7 +66,7 @@ void State::declare(AggregatorId aggregator, const AggregatorType& type, bool pe
   Word word = 0;
   if (type.is_plain()) {
     if (start.is_null()) throw Error(status::null_not_allowed, type.to_string() + " cannot start as null", span);
-    word = start.type_id() == TypeId::Float64 ? to_word(start.as<double>()) : word_of(start);
+    word = plain_word(start);
   }
   variable.current = make_plain_aggregator(type, cells, word, variables_->environment.work);
 }
@@ -79,8 +83,14 @@ void State::update(Action action, AggregatorId aggregator, const Value& operand,
       throw located(error, span);
     }
   }
-  EntryCodec::Room room;
-  variable.update(action, as_operand(variable.type(), operand), one, {.first = cell}, room, span);
+  if (variable.type().is_plain() && !operand.is_null()) {
+    const Word word = plain_word(operand);
+    const Updates updates{.cells = {.first = cell}, .words = &word, .count = 1};
+    action == Action::Assign ? variable.current->assign(updates) : variable.current->combine(updates);
+  } else {
+    EntryCodec::Room room;
+    variable.update(action, as_operand(variable.type(), operand), one, {.first = cell}, room, span);
+  }
   variable.thaw();
 }
 
