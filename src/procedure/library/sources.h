@@ -89,19 +89,24 @@ CREATE PROCEDURE algo.pagerank(node_labels ANY, edge_labels ANY, way STRING, wei
 RETURNS (node NODE, score DOUBLE) AS {
   VALUE done INT64 = 0
   VALUE starts ACTIVE_SET
-  VALUE population SumAgg<INT64> = 0
+  VALUE everyone ACTIVE_SET
+  // The nodes that can have a score so far, and the latest of them.
+  VALUE reached ACTIVE_SET
+  VALUE front ACTIVE_SET
+  VALUE population INT64
   NODE VALUE score SumAgg<DOUBLE> = 0
   NODE VALUE received SumAgg<DOUBLE> = 0
-  // One over the weight of a node's edges, and its score times that.
+  // The part of a node's score that it sends for each unit of weight, and its score times that.
   NODE VALUE thinning SumAgg<DOUBLE> = 0
   NODE VALUE share SumAgg<DOUBLE> = 0
+  MATCH (v:$(node_labels)) FINALLY { SET everyone = v  SET starts = v }
   IF is_personal THEN {
     SET starts = sources
-    MATCH (v:$(node_labels)) WHERE v IN starts PER NODE (v) { SET @population += 1 } FINALLY { SET starts = v }
-    IF @population = 0 THEN { LOG_FATAL('the option sources of algo.pagerank() names none of the chosen nodes') }
-  } ELSE {
-    MATCH (v:$(node_labels)) PER NODE (v) { SET @population += 1 } FINALLY { SET starts = v }
+    MATCH (v:$(node_labels)) WHERE v IN starts FINALLY { SET starts = v  SET front = v }
+    IF starts.size() = 0 THEN { LOG_FATAL('the option sources of algo.pagerank() names none of the chosen nodes') }
   }
+  SET population = starts.size()
+  SET reached = starts
   IF weight IS NULL THEN {
     MATCH (s:$(node_labels))-[:$(edge_labels) DIRECTION way]-(:$(node_labels)) PER PATH { SET s.@thinning += 1 }
   } ELSE {
@@ -113,36 +118,41 @@ RETURNS (node NODE, score DOUBLE) AS {
       SET s.@thinning += w
     }
   }
-  MATCH (v:$(node_labels)) WHERE v.@thinning > 0 PER NODE (v) { SET v.@thinning = 1 / v.@thinning }
+  MATCH (v:$(node_labels)) WHERE v.@thinning > 0 PER NODE (v) { SET v.@thinning = damping / v.@thinning }
   MATCH (v) WHERE v IN starts PER NODE (v) {
-    SET v.@score = 1e0 / @population
+    SET v.@score = 1e0 / population
     SET v.@share = v.@score * v.@thinning
   }
-  WHILE done < iterations AND @population > 0 THEN {
+  WHILE done < iterations AND population > 0 THEN {
     VALUE arrived SumAgg<DOUBLE> = 0
     VALUE change SumAgg<DOUBLE> = 0
     VALUE restart DOUBLE
+    IF front.size() > 0 AND reached.size() * 4 > everyone.size() THEN {
+      SET reached = everyone
+      SET front.clear()
+    }
+    MATCH (s:$(node_labels))-[:$(edge_labels) DIRECTION way]-(t:$(node_labels))
+      WHERE s IN front AND NOT (t IN reached)
+      FINALLY { SET front = t  SET reached |= t }
     IF weight IS NULL THEN {
-      MATCH (s:$(node_labels))-[:$(edge_labels) DIRECTION way]-(t:$(node_labels))
+      MATCH (s:$(node_labels))-[:$(edge_labels) DIRECTION way]-(t:$(node_labels)) WHERE t IN reached
         PER PATH { SET t.@received += s.@share  SET @arrived += s.@share }
     } ELSE {
-      MATCH (s:$(node_labels))-[e:$(edge_labels) DIRECTION way]-(t:$(node_labels)) PER PATH {
+      MATCH (s:$(node_labels))-[e:$(edge_labels) DIRECTION way]-(t:$(node_labels)) WHERE t IN reached PER PATH {
         SET t.@received += s.@share * CAST(e[weight] AS DOUBLE)
         SET @arrived += s.@share * CAST(e[weight] AS DOUBLE)
       }
     }
     // What has not come along an edge, from dangling nodes too, starts again.
-    SET restart = greatest(1 - damping * @arrived, 0e0) / @population
-    MATCH (v:$(node_labels)) PER NODE (v) {
-      VALUE renewed DOUBLE = damping * v.@received
-      IF is_personal THEN {
-        IF v IN starts THEN { SET renewed = renewed + restart }
-      } ELSE {
-        SET renewed = renewed + restart
-      }
-      IF tolerance > 0 THEN { SET @change += abs(renewed - v.@score) }
-      SET v.@score = renewed
-      SET v.@share = renewed * v.@thinning
+    SET restart = greatest(1 - @arrived, 0e0) / population
+    IF is_personal THEN {
+      MATCH (v) WHERE v IN starts PER NODE (v) { SET v.@received += restart }
+      SET restart = 0
+    }
+    MATCH (v) WHERE v IN reached PER NODE (v) {
+      IF tolerance > 0 THEN { SET @change += abs(v.@received + restart - v.@score) }
+      SET v.@score = v.@received + restart
+      SET v.@share = v.@score * v.@thinning
       SET v.@received = 0
     }
     SET done = done + 1
