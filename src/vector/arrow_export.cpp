@@ -111,7 +111,11 @@ class TextWriter {
     const std::size_t size = view.size();
     if (view.is_inline()) {
       std::memcpy(out, reinterpret_cast<const char*>(&view) + sizeof(std::uint32_t), StringView::inline_capacity);
-    } else if (size >= word && size <= 2 * word) {
+    } else if (size < word) {
+      static_assert(StringView::inline_capacity >= word / 2);
+      std::memcpy(out, view.data(), word / 2);
+      std::memcpy(out + size - (word / 2), view.data() + size - (word / 2), word / 2);
+    } else if (size <= 2 * word) {
       std::memcpy(out, view.data(), word);
       std::memcpy(out + size - word, view.data() + size - word, word);
     } else {

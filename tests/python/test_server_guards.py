@@ -194,16 +194,24 @@ def test_what_a_silent_client_holds_is_let_go():
         with adbc(server, autocommit=False) as silent, adbc(server, autocommit=False) as unused:
             rows(silent, "INSERT (:Lost)")
             other.rows("INSERT (:Kept)")  # It waits for the writer's turn.
-            for step in [lambda: rows(silent, "INSERT (:Lost)"), lambda: rows(silent, COUNT), silent.commit]:
+            for text in ["INSERT (:Lost)", COUNT]:
                 with fails_with("57001"):
-                    step()
+                    rows(silent, text)
             silent.rollback()
-            assert rows(silent, COUNT) == rows(unused, COUNT) == [(1,)]
+            assert rows(unused, COUNT) == [(1,)]
+            with silent.cursor() as cursor:
+                cursor.execute("INSERT (:Lost)")
+                wait_until(lambda: metric(server, "abandoned_total") == 3)
+                unused.commit()  # It only read.
+                with fails_with("57001"):
+                    silent.commit()
+                with fails_with("2D000"):
+                    cursor.execute("INSERT (:Lost)")
 
         info, stream = bare.info(ENDLESS_ROWS), bare.get(ENDLESS_ROWS)
         writer, _ = bare.put(flight.FlightDescriptor.for_path("Lost"), pa.schema({"n": pa.int64()}))
         writer.write_batch(pa.record_batch({"n": [1]}))
-        wait_until(lambda: metric(server, "abandoned_total") >= 4 and metric(server, "running_statements") == 0)
+        wait_until(lambda: metric(server, "abandoned_total") >= 6 and metric(server, "running_statements") == 0)
         for step in [stream.read_all, writer.close, lambda: bare.rows(info.endpoints[0].ticket)]:
             with pytest.raises(pa.ArrowException):
                 step()

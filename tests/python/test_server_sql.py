@@ -119,9 +119,8 @@ def test_transactions_with_autocommit_off(server, connection):
         cursor.execute(insert, (4,))
         with fails_with("22012"):
             cursor.executemany("INSERT (:N {n: 6 / $1})", [(6,), (0,)])
-        for step in [lambda: cursor.execute(insert, (5,)), writer.commit]:
-            with fails_with("2D000"):
-                step()
+        with fails_with("2D000"):
+            cursor.execute(insert, (5,))
         writer.rollback()
 
         rows(writer, COUNT)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/scope/scope_exit.hpp>
 #include <boost/scope/scope_fail.hpp>
 #include <ranges>
 
@@ -24,7 +25,7 @@ void check_alive(const SqlTransaction& transaction) {
   if (transaction.abandoned_before &&
       transaction.abandoned_before != transaction.lane->client->abandoned_transactions()) {
     throw Error(status::timed_out, "the transaction was rolled back because it was left unused", std::nullopt,
-                "roll it back to end it");
+                "roll it back to end it; with autocommit on, a client can stay idle");
   }
 }
 
@@ -44,6 +45,7 @@ void Lease::run(const Caller& caller, const std::function<void(Connection&)>& wo
     if (use == Use::Statement && !connection.in_transaction()) connection.execute("START TRANSACTION");
     const bool was_open = connection.in_transaction();
     lane->is_in_sql_transaction = true;
+    transaction->may_have_written |= may_write;
     transaction->abandoned_before = lane->client->abandoned_transactions();
     // Starting anew after that would commit only the later part of its work.
     const boost::scope::scope_fail note_loss([&] { transaction->failed = was_open && !connection.in_transaction(); });
@@ -108,6 +110,7 @@ Lease SqlSession::lease_current(Lease::Use use, const std::string& transaction) 
   const auto lock = lock_open();
   Lease lease = lease_locked(transaction.empty() ? main_transaction_ : transaction, {});
   lease.use = use;
+  lease.may_write = use == Lease::Use::Statement;
   return lease;
 }
 
@@ -121,29 +124,37 @@ std::string SqlSession::begin_transaction() {
   std::string handle = new_handle();
   transactions_.emplace(handle, std::move(transaction));
   if (is_first) main_transaction_ = handle;
+  last_commit_failed_ = false;
   return handle;
 }
 
 void SqlSession::end_transaction(const std::string& handle, bool commit, const Caller& caller) {
   const Lease lease = this->lease(handle, {});
   SqlTransaction& transaction = *lease.transaction;
+  bool has_ended = false;
   const auto end = [&](Connection& connection) {
-    if (commit) check_alive(transaction);
-    // A commit that fails leaves the handle, because drivers then roll back before they begin again.
-    transaction.failed = true;
+    has_ended = true;
     lease.lane->is_in_sql_transaction = false;
+    // One that only read has lost nothing, and ADBC cannot go on after a commit that fails.
+    if (commit && transaction.may_have_written) check_alive(transaction);
+    transaction.failed = true;  // For a statement that is still waiting for its turn.
     if (connection.in_transaction()) connection.execute(commit ? "COMMIT" : "ROLLBACK");
   };
+  const boost::scope::scope_exit forget([&, failures = std::uncaught_exceptions()] {
+    if (!has_ended) return;
+    const std::scoped_lock lock(mutex_);
+    transactions_.erase(handle);
+    if (handle != main_transaction_) return;
+    main_transaction_.clear();
+    last_commit_failed_ = std::uncaught_exceptions() > failures;
+  });
   try {
     lease.lane->client->run(caller, end);
   } catch (const Error& error) {
-    // The news that it was abandoned comes once, and is no reason for a rollback to fail.
-    if (commit || error.gqlstatus() != status::timed_out) throw;
+    // The news that it was abandoned comes once, in place of the work.
+    if (has_ended || error.gqlstatus() != status::timed_out) throw;
     lease.lane->client->run(caller, end);
   }
-  const auto lock = lock_open();
-  transactions_.erase(handle);
-  if (handle == main_transaction_) main_transaction_.clear();
 }
 
 /// The JDBC driver prepares every text that a Statement runs, and closes only the last.
@@ -183,7 +194,10 @@ std::pair<Statement, Lease> SqlSession::use_prepared(const std::string& handle) 
   ++found.runs;
   // Drivers keep a prepared statement across commits, and expect it to be part of whichever transaction is theirs now.
   const bool follows = !found.transaction.empty() && !transactions_.contains(found.transaction);
-  return {found.statement, lease_locked(follows ? main_transaction_ : found.transaction, found.statement.text)};
+  if (follows && last_commit_failed_) throw_no_transaction();
+  Lease lease = lease_locked(follows ? main_transaction_ : found.transaction, found.statement.text);
+  lease.may_write = found.statement.description->writes;
+  return {found.statement, std::move(lease)};
 }
 
 Statement SqlSession::prepared(const std::string& handle) {

@@ -23,6 +23,7 @@ struct SqlTransaction {
   std::shared_ptr<Lane> lane;
   std::optional<std::uint64_t> abandoned_before;  ///< The lane's count of abandoned transactions when it started.
   bool failed = false;                            ///< It has been rolled back, and its client has not ended it yet.
+  bool may_have_written = false;
 };
 
 /// Where a statement runs.
@@ -33,6 +34,7 @@ struct Lease {
     Statement,
     Aside,  ///< It starts no transaction, but sees the open one.
   } use = Use::Statement;
+  bool may_write = true;
 
   void run(const Caller& caller, const std::function<void(Connection&)>& work) const;
 };
@@ -108,6 +110,7 @@ class SqlSession {
   ClientSession::Clock::time_point last_used_ = ClientSession::Clock::now();
   std::shared_ptr<Lane> main_;  // Null once closed.
   std::string main_transaction_;
+  bool last_commit_failed_ = false;
   bool has_own_state_ = false;  // A statement may have set something that `options_` would not repeat.
   std::map<std::string, std::string> options_;
   std::uint64_t handles_ = 0;
