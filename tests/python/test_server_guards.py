@@ -47,8 +47,8 @@ def test_a_signal_stops_it_cleanly_in_the_middle_of_work(tmp_path, endless_query
         stream = bare.get(ENDLESS_ROWS)
         bare.info(endless_query)
         assert server.stop(how) == 0
-        with pytest.raises(flight.FlightError):
-            stream.read_all()
+        with pytest.raises(pa.ArrowException):
+            list(stream)  # read_all would take the cancellation for Ctrl-C.
     with Server(tmp_path / "db") as server, Bare(server) as bare:
         assert bare.rows("MATCH (n) RETURN labels(n)") == [(["Kept"],)]
 
@@ -212,7 +212,7 @@ def test_what_a_silent_client_holds_is_let_go():
         writer, _ = bare.put(flight.FlightDescriptor.for_path("Lost"), pa.schema({"n": pa.int64()}))
         writer.write_batch(pa.record_batch({"n": [1]}))
         wait_until(lambda: metric(server, "abandoned_total") >= 6 and metric(server, "running_statements") == 0)
-        for step in [stream.read_all, writer.close, lambda: bare.rows(info.endpoints[0].ticket)]:
+        for step in [lambda: list(stream), writer.close, lambda: bare.rows(info.endpoints[0].ticket)]:
             with pytest.raises(pa.ArrowException):
                 step()
         assert other.rows(COUNT) == [(1,)]

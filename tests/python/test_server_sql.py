@@ -126,9 +126,9 @@ def test_transactions_with_autocommit_off(server, connection):
         rows(writer, COUNT)
         rows(connection, "INSERT (:N {n: 7})")
         with fails_with("40001"):
-            cursor.execute(insert, (8,))
+            rows(writer, insert, (8,))
         writer.rollback()
-        cursor.execute(insert, (9,))  # Closing rolls it back.
+        rows(writer, insert, (9,))  # Closing rolls it back.
     assert rows(connection, "MATCH (n) RETURN n.n AS n ORDER BY n") == [(1,), (7,)]
 
 
