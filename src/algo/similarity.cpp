@@ -101,13 +101,15 @@ class Top final : public PiecewiseAlgorithm {
  public:
   Top(const Call& call, Way way)
       : PiecewiseAlgorithm(call),
-        top_(call.options.integer("top", 10, 1)),
+        top_(call.options.integer("top", 10, 1, most_for_each)),
         out_(call.graph.distinct(way)),
         in_(call.graph.distinct(reverse(way))),
         cuts_(cut_evenly(std::array{&out_}, 4096)),
         scratch_(call.graph.work()) {}
 
  private:
+  static constexpr std::int64_t most_for_each = 1'000'000;  // So that a piece has fewer than 2^32 rows.
+
   struct Candidate {
     double similarity;
     Node node;

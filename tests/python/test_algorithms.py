@@ -448,7 +448,7 @@ def test_null_nodes(social):
         ("betweenness({normalized: 1})", "22000", "TRUE or FALSE"),
         ("topological_sort({direction: 'both'})", "22000", "'out' or 'in'"),
         ("random_walks({steps: 1000000000})", "22000", "from 0 to 100000000"),
-        ("jaccard_top({top: 0})", "22000", "at least 1"),
+        ("jaccard_top({top: 0})", "22000", "from 1 to 1000000"),
     ],
 )
 def test_bad_options(social, call, gqlstatus, words):
@@ -489,6 +489,11 @@ def test_cancellation_and_timeout(large, call):
     with pytest.raises(sheafdb.Error) as raised:
         db.execute(query)
     assert raised.value.gqlstatus == "57001"
+
+
+def test_a_limit_stops_walks(large):
+    query = "CALL algo.random_walks({walks: 1000000000}) YIELD node RETURN node.id LIMIT 2"
+    assert load(*large, memory_limit="256MB").execute(query).fetchall() == [(0,), (0,)]
 
 
 def test_the_memory_limit_fails_only_the_statement(tmp_path):
