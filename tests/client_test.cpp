@@ -90,6 +90,11 @@ TEST_F(ClientTest, WritesAreCounted) {
   EXPECT_EQ(execute("MATCH (n) RETURN n").changes(), std::nullopt);
 }
 
+TEST_F(ClientTest, AClientCannotMakeUpANode) {
+  const Parameters hidden{{"l", List{1, Element{.id = 12345}}}};
+  EXPECT_EQ(status_of([&] { session_->execute(Language::Gql, "FOR n IN $l RETURN n", hidden); }), "51000");
+}
+
 TEST_F(ClientTest, LimitsOnlyTighten) {
   using std::chrono::seconds;
   session_->configure({.read_only = true, .max_timeout = seconds(10), .max_session_bytes = 1000});

@@ -144,11 +144,11 @@ wire::Ending ending_of(const arrow::Status& failure) {
   if (detail && detail->code() == arrow::flight::FlightStatusCode::Unauthenticated) {
     return {.gqlstatus = status::unauthenticated, .reason = "it does not accept the token"};
   }
-  // Arrow wraps the cause in words of its own.
+  // Arrow and gRPC wrap the cause in words of their own.
   std::string_view reason = failure.message();
-  constexpr std::string_view preamble = "with message: ";
-  if (const std::size_t at = reason.find(preamble); at != std::string_view::npos) {
-    reason.remove_prefix(at + preamble.size());
+  for (const std::string_view preamble : {"with message: ", "last error: ", "UNKNOWN: "}) {
+    const std::size_t at = reason.find(preamble);
+    if (at != std::string_view::npos) reason.remove_prefix(at + preamble.size());
   }
   for (const char* rest : {". gRPC client debug context", ". Client context"})
     reason = reason.substr(0, reason.find(rest));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "vector/conversion.h"
+
 namespace sheaf::client {
 namespace {
 
@@ -45,7 +47,13 @@ Parameters get_parameters(remote::Decoder& in) {
   Parameters parameters;
   for (std::uint32_t left = in.count(); left > 0; --left) {
     Parameter& parameter = parameters.emplace_back(in.string(), static_cast<ArrowArrayStream*>(nullptr));
-    if (in.flag()) parameter.value = in.value();
+    if (!in.flag()) continue;
+    const Value& value = parameter.value.emplace<Value>(in.value());
+    // The binder goes by the type, which does not show one among other values, and its identity may be made up.
+    if (holds_element(value)) {
+      throw Error(status::not_supported, "not supported yet: nodes and edges as parameters", std::nullopt,
+                  "pass the node's key instead");
+    }
   }
   return parameters;
 }
