@@ -59,7 +59,7 @@ TEST_F(ClientTest, AStreamComesInOrderedParts) {
 TEST_F(ClientTest, ASinkOrAMonitorStopsTheStatementAndTheSessionLivesOn) {
   execute("SESSION SET VALUE $kept = 1");
   const ResultSink refuse = [](const Result&) { throw Error(status::data_exception, "enough"); };
-  const std::string_view endless = "FOR a IN $n FOR b IN $n FOR c IN $n FOR d IN $n RETURN a + b + c + d";
+  const std::string_view endless = "FOR a IN $n FOR b IN $n FOR c IN $n FOR d IN $n RETURN a, b, c, d";
   EXPECT_EQ(status_of([&] { session_->stream(Language::Gql, endless, numbers(1000), refuse); }), "22000");
   session_->set_monitor([](std::optional<double>) { return false; });
   EXPECT_EQ(status_of([&] { session_->stream(Language::Gql, endless, numbers(1000), [](const Result&) {}); }), "57000");

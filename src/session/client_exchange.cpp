@@ -4,9 +4,9 @@
 #include <boost/scope/scope_exit.hpp>
 #include <condition_variable>
 #include <deque>
-#include <map>
 
-#include "lake/table_bytes.h"
+#include "remote/protocol.h"
+#include "session/table_parts.h"
 
 namespace sheaf::client {
 namespace {
@@ -14,7 +14,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t most_unread_messages = 4;
-constexpr std::size_t table_part_bytes = std::size_t{2} << 20U;
 
 /// Takes messages from the channel's thread to the caller's. While it is full, the server is held back.
 class Inbox {
@@ -59,7 +58,7 @@ class Inbox {
 /// Received bytes count against the budget for as long as any vector borrows them.
 void charge(wire::Message& message, const std::shared_ptr<MemoryBudget>& budget) {
   if (message.buffers.empty()) return;
-  const std::size_t bytes = payload_size(message);
+  const std::size_t bytes = remote::size_of(message);
   budget->charge(bytes);
   std::vector<std::shared_ptr<const void>> owners;
   for (wire::Buffer& buffer : message.buffers) owners.push_back(std::move(buffer.owner));
@@ -191,26 +190,10 @@ class Exchange {
     tell([&] { (*listeners_.rows)(part); });
   }
 
-  /// A failure to read the table goes to the server, so that the statement fails in its own words.
   void send_table(std::size_t position) {
-    const auto* stream = std::get_if<ArrowArrayStream*>(&(*listeners_.parameters)[position].value);
-    remote::require(stream != nullptr, "a request for a parameter that is no table");
     if (is_cancelled_) return;
-    remote::StreamMemory memory;
-    remote::Encoder out(memory);
-    try {
-      std::unique_ptr<TableBytes>& table = tables_[position];
-      if (!table && (*stream == nullptr || (*stream)->release == nullptr)) {
-        throw Error(status::data_exception, "it has been read already");
-      }
-      if (!table) table = TableBytes::of(*stream);
-      const std::vector<ByteRange> ranges = table->next(std::min(table_part_bytes, channel_.largest_request() / 2));
-      out.number(0).number(ranges.size());
-      for (const ByteRange& range : ranges) out.number(range.size).bytes(range.buffer, range.size);
-    } catch (const Error& error) {
-      out.number(1).text(error.message());
-    }
-    tell([&] { channel_.send_part(id_, out.finish()); });
+    if (!tables_) tables_.emplace(*listeners_.parameters);
+    tell([&] { channel_.send_part(id_, tables_->next(position, channel_.largest_request() / 2)); });
   }
 
   wire::Channel& channel_;
@@ -222,7 +205,7 @@ class Exchange {
   bool has_columns_ = false;
   bool is_cancelled_ = false;
   std::optional<double> fraction_;
-  std::map<std::size_t, std::unique_ptr<TableBytes>> tables_;
+  std::optional<TableSender> tables_;
 };
 
 }  // namespace

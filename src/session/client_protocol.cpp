@@ -78,10 +78,4 @@ Description get_description(remote::Decoder& in) {
   return description;
 }
 
-std::size_t payload_size(const wire::Message& message) {
-  std::size_t size = message.header.size();
-  for (const wire::Buffer& buffer : message.buffers) size += buffer.size;
-  return size;
-}
-
 }  // namespace sheaf::client

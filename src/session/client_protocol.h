@@ -30,7 +30,7 @@ enum class Item : std::uint8_t {
   Description,
   Log,       ///< Level, message.
   Progress,  ///< In millionths, plus 1; 0 if unknown.
-  /// The position of a parameter. The client sends a part: a flag for failure, then a message or the next bytes.
+  /// The position of a parameter. The client sends that table's next part; see table_parts.h.
   WantTable,
   Failure,
   More,
@@ -57,7 +57,5 @@ Parameters get_parameters(remote::Decoder& in);
 
 void put_description(remote::Encoder& out, const Description& description);
 Description get_description(remote::Decoder& in);
-
-std::size_t payload_size(const wire::Message& message);
 
 }  // namespace sheaf::client

@@ -2,9 +2,10 @@
 #include <array>
 #include <boost/scope/scope_exit.hpp>
 
-#include "lake/table_bytes.h"
+#include "remote/protocol.h"
 #include "session/client_protocol.h"
 #include "session/result_data.h"
+#include "session/table_parts.h"
 #include "sheaf/host.h"
 
 namespace sheaf {
@@ -75,24 +76,14 @@ class Answer {
     return !stop_.stop_requested();
   }
 
-  /// Any thread may call it.
-  std::vector<ByteRange> table_bytes(std::size_t parameter) {
-    const std::scoped_lock lock(table_mutex_);
+  /// Any thread may call it, one at a time.
+  wire::Message fetch_table(std::size_t parameter) {
     check_stop();
     send_item(Item::WantTable, [&](remote::Encoder& out) { out.number(parameter); });
     std::optional<wire::Message> part;
     host_.wait_for_client([&] { part = call_.receive(); });
     if (!part) check_stop();
-    remote::StreamMemory memory;
-    remote::Decoder in(std::move(part).value(), memory);
-    if (in.flag()) throw Error(status::data_exception, in.string());
-    std::vector<ByteRange> ranges;
-    for (std::uint32_t left = in.count(); left > 0; --left) {
-      const std::size_t size = in.below(wire::largest_message);
-      ranges.push_back({.buffer = in.bytes(size), .size = size});
-    }
-    in.finish();
-    return ranges;
+    return std::move(part).value();
   }
 
   /// For a failure that the statement can report only in other words.
@@ -145,7 +136,7 @@ class Answer {
     remote::Encoder out(memory, loan());
     put_rows(out, ranges);
     wire::Message message = put(out, Item::More).finish();
-    const std::size_t bytes = client::payload_size(message);
+    const std::size_t bytes = remote::size_of(message);
     message_rows_ = std::clamp<std::size_t>(rows * message_bytes / bytes, 1, most_message_rows);
     if (bytes > most_message_bytes && rows > 1) {
       message = {};
@@ -196,36 +187,8 @@ class Answer {
   std::string text_;
   std::optional<Description> description_;
   std::optional<double> fraction_;
-  std::mutex table_mutex_;
   std::mutex cause_mutex_;
   std::optional<Error> cause_;
-};
-
-/// The streams behind a request's table parameters. Each fetches its bytes from the client as it is read.
-class Tables {
- public:
-  Tables(Parameters& parameters, Answer& answer) {
-    for (std::size_t i = 0; i < parameters.size(); ++i) {
-      auto* stream = std::get_if<ArrowArrayStream*>(&parameters[i].value);
-      if (stream == nullptr) continue;
-      *stream = streams_.emplace_back(std::make_unique<ArrowArrayStream>()).get();
-      const auto failed = [&answer](const Error& error) {
-        if (error.ends_statement()) answer.blame(error);
-      };
-      stream_of_bytes([&answer, i] { return answer.table_bytes(i); }, failed, *stream);
-    }
-  }
-
-  ~Tables() {
-    for (const auto& stream : streams_) {
-      if (stream->release != nullptr) stream->release(stream.get());
-    }
-  }
-  Tables(const Tables&) = delete;
-  Tables& operator=(const Tables&) = delete;
-
- private:
-  std::vector<std::unique_ptr<ArrowArrayStream>> streams_;
 };
 
 class ClientService final : public wire::Handler {
@@ -264,7 +227,10 @@ class ClientService final : public wire::Handler {
     const SparqlFormat format = ask == Ask::Document ? client::get(in, SparqlFormat::RdfXml) : SparqlFormat::Json;
     in.finish();
 
-    const Tables tables(parameters, answer);
+    const auto fetch = [&](std::size_t parameter) { return answer.fetch_table(parameter); };
+    const TableReceiver tables(parameters, fetch, [&](const Error& error) {
+      if (error.ends_statement()) answer.blame(error);
+    });
     connection.set_log([&](std::string_view level, std::string_view message) { answer.log(level, message); });
     const boost::scope::scope_exit forget_log([&] { connection.set_log({}); });
     const ResultSink take = [&](const Result& part) { answer.add_rows(part); };

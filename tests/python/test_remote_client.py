@@ -374,17 +374,20 @@ def test_damaged_messages_are_errors(server, social, direction):
                 db.execute(query, parameters).fetchall()
             except sheafdb.Error as error:
                 statuses.add(error.gqlstatus)
-                db.execute("ROLLBACK") if db.in_transaction else None
         relay.damaged = None
     assert "08P01" in statuses
     assert value(social, COUNT) == 3
 
 
-@pytest.mark.parametrize("route", ["server", "storage"])
-def test_the_query_files_pass_through(route):
+def test_the_query_files_pass_through_servers():
     program = PROGRAM.with_name("engine_test")
     if not program.exists():
         pytest.skip("engine_test is not built")
-    command = [program, "--gtest_filter=QueryFile.*", "--gtest_brief=1"]
-    done = subprocess.run(command, env=environment(SHEAF_TEST_THROUGH=route), capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-20_000:] + done.stderr[-2000:]
+
+    def run(route):
+        command = [program, "--gtest_filter=QueryFile.*", "--gtest_brief=1"]
+        return subprocess.run(command, env=environment(SHEAF_TEST_THROUGH=route), capture_output=True, text=True)
+
+    with ThreadPoolExecutor(2) as pool:
+        for done in pool.map(run, ["server", "storage"]):
+            assert done.returncode == 0, done.stdout[-20_000:] + done.stderr[-2000:]

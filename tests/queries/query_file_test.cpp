@@ -100,6 +100,7 @@ class Runner {
   std::string perform(const Step& step) {
     if (step.optimized_only && !configuration_.settings.optimize) return {};
     try {
+      is_used_ |= step.directive != Directive::Reset && step.directive != Directive::File;
       std::string problem = dispatch(step);
       if (step.directive == Directive::Run && step.text.starts_with("SESSION"))
         session_statements_.push_back(step.text);
@@ -169,6 +170,7 @@ class Runner {
   }
 
   void reset() {
+    if (!std::exchange(is_used_, false)) return;  // Starting servers takes time.
     database_.close();
     fs::remove_all(folder);
     parameters_.clear();
@@ -230,6 +232,7 @@ class Runner {
   std::optional<ServerProcess> server_;
   Database database_;
   Connection connection_ = database_.connect();
+  bool is_used_ = false;
   Parameters parameters_;
   std::vector<std::string> session_statements_;  ///< Repeated after a reopen.
 };
