@@ -71,9 +71,11 @@ SHEAF_VECTORIZED Row list_edges(Push& push, Row room) {
   return count;
 }
 
-/// Keeps the listed edges for which `test(parent, position, far row)` is 1.
+/// Keeps the listed edges for which `test(parent, position, far row)` is 1. If that reads a word of the far node,
+/// `ahead` is their array.
 template <class Test>
-[[gnu::noinline]] Row keep_edges(const Push& push, Row count, Test test) {
+[[gnu::noinline]] Row keep_edges(const Push& push, Row count, Test test, const Word* ahead = nullptr) {
+  constexpr std::size_t distance = 48;
   const Row* __restrict neighbors = push.neighbors;
   Row* __restrict parents = push.parents;
   Row* __restrict positions = push.positions;
@@ -81,7 +83,11 @@ template <class Test>
   std::uint8_t* __restrict passes = push.passes;
   // Two loops, so that each has one level of misses.
   for (std::size_t i = 0; i < count; ++i) far[i] = neighbors[positions[i]];
-  for (std::size_t i = 0; i < count; ++i) passes[i] = static_cast<std::uint8_t>(test(parents[i], positions[i], far[i]));
+  const std::size_t fetched = ahead != nullptr && count > distance ? count - distance : 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (i < fetched) __builtin_prefetch(ahead + far[i + distance]);
+    passes[i] = static_cast<std::uint8_t>(test(parents[i], positions[i], far[i]));
+  }
   const Selection kept = Selection::all(count).where(passes);
   kept.for_each([=, first = push.far_first, next = std::size_t{0}](std::size_t i) mutable {
     parents[next] = parents[i];
@@ -315,7 +321,23 @@ std::uint64_t find_any(const Pull& pull) {
   });
 }
 
+SHEAF_VECTORIZED void add_degrees(const Row* __restrict offsets, std::size_t nodes, Word* __restrict results) {
+  for (std::size_t node = 0; node < nodes; ++node) results[node] += offsets[node + 1] - offsets[node];
+}
+
+/// Whether it takes every edge of consecutive nodes, and those only.
+bool takes_run(const Pull& pull) {
+  return pull.senders == nullptr && !pull.link.skips_loops && pull.nodes.cells.list == nullptr &&
+         pull.nodes.rows.is_dense();
+}
+
 std::uint64_t count_edges(const Pull& pull) {
+  if (takes_run(pull)) {
+    const ListRun run(pull);
+    add_degrees(run.offsets, run.nodes, pull.results + run.row);
+    flag_edges(pull.link, pull.nodes.cells.from(run.row), run.nodes, pull.found + run.row);
+    return 0;
+  }
   const Row* neighbors = pull.link.adjacency.neighbors;
   const bool skips_loops = pull.link.skips_loops;
   const bool takes_all = pull.senders == nullptr;
@@ -333,6 +355,41 @@ std::uint64_t count_edges(const Pull& pull) {
     found[row] |= static_cast<std::uint8_t>(count != 0);
     return takes_all ? 0 : end - begin;
   });
+}
+
+/// The messages of one link's run of lists.
+struct Fetched {
+  const Row* offsets;
+  const Word* next;
+};
+
+/// Copies whole registers, and what goes past the end of a list is overwritten by the next.
+SHEAF_VECTORIZED void interleave_lists(std::span<Fetched> links, std::size_t nodes, Word* out) {
+  for (std::size_t node = 0; node < nodes; ++node) {
+    for (Fetched& link : links) {
+      const std::size_t size = link.offsets[node + 1] - link.offsets[node];
+      const Word* in = link.next;
+      std::size_t done = 0;
+      do {
+        std::memcpy(out + done, in + done, words_at_once * sizeof(Word));
+        done += words_at_once;
+      } while (done < size);
+      link.next = in + size;
+      out += size;
+    }
+  }
+}
+
+void list_runs(std::span<const Pull> pulls, Word* elements) {
+  std::vector<Buffer> buffers;
+  std::vector<Fetched> links;
+  for (const Pull& pull : pulls) {
+    const ListRun run(pull);
+    Word* messages = buffers.emplace_back(Buffer::of<Word>(run.offsets[run.nodes] - run.offsets[0])).as<Word>();
+    fetch_messages<Word, Weighting::None>(pull, run.offsets[0], run.offsets[run.nodes], 0, messages);
+    links.push_back({.offsets = run.offsets, .next = messages});
+  }
+  interleave_lists(links, pulls[0].nodes.rows.size(), elements);
 }
 
 /// Lists are sorted, so their ends have the least and the greatest id.
@@ -376,12 +433,13 @@ Row push_edges(Push& push, Row room) {
   }
   const auto* bounds = static_cast<const Word*>(guard.far_values);
   return dispatch_message(guard.kind == Guard::Kind::Float, push.weighting, [&]<class T, Weighting How>() {
-    return keep_edges(push, count, [=, sent = push.sent, weights = push.weights](Row parent, Row position, Row far) {
+    const auto test = [=, sent = push.sent, weights = push.weights](Row parent, Row position, Row far) {
       const T message = weighted<How>(load_word<T>(sent, parent), weights, position);
       const T bound = load_word<T>(bounds, far);
       // A bound of NaN fails both tests, and so is the greater, as it is in the language.
       return (guard.holds >> (static_cast<unsigned>(message > bound) + static_cast<unsigned>(message >= bound))) & 1U;
-    });
+    };
+    return keep_edges(push, count, test, bounds);
   });
 }
 
@@ -393,20 +451,24 @@ void make_messages(const Push& push, Row count, bool is_float, Word* messages) {
   });
 }
 
-void list_messages(const Pull& pull, Word* elements) {
-  const Row* neighbors = pull.link.adjacency.neighbors;
-  const bool takes_all = pull.senders == nullptr && !pull.link.skips_loops;
-  const Eligible eligible(pull, pull.link.skips_loops);
-  for_each_list(pull,
-                [=, sent = pull.sent, places = pull.results](Row row, Row node, std::size_t begin, std::size_t end) {
-                  Word* out = elements + places[row];
-                  for (std::size_t position = begin; position < end; ++position) {
-                    const Row far = neighbors[position];
-                    if (takes_all || eligible(node, far) != 0) *out++ = load_word<Word>(sent, far);
-                  }
-                  places[row] = out - elements;
-                  return 0;
-                });
+void list_messages(std::span<const Pull> pulls, Word* elements) {
+  if (!pulls.empty() && std::ranges::all_of(pulls, takes_run)) return list_runs(pulls, elements);
+  for (const Pull& pull : pulls) {
+    const Row* neighbors = pull.link.adjacency.neighbors;
+    const Word* sent = pull.sent;
+    Word* places = pull.results;
+    const bool takes_all = pull.senders == nullptr && !pull.link.skips_loops;
+    const Eligible eligible(pull, pull.link.skips_loops);
+    for_each_list(pull, [=](Row row, Row node, std::size_t begin, std::size_t end) {
+      Word* out = elements + places[row];
+      for (std::size_t position = begin; position < end; ++position) {
+        const Row far = neighbors[position];
+        if (takes_all || eligible(node, far) != 0) *out++ = load_word<Word>(sent, far);
+      }
+      places[row] = out - elements;
+      return 0;
+    });
+  }
 }
 
 Word identity_of(Reduction reduction, bool is_float) {

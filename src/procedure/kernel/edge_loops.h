@@ -69,8 +69,8 @@ Word identity_of(Reduction reduction, bool is_float);
 /// nodes send, no message of a Min or a Max is its identity.
 std::uint64_t pull_edges(const Pull& pull, Reduction reduction, bool is_float);
 
-/// Writes each node's messages, which are not weighted, to `elements` from the place in its result on, and moves that
-/// on.
-void list_messages(const Pull& pull, Word* elements);
+/// Writes the messages of one batch's links, which are not weighted, to a Buffer's `elements`, node after node. The
+/// results are the places of the nodes' first, and may change.
+void list_messages(std::span<const Pull> pulls, Word* elements);
 
 }  // namespace sheaf::procedure

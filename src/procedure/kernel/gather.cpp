@@ -178,8 +178,9 @@ std::uint64_t Gather::pull(Lane& lane, const NodeBatch& nodes, const ActiveSet* 
       continue;
     }
     const MutableVectorPtr listed = lay_out_lists(reduced.column->type, results->data<Word>(), nodes.size);
-    for_each_link(&channel, Weighting::None, results->data<Word>(),
-                  [&](const Pull& each) { list_messages(each, listed->children[0]->values.as<Word>()); });
+    std::vector<Pull> pulls;
+    for_each_link(&channel, Weighting::None, results->data<Word>(), [&](const Pull& each) { pulls.push_back(each); });
+    list_messages(pulls, listed->children[0]->values.as<Word>());
     lane.runner.frame.provide(index, listed);
   }
   return edges;

@@ -34,7 +34,11 @@ SHEAF_INLINE void change_cells(T* values, const Updates& updates, Change change)
   } else if (list == nullptr) {
     for (std::size_t i = 0; i < count; ++i) run[i] = change(run[i], load_word<T>(words, i));
   } else {
-    for (std::size_t i = 0; i < count; ++i) values[list[i]] = change(values[list[i]], load_word<T>(words, i));
+    constexpr std::size_t distance = 32;
+    for (std::size_t i = 0; i < count; ++i) {
+      __builtin_prefetch(values + list[std::min(i + distance, count - 1)]);
+      values[list[i]] = change(values[list[i]], load_word<T>(words, i));
+    }
   }
 }
 
