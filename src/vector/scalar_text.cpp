@@ -5,6 +5,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstring>
@@ -77,9 +78,10 @@ void append_text(std::string& out, double value) {
     out += std::isnan(value) ? "NaN" : value < 0 ? "-Infinity" : "Infinity";
     return;
   }
-  const std::size_t begin = out.size();
-  fmt::format_to(std::back_inserter(out), FMT_COMPILE("{}"), value);
-  if (out.find_first_of(".e", begin) == std::string::npos) out += ".0";
+  std::array<char, 32> buffer;  // The longest has 24 characters.
+  const std::string_view text(buffer.data(), fmt::format_to(buffer.data(), FMT_COMPILE("{}"), value));
+  out += text;
+  if (std::ranges::none_of(text, [](char c) { return c == '.' || c == 'e'; })) out += ".0";
 }
 
 void append_text(std::string& out, std::int64_t value) {

@@ -126,16 +126,16 @@ void append_json_object(std::string& out, const Record& fields) {
   out += '}';
 }
 
-Record describe(const Element& element) {
-  Record fields{{"id", static_cast<std::int64_t>(element.id)}};
+void append_json_element(std::string& out, const Element& element) {
+  append_text(out += R"({"id":)", static_cast<std::int64_t>(element.id));
   if (element.is_edge) {
-    fields.emplace_back("source", static_cast<std::int64_t>(element.source));
-    fields.emplace_back("destination", static_cast<std::int64_t>(element.destination));
-    if (element.undirected) fields.emplace_back("undirected", true);
+    append_text(out += R"(,"source":)", static_cast<std::int64_t>(element.source));
+    append_text(out += R"(,"destination":)", static_cast<std::int64_t>(element.destination));
+    if (element.undirected) out += R"(,"undirected":true)";
   }
-  fields.emplace_back("labels", List(element.labels.begin(), element.labels.end()));
-  fields.emplace_back("properties", element.properties);
-  return fields;
+  append_each(out += R"(,"labels":[)", element.labels, ",", append_json_string);
+  append_json_object(out += R"(],"properties":)", element.properties);
+  out += '}';
 }
 
 void append_json(std::string& out, const Value& value) {
@@ -151,7 +151,7 @@ void append_json(std::string& out, const Value& value) {
   } else if (id == TypeId::Record) {
     append_json_object(out, value.as<Record>());
   } else if (id == TypeId::Node || id == TypeId::Edge) {
-    append_json_object(out, describe(value.as<Element>()));
+    append_json_element(out, value.as<Element>());
   } else if (id == TypeId::Path) {
     append_json_object(out, {{"nodes", value.as<Path>().nodes}, {"edges", value.as<Path>().edges}});
   } else if (id == TypeId::Map) {

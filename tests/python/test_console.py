@@ -28,12 +28,13 @@ expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def context():
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
+        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
+        yield browser.new_context(viewport={"width": 1000, "height": 640})
 
 
 @pytest.fixture(scope="module")
@@ -47,9 +48,9 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture
-def page(browser):
+def page(context):
     """Fails the test on an error in a script, a breach of the page's policy or an alert."""
-    page = browser.new_page(viewport={"width": 1200, "height": 800})
+    page = context.new_page()
     page.requested, faults = [], []
     page.on("request", lambda request: page.requested.append(request.url))
     page.on("pageerror", lambda error: faults.append(error))
