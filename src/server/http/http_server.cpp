@@ -19,6 +19,7 @@ using http::Socket;
 
 /// Connections beyond one for each session, so that there is always one that can give way.
 constexpr std::size_t spare_connections = 64;
+constexpr std::size_t largest_head = std::size_t{256} << 10U;
 constexpr Socket::Time longest_head = std::chrono::seconds(10);
 constexpr Socket::Time longest_idle = std::chrono::minutes(2);
 
@@ -37,6 +38,7 @@ class Transfer final : public httplib::Stream {
     request_.path = std::exchange(head.path, "/");
     request_.query.entries.assign(head.params.begin(), head.params.end());
     for (const auto& [name, value] : head.headers) request_.headers.entries.emplace_back(http::lower_case(name), value);
+    restore_authorization();
     expects_continue_ = http::lower_case(head.get_header_value("Expect")) == "100-continue";
     for (const char* name : {"Content-Type", "Expect", "Upgrade"}) head.headers.erase(name);
     head.ranges.clear();
@@ -59,7 +61,9 @@ class Transfer final : public httplib::Stream {
   [[nodiscard]] http::Reply& reply() { return reply_; }
 
   ssize_t read(char* out, std::size_t size) override {
-    const std::size_t count = reply_.is_finished() ? 0 : socket_.read(out, size);
+    const bool is_over = reply_.is_finished() || raw_head_.size() > largest_head;
+    const std::size_t count = is_over ? 0 : socket_.read(out, size);
+    if (request_.method.empty()) raw_head_.append(out, count);
     return count == 0 ? -1 : static_cast<ssize_t>(count);
   }
   ssize_t write(const char* /*data*/, std::size_t size) override { return static_cast<ssize_t>(size); }
@@ -72,6 +76,18 @@ class Transfer final : public httplib::Stream {
   [[nodiscard]] time_t duration() const override { return 0; }
 
  private:
+  /// The library percent-decodes every header, which would change a token that holds `%`.
+  void restore_authorization() {
+    constexpr std::string_view start = "\r\nauthorization:";
+    auto& headers = request_.headers.entries;
+    if (std::erase_if(headers, [](const auto& header) { return header.first == "authorization"; }) == 0) return;
+    const std::string lower = http::lower_case(raw_head_);
+    for (std::size_t at = lower.find(start); at != std::string::npos; at = lower.find(start, at)) {
+      at += start.size();
+      headers.emplace_back("authorization", http::trimmed(raw_head_.substr(at, lower.find('\r', at) - at)));
+    }
+  }
+
   std::string read_body(Service& service, const httplib::ContentReader& reader) {
     const Limits& limits = service.config().limits;
     if (!request_.header("content-encoding").empty()) {
@@ -100,6 +116,7 @@ class Transfer final : public httplib::Stream {
   }
 
   Socket& socket_;
+  std::string raw_head_;
   http::Request request_;
   http::Reply reply_;
   std::size_t length_ = 0;
