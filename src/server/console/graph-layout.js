@@ -75,7 +75,8 @@ export function placeAround(centre, added) {
   const pull = (axis) => sum(taken, (position) => origin[axis] - position[axis]);
   const outward = Math.atan2(pull("y"), pull("x"));
   const waiting = added.toArray();
-  for (let radius = 110; waiting.length > 0; radius += gap) {
+  const firstRadius = Math.min(Math.max((waiting.length * (gap + 6)) / (2 * Math.PI), 110), 240);
+  for (let radius = firstRadius; waiting.length > 0; radius += gap) {
     const places = Math.floor((2 * Math.PI * radius) / (gap + 4));
     for (let i = 0; i < places && waiting.length > 0; i++) {
       const angle = outward + ((i % 2 ? 1 : -1) * Math.ceil(i / 2) * 2 * Math.PI) / places;
