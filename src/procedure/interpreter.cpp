@@ -88,6 +88,7 @@ class Interpreter {
   struct Prepared {
     std::optional<ScalarExpression> expression;
     std::unique_ptr<const Plan> plan;
+    Row input_rows = 0;
     std::unique_ptr<StepRunner> runner;
   };
 
@@ -95,8 +96,8 @@ class Interpreter {
   class Lists {
    public:
     Lists(Interpreter& run, const Work& work) : work_(work) {
-      for (const auto& [is_set, variable, list] : work.lists) {
-        *list = list_of(is_set ? flatten(run.state_.members(variable)) : run.tables_[variable].records());
+      for (const ListRead& read : work.lists) {
+        *read.list = list_of(read.is_set ? run.state_.members(read.variable) : run.tables_[read.variable].records());
       }
     }
     ~Lists() {
@@ -254,13 +255,20 @@ class Interpreter {
   }
 
   StoredChunks run_query(const Work& work) {
-    std::unique_ptr<const Plan>& plan = prepared_[work.number].plan;
-    if (!plan) {
-      plan = std::make_unique<Plan>(
-          plan_query(resolved(*work.query), caller_.graph.schema(), setting_.settings, {.cautious = true}));
+    // A plan for far fewer input rows than there are is made again.
+    constexpr Row most_growth = 64;
+    Chunk input;
+    if (work.input) input = {.size = (*work.input)->children[0]->size, .columns = (*work.input)->children};
+    Prepared& prepared = prepared_[work.number];
+    if (!prepared.plan || input.size / most_growth > prepared.input_rows) {
+      logical::Query query = resolved(*work.query);
+      if (query.input) query.input->estimated_rows = std::max<Row>(input.size, 1);
+      prepared.input_rows = input.size;
+      prepared.plan = std::make_unique<Plan>(
+          plan_query(std::move(query), caller_.graph.schema(), setting_.settings, {.cautious = true}));
     }
-    return run_plan_spilling(setting_.spill_directory, *plan, caller_.graph, caller_.parameters, caller_.work,
-                             caller_.now);
+    return run_plan_spilling(setting_.spill_directory, *prepared.plan, caller_.graph, caller_.parameters, caller_.work,
+                             caller_.now, input);
   }
 
   logical::Query resolved(logical::Query query) {

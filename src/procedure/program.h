@@ -22,6 +22,7 @@ struct ListRead {
   bool is_set = false;
   std::uint32_t variable = 0;
   std::shared_ptr<VectorPtr> list;  ///< One row, which the interpreter puts here for as long as it is needed.
+  ExprPtr expr;
 };
 /// Adds to `reads` what the expression needs.
 ExprPtr make_list_read(bool is_set, std::uint32_t variable, const Type& element, std::string name,
@@ -33,6 +34,7 @@ struct Work {
   ExprPtr value;           ///< One value that reads no column, unless there is a `query`.
   std::optional<logical::Query> query;
   std::vector<ListRead> lists;
+  std::shared_ptr<VectorPtr> input;  ///< The one of `lists` whose elements are the query's input, if it has one.
 };
 
 struct Statement;

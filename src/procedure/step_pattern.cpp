@@ -119,4 +119,16 @@ void start_from_set(logical::Clauses& clauses, const std::function<ExprPtr(SetId
   clauses.emplace(clauses.begin(), std::move(seed));
 }
 
+void start_from_list(Work& work, const GraphSchema& schema) {
+  logical::Clauses& clauses = work.query->clauses;
+  const auto* loop = clauses.empty() ? nullptr : std::get_if<logical::For>(&clauses.front());
+  if (loop == nullptr || loop->position) return;
+  const auto read = std::ranges::find(work.lists, loop->list, &ListRead::expr);
+  if (read == work.lists.end()) return;
+  work.input = read->list;
+  work.query->input.emplace().columns.push_back(
+      {.slot = loop->element, .tables = read->is_set ? schema.all_tables(TypeId::Node) : TableSet()});
+  clauses.erase(clauses.begin());
+}
+
 }  // namespace sheaf::procedure

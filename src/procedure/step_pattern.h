@@ -1,7 +1,6 @@
 #pragma once
 
-#include "plan/logical.h"
-#include "procedure/kernel/step.h"
+#include "procedure/program.h"
 
 // Who finds the matches of a step: the kernel, or the planner.
 
@@ -15,5 +14,8 @@ void add_outputs(logical::Query& query, Slot pattern_slots, MatchStep& step);
 
 /// Makes a first MATCH that has a condition `v IN set` start from the set. `members` gives its nodes as a list.
 void start_from_set(logical::Clauses& clauses, const std::function<ExprPtr(SetId)>& members);
+
+/// Makes a first FOR over a set or a table the input of the query, which threads share and the planner can count.
+void start_from_list(Work& work, const GraphSchema& schema);
 
 }  // namespace sheaf::procedure

@@ -66,12 +66,14 @@ VectorPtr list_of(VectorPtr elements) {
 
 ExprPtr make_list_read(bool is_set, std::uint32_t variable, const Type& element, std::string name,
                        std::vector<ListRead>& reads) {
-  const auto list = reads.emplace_back(is_set, variable, std::make_shared<VectorPtr>()).list;
+  const auto list = std::make_shared<VectorPtr>();
   // To say that it reads the graph keeps it from being folded or remembered.
   KernelPtr kernel =
       make_kernel({.reads_graph = true}, [list](const KernelCall& call) { return make_constant(*list, call.size); });
-  return make_kernel_call(ExprKind::Call, fmt::format("{}[{}]", is_set ? "nodes" : "rows", name), Type::list(element),
-                          std::move(kernel), {});
+  ExprPtr expr = make_kernel_call(ExprKind::Call, fmt::format("{}[{}]", is_set ? "nodes" : "rows", name),
+                                  Type::list(element), std::move(kernel), {});
+  reads.push_back({.is_set = is_set, .variable = variable, .list = list, .expr = expr});
+  return expr;
 }
 
 }  // namespace sheaf::procedure

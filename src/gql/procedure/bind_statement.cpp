@@ -346,6 +346,7 @@ Work ProgramBinder::finish(bool as_query, Span span) {
     work.query = std::move(query);
   }
   work.lists = std::move(lists_);
+  if (as_query) procedure::start_from_list(work, site_.schema);
   return work;
 }
 
