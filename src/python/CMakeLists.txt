@@ -1,7 +1,7 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITELIB}/nanobind/cmake)
 
-# The build directory holds the package exactly as a wheel does, so the tests run what users install.
+# The build directory holds the package as a wheel does, less the programs, so the tests run what users install.
 set(package ${PROJECT_BINARY_DIR}/python/sheafdb)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -20,7 +20,7 @@ file(GLOB modules CONFIGURE_DEPENDS sheafdb/*.py sheafdb/*.pyi sheafdb/py.typed)
 add_custom_target(sheafdb ALL COMMAND ${CMAKE_COMMAND} -E copy_if_different ${modules} ${package}
                   COMMENT "Assembling the sheafdb package" VERBATIM)
 add_dependencies(sheafdb _native)
-include(${PROJECT_SOURCE_DIR}/src/server/console/notebook.cmake OPTIONAL)
+include(${PROJECT_SOURCE_DIR}/src/server/console/notebook.cmake)
 
 # The target `name` copies what `source` builds into the package, where it is called `file` and uses its libraries.
 function(sheaf_bundle name source file)
@@ -32,6 +32,7 @@ endfunction()
 
 sheaf_bundle(sheafdb_flight sheaf_flight libsheaf_flight.so)
 if(SKBUILD)
+  target_link_options(_native PRIVATE -s)
   sheaf_bundle(sheafdb_shell shell sheaf)
   sheaf_bundle(sheafdb_server server sheaf-server)
 endif()
