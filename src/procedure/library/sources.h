@@ -204,20 +204,29 @@ CREATE PROCEDURE algo.wcc(node_labels ANY, edge_labels ANY) RETURNS (node NODE, 
     SET deep = roots
     WHILE deep.size() > 0 THEN {
       MATCH (v) WHERE v IN deep AND NODE(v.@parent).@parent < v.@parent
-        PER PATH { SET v.@parent += NODE(NODE(NODE(v.@parent).@parent).@parent).@parent }
+        PER NODE (v) { SET v.@parent = NODE(NODE(NODE(v.@parent).@parent).@parent).@parent }
         FINALLY { SET deep = v }
     }
     MATCH (v) WHERE v IN roots AND v.@parent = node_id(v) FINALLY { SET roots = v }
     IF is_hooked THEN {
       MATCH (v:$(node_labels)) PER NODE (v) { SET v.@parent = NODE(v.@parent).@parent }
+    } ELSE {
+      // The first trees are small and many edges join them, so each node hooks only once, to the least that it sees.
+      MATCH (s:$(node_labels))-[:$(edge_labels) DIRECTION 'out']-(t:$(node_labels))
+        WHERE s IN unsettled AND t.@parent < s.@parent
+        PER PATH { SET NODE(s.@parent).@parent += t.@parent }
+      SET is_hooked = true
+      CONTINUE
     }
-    SET is_hooked = true
     // Only an edge that leaves an unsettled node can still join two trees.
     MATCH (s:$(node_labels))-[:$(edge_labels) DIRECTION 'out']-(t:$(node_labels))
       WHERE s IN unsettled AND s.@parent <> t.@parent
       PER PATH {
-        SET NODE(s.@parent).@parent += t.@parent
-        SET NODE(t.@parent).@parent += s.@parent
+        IF s.@parent > t.@parent THEN {
+          SET NODE(s.@parent).@parent += t.@parent
+        } ELSE {
+          SET NODE(t.@parent).@parent += s.@parent
+        }
       }
       FINALLY { SET unsettled = s }
   }
