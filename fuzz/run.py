@@ -47,7 +47,7 @@ STATEMENT = re.compile(r"^(?:optimized )?(?:run|query|ordered|columns|error \w+)
 
 def build(release: Path, work: Path) -> Path:
     sources = [
-        *(ROOT / "src" / "gql").glob("*.cpp"),
+        *(ROOT / "src" / "gql").rglob("*.cpp"),
         ROOT / "tests" / "support" / "parse_and_bind.cpp",
         ROOT / "fuzz" / "gql_fuzzer.cpp",
     ]
@@ -79,7 +79,7 @@ def write_seeds(corpus: Path) -> None:
 def write_dictionary(path: Path) -> None:
     """The phrases that the parser looks for, and the names of the functions."""
     phrases = set()
-    for source in (ROOT / "src" / "gql").glob("*.cpp"):
+    for source in (ROOT / "src" / "gql").rglob("*.cpp"):
         phrases.update(re.findall(r'"([A-Z_0-9 ()\[\]{}<>|~:=.,*+/&!?%$-]{1,30})"', source.read_text()))
     for source in (ROOT / "src" / "function").glob("*.cpp"):
         phrases.update(f"{name}(" for name in re.findall(r'"([a-z_0-9]{2,30})"', source.read_text()))

@@ -94,10 +94,13 @@ const Procedure& ProcedureCatalog::find(const ast::Name& name, unsigned depth) {
     made = listing_of(this);
   } else if (const LibraryProcedure* written = find_in_library(key)) {
     callee.is_built_in = true;
-    callee.instantiate = [written](const std::vector<Value>& arguments, const GraphSnapshot& graph) -> Instance {
+    const Definition definition = parse_built_in(written->source);
+    add_outline(key, definition);
+    callee.instantiate = [written, definition](const std::vector<Value>& arguments,
+                                               const GraphSnapshot& graph) -> Instance {
       std::optional<std::vector<Value>> prepared = written->prepare(arguments, graph.schema());
       if (!prepared) return {};
-      return {parse_built_in(written->source), std::move(*prepared)};
+      return {definition, std::move(*prepared)};
     };
     made = make_runnable(written->declaration, std::move(callee));
   } else if (const auto stored = setting_.stored.find(key); stored != setting_.stored.end()) {

@@ -150,7 +150,6 @@ class Run final : public ProcedureRun {
       program_.reset();
       definition_ = instance.definition;
       bound_for_ = arguments;
-      callee_.catalog->add_outline(declaration_.name, definition_);
       program_ = bind_program(*definition_, {.catalog = *callee_.catalog,
                                              .schema = execution_.graph.schema(),
                                              .depth = callee_.depth,
