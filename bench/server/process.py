@@ -95,6 +95,7 @@ class Server:
             assert failure or code in (0, -signal.SIGKILL), f"exit code {code}\n{self.output()}"
 
 
-def query_process(storage: Server, *options: object, http: bool = False) -> Server:
-    role = ("--role", "query", "--storage", storage.url)
-    return Server(None, *role, *options, http=http, env={"SHEAF_TOKEN": storage.token})
+def query_process(storage: Server, *options: object, token: str | None = None) -> Server:
+    """It takes the service's full token from its own clients, and shows the service that or `token`."""
+    variables = {"SHEAF_TOKEN": storage.token, "SHEAF_STORAGE_TOKEN": token or storage.token}
+    return Server(None, "--role", "query", "--storage", storage.url, *options, env=variables)

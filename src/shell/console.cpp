@@ -18,7 +18,7 @@ void run_console(const std::string& database, const Options& options) {
                 "a server has its own console, on its --http-port");
   }
   const std::string server = std::filesystem::read_symlink("/proc/self/exe").replace_filename("sheaf-server");
-  std::vector<std::string> arguments{server, "--ui"};
+  std::vector<std::string> arguments{server, "--ui", "--port=0"};
   if (options.read_only) arguments.emplace_back("--read-only");
   if (options.threads != 0) arguments.push_back(fmt::format("--threads={}", options.threads));
   if (options.memory_limit != 0) arguments.push_back(fmt::format("--memory-limit={}", options.memory_limit));

@@ -6,14 +6,9 @@ import pyarrow as pa
 import pytest
 
 import sheafdb
-from servers import Server
+from servers import Server, query_process
 
 TOTAL = "MATCH (p:P) RETURN count(*), sum(p.id)"
-
-
-def query_process(storage, *options, token=None):
-    variables = {"SHEAF_STORAGE_TOKEN": token or storage.token}
-    return Server(None, "--role", "query", "--storage", storage.url, *options, env=variables)
 
 
 def connect(server):
