@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "algo/short_lists.h"
+#include "function/interruption.h"
 
 namespace sheaf::algo {
 namespace {
@@ -150,6 +151,7 @@ Array<Node> cut_evenly(std::span<const Lists* const> lists, std::uint64_t step) 
 
 void for_ranges(const WorkContext& work, Row count, const RangeBody& body, Row step) {
   work.parallel_for((std::size_t{count} + step - 1) / step, [&](std::size_t range, unsigned lane) {
+    const Interruption interruption(work.cancellation);  // The body may wait for a storage service.
     const auto begin = static_cast<Row>(range * step);
     body(begin, begin + std::min(step, count - begin), lane);
   });

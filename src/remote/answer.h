@@ -59,7 +59,7 @@ class Answer {
   const std::shared_ptr<Waiting> waiting_ = std::make_shared<Waiting>();
 };
 
-/// For a caller that stays until the answer is done, so that `read` may refer to its variables.
+/// `reader` may refer to the variables of a caller that stays until the answer is done.
 class AnswerTo final : public Answer {
  public:
   explicit AnswerTo(std::function<void(Decoder&)> reader = nullptr) : read_(std::move(reader)) {}

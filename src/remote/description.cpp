@@ -1,6 +1,7 @@
 #include "remote/description.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "remote/remote_graph.h"
 #include "store/manifest.h"
@@ -82,6 +83,38 @@ void read_graph(Decoder& in, GraphDescription& graph) {
   }
 }
 
+/// A catalog as the service describes it, which may arrive after its statement has given up. The service has pinned
+/// each new graph, and those that nobody takes are freed.
+struct CatalogDescription {
+  explicit CatalogDescription(Link& own) : link(own) {}
+  ~CatalogDescription() {
+    for (const GraphDescription& graph : graphs) {
+      if (graph.is_new) link.unpin(graph.number);
+    }
+  }
+  CatalogDescription(const CatalogDescription&) = delete;
+  CatalogDescription& operator=(const CatalogDescription&) = delete;
+
+  void read(Decoder& in) {
+    version = in.number();
+    const std::uint64_t known_declarations = std::exchange(declarations, in.number());
+    require(version != 0 && declarations != 0 && graphs.empty(), "a catalog is not one");
+    if (declarations != known_declarations) declared = read_declarations(in);
+    for (std::uint32_t left = in.count(); left > 0; --left) {
+      GraphDescription& graph = graphs.emplace_back(GraphDescription{.name = in.string(), .number = in.number()});
+      graph.is_new = !std::ranges::binary_search(known_graphs, graph.number);
+      if (graph.is_new) read_graph(in, graph);
+    }
+  }
+
+  Link& link;
+  std::vector<std::uint64_t> known_graphs;  // Rising.
+  std::uint64_t declarations = 0;           // The known ones, until it is read.
+  std::uint64_t version = 0;
+  std::optional<Manifest> declared;
+  std::vector<GraphDescription> graphs;
+};
+
 std::uint64_t new_shape_prefix() {
   static std::atomic<std::uint64_t> last{0};
   return ++last << shape_bits;
@@ -104,34 +137,25 @@ View View::updated(const Call& call) const {
     for (const auto& entry : known) out.number(entry.first);
   };
 
-  const auto next = std::make_shared<Catalog>();
-  View view{.attachment = attachment, .catalog = next};
-  std::optional<Manifest> declared;
-  std::vector<GraphDescription> graphs;
-  call(write_known, [&](Decoder& in) {
-    next->version = in.number();
-    view.declarations = in.number();
-    require(next->version != 0 && view.declarations != 0 && graphs.empty(), "a catalog is not one");
-    if (view.declarations != declarations) declared = read_declarations(in);
-    for (std::uint32_t left = in.count(); left > 0; --left) {
-      GraphDescription& graph = graphs.emplace_back(GraphDescription{.name = in.string(), .number = in.number()});
-      graph.is_new = !known.contains(graph.number);
-      if (graph.is_new) read_graph(in, graph);
-    }
-  });
+  const auto described = std::make_shared<CatalogDescription>(attachment->link);
+  described->declarations = declarations;
+  for (const std::uint64_t number : known | std::views::keys) described->known_graphs.push_back(number);
+  call(write_known, [described](Decoder& in) { described->read(in); });
 
+  const auto next = std::make_shared<Catalog>();
+  next->version = described->version;
   const auto take = [&](const auto& source) {
     next->graph_types = source.graph_types;
     next->schemas = source.schemas;
     next->virtual_graphs = source.virtual_graphs;
     next->procedures = source.procedures;
   };
-  declared ? take(*declared) : take(*catalog);
-  for (GraphDescription& graph : graphs) {
+  described->declared ? take(*described->declared) : take(*catalog);
+  for (GraphDescription& graph : std::exchange(described->graphs, {})) {
     std::shared_ptr<const GraphSnapshot>& place = next->graphs[graph.name];
     place = graph.is_new ? std::make_shared<RemoteGraph>(attachment, std::move(graph)) : known[graph.number];
   }
-  return view;
+  return {.attachment = attachment, .catalog = next, .declarations = described->declarations};
 }
 
 }  // namespace sheaf::remote

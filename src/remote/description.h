@@ -39,7 +39,7 @@ struct View {
   std::uint64_t declarations = 0;
 
   /// Sends a request that ends in what this view knows, and whose reply ends in a description. The new view shares
-  /// what has not changed.
+  /// what has not changed. `read_description` stays valid if the call is given up on.
   using Call = std::function<void(const Link::Write& write_known, std::function<void(Decoder&)> read_description)>;
   [[nodiscard]] View updated(const Call& call) const;
 };

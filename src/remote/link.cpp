@@ -6,12 +6,16 @@
 #include <boost/scope/scope_exit.hpp>
 #include <boost/scope/scope_fail.hpp>
 
+#include "remote/waiting.h"
+
 namespace sheaf::remote {
 namespace {
 
 constexpr std::chrono::milliseconds heartbeat_period{250};
 /// Beats are counted and not time, so a process that was itself stopped does not blame the service.
 constexpr unsigned most_missed_beats = 80;
+/// From then on, a statement that has been stopped does not wait for the service to say so.
+constexpr unsigned missed_beats_of_silence = 3;
 constexpr std::size_t most_shared_lines = 16;
 constexpr std::size_t most_spare_lines = 16;
 constexpr std::size_t most_waiting_unpins = 256;
@@ -144,13 +148,30 @@ Link::LinePtr Link::open_line() {
   return line;
 }
 
+bool Link::is_silent() const { return missed_beats_ >= missed_beats_of_silence && !is_lost(); }
+
+/// Dialing cannot be interrupted, so another thread does it. A line that nobody waits for any more is closed as unused.
+Link::LinePtr Link::wait_for_new_line() {
+  for (; is_silent(); std::this_thread::sleep_for(Cancellation::monitor_period)) Interruption::check();
+  std::packaged_task<LinePtr()> opening([this] { return open_line(); });
+  std::future<LinePtr> line = opening.get_future();
+  {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(openers_, [](const std::future<void>& opener) { return !opener.valid() || has_ended(opener); });
+    openers_.emplace_back() =
+        std::async(std::launch::async, [task = std::move(opening)]() mutable { std::exchange(task, {})(); });
+  }
+  wait_for_end(line);
+  return line.get();
+}
+
 Link::LinePtr Link::shared_line() {
   std::unique_lock lock(mutex_);
   std::erase_if(shared_, [](const LinePtr& line) { return !line->is_usable(); });
   const auto least =
       std::ranges::min_element(shared_, {}, [](const LinePtr& line) { return +line->inbound->outstanding; });
   if (least != shared_.end() &&
-      ((*least)->inbound->outstanding == 0 || shared_.size() + being_opened_ >= most_shared_lines)) {
+      ((*least)->inbound->outstanding == 0 || is_silent() || shared_.size() + being_opened_ >= most_shared_lines)) {
     return *least;
   }
   LinePtr line = least != shared_.end() ? *least : nullptr;
@@ -163,7 +184,7 @@ Link::LinePtr Link::shared_line() {
     if (opened) shared_.push_back(opened);
   });
   try {
-    line = opened = open_line();
+    line = opened = wait_for_new_line();
   } catch (const Error&) {
     if (!line || is_lost()) throw;  // Else the service has no room for one more, and the request queues.
   }
@@ -178,7 +199,7 @@ Link::LinePtr Link::take_line() {
   }
   if (!line) {
     lock.unlock();
-    line = open_line();
+    line = wait_for_new_line();
     lock.lock();
   }
   line->is_taken = true;
@@ -262,27 +283,27 @@ void Link::receive(Inbound& inbound, Answer& answer, Message message, bool count
 }
 
 void Link::attend(const LinePtr& line, wire::Channel::RequestId request, Answer& answer, const Attendance& attendance) {
-  bool is_cancelled = false;
-  std::exception_ptr thrown;
+  std::exception_ptr stop;
   while (!answer.is_done()) {
+    if (stop && is_silent()) {
+      if (attendance.is_final) throw Error(status::connection_failure, "the storage service does not answer");
+      std::rethrow_exception(stop);
+    }
     const std::optional<std::size_t> wish = answer.wait_for(Cancellation::monitor_period);
     const std::shared_ptr<wire::Channel> channel = answer.is_done() ? nullptr : line->channel();
-    if (!channel || is_cancelled) continue;
+    if (!channel || stop) continue;
     try {
       if (wish && attendance.grant)
         channel->send_part(request, attendance.grant(*wish, channel->largest_request() / 2));
-      is_cancelled = attendance.cancellation != nullptr && attendance.cancellation->is_requested();
+      attendance.cancellation != nullptr ? attendance.cancellation->check() : Interruption::check();
     } catch (...) {
-      thrown = std::current_exception();  // The answer may still refer to the caller's variables.
-      is_cancelled = true;
+      stop = std::current_exception();
+      channel->cancel(request);
     }
-    if (is_cancelled) channel->cancel(request);
   }
   const Error* failure = answer.failure();
   if (failure == nullptr) return;
-  if (is_cancelled && !breaks_link(*failure) && failure->gqlstatus() != status::commit_in_doubt) {
-    thrown ? std::rethrow_exception(thrown) : attendance.cancellation->check();
-  }
+  if (stop && !breaks_link(*failure) && failure->gqlstatus() != status::commit_in_doubt) std::rethrow_exception(stop);
   throw Error(*failure);
 }
 
@@ -337,7 +358,6 @@ void Link::tend_lines() {
 void Link::keep() {
   try {
     std::shared_ptr<Answer> beat;
-    unsigned missed = 0;
     for (auto due = std::chrono::steady_clock::now() + heartbeat_period; !is_lost();) {
       std::unique_lock lock(mutex_);
       wake_keeper_.wait_until(lock, due, [&] { return has_news_ || loss_; });
@@ -347,9 +367,9 @@ void Link::keep() {
       if (std::chrono::steady_clock::now() < due) continue;
       due = std::chrono::steady_clock::now() + heartbeat_period;
       if (!beat || beat->is_done()) {
-        missed = 0;
+        missed_beats_ = 0;
         send_heartbeat(beat = std::make_shared<AnswerTo>());
-      } else if (++missed == most_missed_beats) {
+      } else if (++missed_beats_ == most_missed_beats) {
         throw Error(status::connection_failure, "the storage service has stopped answering");
       }
       tend_lines();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <set>
 #include <thread>
 
@@ -38,14 +39,17 @@ class Link {
 
   /// What a caller does while it waits.
   struct Attendance {
-    /// It is passed on to the service, whose reply still decides. May be null.
+    /// It is passed on to the service, whose reply still decides unless it has fallen silent. Null: the thread's.
     Cancellation* cancellation = nullptr;
     /// Makes the part of the request that the service wishes for. It does not throw.
     std::function<Message(std::size_t wish, std::size_t most_bytes)> grant;
+    /// The request cannot be undone, so giving up on it is `status::connection_failure`.
+    bool is_final = false;
   };
-  /// Waits for the answer to a request that was sent, and throws its failure.
+  /// Waits for the answer to a request that was sent, and throws its failure. The answer may still be read after this
+  /// has thrown.
   void attend(const LinePtr& line, wire::Channel::RequestId request, Answer& answer, const Attendance& attendance);
-  /// Both of the above. `read` runs on another thread.
+  /// Both of the above. `read` runs on another thread, and must own what it touches.
   void call(const LinePtr& line, Op op, const Write& write, std::function<void(Decoder&)> read,
             Cancellation* cancellation = nullptr);
 
@@ -70,6 +74,8 @@ class Link {
   class Watch;
 
   LinePtr open_line();
+  LinePtr wait_for_new_line();
+  [[nodiscard]] bool is_silent() const;
   void receive(Inbound& inbound, Answer& answer, Message message, bool counts) noexcept;
   void keep();
   void send_heartbeat(const std::shared_ptr<Answer>& answer);
@@ -79,6 +85,7 @@ class Link {
   const std::shared_ptr<MemoryBudget> budget_;
   std::uint64_t key_ = 0;
   std::atomic<bool> is_lost_{false};
+  std::atomic<unsigned> missed_beats_{0};
   std::atomic<std::uint64_t> revoked_{0};
   std::atomic<std::uint64_t> last_lease_{0};
 
@@ -94,6 +101,7 @@ class Link {
   std::vector<std::uint64_t> unpinned_;
   bool has_news_ = false;
   std::thread keeper_;
+  std::vector<std::future<void>> openers_;  // Last, as its end waits for them.
 };
 
 }  // namespace sheaf::remote

@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <boost/scope/scope_exit.hpp>
 
+#include "remote/waiting.h"
+
 namespace sheaf::remote {
 
 RemoteStore::RemoteStore(Options options) : options_(std::move(options)) { std::ignore = attached(); }
 
 // Results may hold snapshots for longer, but read no more of them.
-RemoteStore::~RemoteStore() { view_.attachment->link.close(); }
+RemoteStore::~RemoteStore() {
+  connecting_.wait();
+  view_.attachment->link.close();
+}
 
 void RemoteStore::require_writable() const {
   if (options_.read_only) throw Error(status::read_only, "the database is open read-only");
@@ -33,7 +38,7 @@ View RemoteStore::latest() {
     const std::scoped_lock lock(mutex_);
     if (has_lease()) return view_;
   }
-  const std::scoped_lock refreshing(refreshing_);
+  const auto refreshing = wait_for_lock(refreshing_);
   {
     // What was asked for after this call began is recent enough, lease or not.
     const std::scoped_lock lock(mutex_);
@@ -49,21 +54,21 @@ View RemoteStore::refresh() {
     const std::uint64_t number = ++refreshes_;
     // The service counts from later.
     const std::chrono::nanoseconds end = lease_clock() + lease_time;
-    std::uint64_t lease = 0;
+    const auto lease = std::make_shared<std::uint64_t>();
     try {
       View view = before.updated([&](const Link::Write& write_known, const std::function<void(Decoder&)>& read) {
         link.call(
             link.shared_line(), Op::Latest, [&](Encoder& out) { write_known(out.number(link.give_up_leases())); },
-            [&](Decoder& in) {
-              lease = in.number();
+            [lease, read](Decoder& in) {
+              *lease = in.number();
               read(in);
             });
       });
-      link.note_lease(lease);
+      link.note_lease(*lease);
       const std::scoped_lock lock(mutex_);
       if (view_.attachment != view.attachment) return view;
       view_ = view;
-      lease_ = lease;
+      lease_ = *lease;
       lease_end_ = end;
       view_refresh_ = number;
       return view;
@@ -75,29 +80,30 @@ View RemoteStore::refresh() {
 }
 
 View RemoteStore::attached() {
-  const std::uint64_t failures_before = failed_connections_;
-  const auto current = [&] {
-    const std::scoped_lock lock(mutex_);
-    return view_.attachment && !view_.attachment->link.is_lost() ? view_ : View();
-  };
-  if (View view = current(); view.attachment) return view;
-  const std::scoped_lock connecting(connecting_);
-  if (View view = current(); view.attachment) return view;
-  // Many statements do not each wait in turn for a service that does not answer.
-  if (failed_connections_ != failures_before) throw Error(*connection_failure_);
-  View fresh;
-  try {
-    fresh.attachment = std::make_shared<Attachment>(options_.dial, options_.budget, options_.cache_limit);
-  } catch (const Error& error) {
-    connection_failure_ = error;
-    ++failed_connections_;
-    throw;
+  std::unique_lock lock(mutex_);
+  if (view_.attachment && !view_.attachment->link.is_lost()) return view_;
+  if (!connecting_.valid() || has_ended(connecting_)) {
+    connecting_ = std::async(std::launch::async, [this] { return connect(); });
   }
-  View lost;  // After the lock.
+  const auto attempt = connecting_;
+  lock.unlock();
+  wait_for_end(attempt);
+  if (const std::optional<Error>& failure = attempt.get()) throw Error(*failure);
+  lock.lock();
+  return view_;
+}
+
+std::optional<Error> RemoteStore::connect() {
+  View view;
+  try {
+    view.attachment = std::make_shared<Attachment>(options_.dial, options_.budget, options_.cache_limit);
+  } catch (const Error& error) {
+    return error;
+  }
   const std::scoped_lock lock(mutex_);
-  lost = std::exchange(view_, fresh);
+  std::swap(view_, view);  // The lost one ends after the lock.
   lease_ = view_refresh_ = 0;
-  return fresh;
+  return std::nullopt;
 }
 
 void RemoteStore::checkpoint(const WorkContext& work, std::chrono::milliseconds timeout) {

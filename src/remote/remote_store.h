@@ -32,6 +32,7 @@ class RemoteStore {
  private:
   [[nodiscard]] bool has_lease() const;
   View refresh();
+  std::optional<Error> connect();
 
   const Options options_;
 
@@ -41,11 +42,10 @@ class RemoteStore {
   std::chrono::nanoseconds lease_end_{};
   std::uint64_t view_refresh_ = 0;  // The one that gave `view_`.
 
-  std::mutex refreshing_;  // Before the others.
+  std::timed_mutex refreshing_;  // Before the other.
   std::atomic<std::uint64_t> refreshes_{0};
-  std::mutex connecting_;
-  std::atomic<std::uint64_t> failed_connections_{0};
-  std::optional<Error> connection_failure_;
+  /// The last attempt, under `mutex_`. It has its own thread, so that statements can share it and can stop waiting.
+  std::shared_future<std::optional<Error>> connecting_;
 };
 
 }  // namespace sheaf::remote

@@ -88,29 +88,33 @@ class RemoteTransaction::Writer final : public GraphWriter {
     request.flag = input.undirected;
     const Selection& rows = input.rows;
     if (rows.empty()) return {.elements = make_flat(kind, 0)};
-    VectorPtr elements;
-    Buffer outcomes;
-    send(request, rows, [&](Decoder& in) {
-      elements = in.vector();
-      require(elements->type == kind && elements->size == rows.size(), "an insert gives other elements");
-      outcomes = in.bytes(rows.size());
+    struct Reply {
+      VectorPtr elements;
+      Buffer outcomes;
+    };
+    const auto reply = std::make_shared<Reply>();
+    send(request, rows, [reply, kind, count = rows.size()](Decoder& in) {
+      reply->elements = in.vector();
+      require(reply->elements->type == kind && reply->elements->size == count, "an insert gives other elements");
+      reply->outcomes = in.bytes(count);
     });
-    InsertResult result{.elements = flatten(spread(elements, rows, rows.end_row()), rows),
+    InsertResult result{.elements = flatten(spread(reply->elements, rows, rows.end_row()), rows),
                         .outcomes = Array<RowOutcome>(rows.end_row())};
-    rows.for_each(
-        [&, next = outcomes.as<const RowOutcome>()](std::size_t row) mutable { result.outcomes[row] = *next++; });
+    rows.for_each([&, next = reply->outcomes.as<const RowOutcome>()](std::size_t row) mutable {
+      result.outcomes[row] = *next++;
+    });
     return result;
   }
 
   /// The count of a change that gives only one is in `nodes`.
   Deleted change(const Request& request, const Selection& rows) {
-    Deleted counts;
-    if (rows.empty() || request.elements[0]->type.id() == TypeId::Null) return counts;
-    send(request, rows, [&](Decoder& in) {
-      counts.nodes = in.number();
-      if (request.op == Op::Remove) counts.edges = in.number();
+    if (rows.empty() || request.elements[0]->type.id() == TypeId::Null) return {};
+    const auto counts = std::make_shared<Deleted>();
+    send(request, rows, [counts, op = request.op](Decoder& in) {
+      counts->nodes = in.number();
+      if (op == Op::Remove) counts->edges = in.number();
     });
-    return counts;
+    return *counts;
   }
 
   void send(const Request& request, const Selection& rows, const std::function<void(Decoder&)>& read) {
@@ -267,7 +271,7 @@ void RemoteTransaction::commit(const WorkContext& work) {
   const auto request = send(Op::Commit, [&](Encoder& out) { out.number(link().give_up_leases()); }, answer);
   const boost::scope::scope_exit give_back([&] { link().give_back(std::move(line_)); });
   try {
-    link().attend(line_, request, *answer, {.cancellation = &work.cancellation});
+    link().attend(line_, request, *answer, {.cancellation = &work.cancellation, .is_final = true});
   } catch (const Error& error) {
     if (!link().is_lost() && error.gqlstatus() != status::connection_failure) throw;
     throw Error(status::commit_in_doubt, fmt::format("the commit may or may not have happened: {}", error.message()),

@@ -24,7 +24,7 @@ class RemoteTransaction {
   [[nodiscard]] GraphWriter& writer(std::string_view graph, const WorkContext& work);
   void set_savepoint();
   void rollback_to_savepoint() noexcept;
-  /// Throws `status::commit_in_doubt` if the link is lost while it is in flight.
+  /// Throws `status::commit_in_doubt` if the link is lost or given up on while it is in flight.
   void commit(const WorkContext& work);
 
   /// An Op::Run, which may change anything. The transaction is writing.

@@ -2,6 +2,7 @@
 
 #include <boost/scope/scope_exit.hpp>
 
+#include "function/interruption.h"
 #include "session/connection_limits.h"
 #include "session/describe.h"
 #include "session/sparql_runner.h"
@@ -82,6 +83,7 @@ Result Session::run(std::string_view text, const Parameters& parameters, const R
   if (closed_ || state_.closed) throw Error(status::connection_closed, "the connection is closed");
   const Instance::Use use(*instance_, cancellation_);
   const BudgetScope scope(instance_->resources->budget.get());
+  const Interruption interruption(cancellation_);
   try {
     state_.changes.reset();
     Result result = body({.session = state_,

@@ -1,5 +1,6 @@
 """Query processes on a storage service, as real servers that are killed."""
 
+import os
 import signal
 
 import pyarrow as pa
@@ -70,3 +71,24 @@ def test_a_killed_or_frozen_query_process_holds_nobody_up():
         two.kill()
         first.execute("INSERT (:P {id: 2})")
         assert first.execute(TOTAL).fetchall() == [(2, 3)]
+
+
+def test_a_frozen_service_holds_no_statement_past_its_timeout():
+    with Server(None, "--role", "storage") as storage, query_process(storage) as query:
+        db, writer = connect(query), connect(query)
+        db.execute("INSERT (:P {id: 1})")
+        writer.execute("START TRANSACTION; INSERT (:P {id: 2})")
+        for session in (db, writer):
+            session.execute("SESSION SET OPTION timeout_ms = 100")
+        storage.process.send_signal(signal.SIGSTOP)
+        try:
+            os.waitpid(storage.process.pid, os.WUNTRACED)
+            assert status_of(writer, "INSERT (:P {id: 10})") == "57001"
+            for statement in (TOTAL, "INSERT (:P {id: 20})", "CHECKPOINT"):
+                assert status_of(db, statement) == "57001"
+        finally:
+            storage.process.send_signal(signal.SIGCONT)
+        for session in (db, writer):
+            session.execute("SESSION SET OPTION timeout_ms = 60000")
+        writer.execute("INSERT (:P {id: 3}); COMMIT")
+        assert db.execute(TOTAL).fetchall() == [(3, 6)]
