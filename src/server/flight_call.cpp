@@ -26,7 +26,11 @@ void configure(grpc::ServerBuilder& builder, const Limits& limits) {
   constexpr int most_idle_threads = 16;
   constexpr int ping_ms = 60'000;
   constexpr int most_frequent_ping_ms = 5'000;
-  builder.SetMaxReceiveMessageSize(static_cast<int>(limits.request_bytes));
+  // We check sizes ourselves. gRPC checks a message only once it holds all of it, and until its refusal has spread,
+  // that looks like the end of the upload, whose first part could then be committed.
+  builder.SetMaxReceiveMessageSize(-1);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(static_cast<int>(2 * limits.sessions) + spare_threads));
   builder.SetSyncServerOption(grpc::ServerBuilder::SyncServerOption::MAX_POLLERS, most_idle_threads);
   // With it, a second process could bind the port and take a share of the clients, and their tokens.

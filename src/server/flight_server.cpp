@@ -14,6 +14,12 @@ bool is_sql_command(std::string_view bytes) {
   return bytes.size() > 2 && bytes[0] == '\n' && bytes.substr(2).starts_with("type.googleapis.com/");
 }
 
+std::size_t size_of(const flight::FlightDescriptor& descriptor) {
+  std::size_t bytes = descriptor.cmd.size();
+  for (const std::string& name : descriptor.path) bytes += name.size();
+  return bytes;
+}
+
 }  // namespace
 
 class FlightServer::Router final : public flight::FlightServerBase {
@@ -51,8 +57,19 @@ class FlightServer::Router final : public flight::FlightServerBase {
  private:
   using Context = flight::ServerCallContext;
 
+  arrow::Status check_size(const Context& context, std::size_t bytes) {
+    return guarded<arrow::Status>(context, [&](FlightCall& /*call*/) {
+      const std::size_t limit = service_.config().limits.request_bytes;
+      if (bytes <= limit) return arrow::Status::OK();
+      ++service_.metrics().refused;
+      throw Error(status::limit_exceeded, fmt::format("a request can have at most {} bytes", limit), std::nullopt,
+                  "load large data by bulk ingest, or raise --max-request");
+    });
+  }
+
   arrow::Status GetFlightInfo(const Context& context, const flight::FlightDescriptor& request,
                               std::unique_ptr<flight::FlightInfo>* info) override {
+    ARROW_RETURN_NOT_OK(check_size(context, size_of(request)));
     if (is_sql_command(request.cmd)) return sql_.GetFlightInfo(context, request, info);
     if (request.type != flight::FlightDescriptor::CMD) return arrow::Status::Invalid("give a statement as the command");
     return sql_.GetFlightInfoStatement(context, {.query = request.cmd}, request).Value(info);
@@ -60,12 +77,14 @@ class FlightServer::Router final : public flight::FlightServerBase {
 
   arrow::Status GetSchema(const Context& context, const flight::FlightDescriptor& request,
                           std::unique_ptr<flight::SchemaResult>* schema) override {
+    ARROW_RETURN_NOT_OK(check_size(context, size_of(request)));
     if (is_sql_command(request.cmd)) return sql_.GetSchema(context, request, schema);
     return sql_.GetSchemaStatement(context, {.query = request.cmd}, request).Value(schema);
   }
 
   arrow::Status DoGet(const Context& context, const flight::Ticket& request,
                       std::unique_ptr<flight::FlightDataStream>* stream) override {
+    ARROW_RETURN_NOT_OK(check_size(context, request.ticket.size()));
     if (is_sql_command(request.ticket)) return sql_.DoGet(context, request, stream);
     return sql_.get_plain(context, request.ticket).Value(stream);
   }
@@ -73,6 +92,7 @@ class FlightServer::Router final : public flight::FlightServerBase {
   arrow::Status DoPut(const Context& context, std::unique_ptr<flight::FlightMessageReader> reader,
                       std::unique_ptr<flight::FlightMetadataWriter> writer) override {
     FlightCall::of(context).set_waiting_for_client(false);
+    ARROW_RETURN_NOT_OK(check_size(context, size_of(reader->descriptor())));
     if (is_sql_command(reader->descriptor().cmd)) return sql_.DoPut(context, std::move(reader), std::move(writer));
     return sql_.put_plain(context, *reader, *writer);
   }
@@ -93,6 +113,7 @@ class FlightServer::Router final : public flight::FlightServerBase {
 
   arrow::Status DoAction(const Context& context, const flight::Action& action,
                          std::unique_ptr<flight::ResultStream>* result) override {
+    ARROW_RETURN_NOT_OK(check_size(context, action.type.size() + (action.body ? action.body->size() : 0)));
     return sql_.DoAction(context, action, result);
   }
 

@@ -202,6 +202,7 @@ class Stream {
   }
 
   void dispatch(Frame frame) {
+    check_size(frame.message, options_.largest_request);
     if (frame.kind == Kind::Request) return enqueue(std::move(frame));
     if (frame.kind > Kind::Cancel) throw Error(status::protocol_violation, "a reply came in place of a request");
     std::unique_lock lock(outlet_->calls_mutex);

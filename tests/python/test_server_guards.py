@@ -170,13 +170,18 @@ def test_limits_on_sessions_and_handles():
 def test_limits_on_size_time_and_memory(endless_query):
     limits = ["--max-request", "100KB", "--timeout", 0.3, "--memory-limit", "32MB"]
     with Server(None, *limits) as server, Bare(server) as bare, adbc(server) as connection:
-        with pytest.raises(pa.ArrowException, match="larger than max"):
-            bare.rows(f"RETURN '{'x' * 200_000}'")
+        for send in (bare.rows, bare.run, bare.prepare):
+            with fails_with("54000"):
+                send(f"RETURN '{'x' * 200_000}'")
         with connection.cursor() as cursor, fails_with("54000"):
             cursor.executemany("INSERT (:N {n: $n})", pa.Table.from_batches([pa.record_batch({"n": range(5000)})] * 3))
         small, large = pa.record_batch({"n": [1]}), pa.record_batch({"n": range(20_000)})
-        with connection.cursor() as cursor, pytest.raises(Exception, match="larger than max"):
+        with connection.cursor() as cursor, pytest.raises(Exception, match="--max-request"):
             cursor.adbc_ingest("N", pa.Table.from_batches([small, large]))
+        for _ in range(50):
+            writer, _ = bare.put(flight.FlightDescriptor.for_path("N"), small.schema)
+            with pytest.raises(pa.ArrowException, match="--max-request"), writer:
+                writer.write_table(pa.Table.from_batches([small, large]))
         assert bare.rows(COUNT) == [(0,)]
 
         for lifted in [0, 1_000_000]:
@@ -216,6 +221,25 @@ def test_what_a_silent_client_holds_is_let_go():
             with pytest.raises(pa.ArrowException):
                 step()
         assert other.rows(COUNT) == [(1,)]
+
+
+def test_a_lost_transaction_that_a_statement_started_does_not_go_on():
+    with Server(None, "--abandon-timeout", 0.3, http=True) as server, adbc(server) as connection:
+        rows(connection, "START TRANSACTION; INSERT (:Lost)")
+        wait_until(lambda: metric(server, "abandoned_total") == 1)
+        for text in ["INSERT (:Lost)", "INSERT (:Lost)", "COMMIT"]:
+            with fails_with("2D000"):
+                rows(connection, text)
+        assert rows(connection, COUNT) == [(0,)]
+
+    with Server() as server, adbc(server) as connection:
+        rows(connection, "START TRANSACTION; INSERT (:Lost)")
+        with connection.cursor() as cursor, fails_with("22012"):
+            cursor.executemany("INSERT (:Lost {n: 1 / $1})", [(1,), (0,)])
+        with fails_with("2D000"):
+            rows(connection, "INSERT (:Lost)")
+        rows(connection, "ROLLBACK")
+        assert rows(connection, COUNT) == [(0,)]
 
 
 def test_an_unused_session_ends_and_says_so():

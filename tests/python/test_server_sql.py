@@ -81,6 +81,9 @@ def test_parameters_go_by_position_or_by_name(connection):
     for wrong in [(1,), pa.record_batch({"x": [1], "typo": [2]}), None]:
         with fails_with("42002"):
             rows(connection, "RETURN $x AS a, $y AS b", wrong)
+    for text, too_many in [("RETURN $1", (1, 2)), ("RETURN $1, $2", (1, 2, 3))]:
+        with fails_with("42002"):
+            rows(connection, text, too_many)
 
 
 def test_a_prepared_statement_is_described_and_not_run(connection):

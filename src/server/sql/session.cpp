@@ -29,18 +29,54 @@ void check_alive(const SqlTransaction& transaction) {
   }
 }
 
+Lease::Ending ending_of(std::string_view text) {
+  if (starts_with_keyword(text, "COMMIT")) return Lease::Ending::Commit;
+  return starts_with_keyword(text, "ROLLBACK") ? Lease::Ending::Rollback : Lease::Ending::None;
+}
+
+/// For a statement without a Flight SQL transaction. If the server has rolled back one that a statement started, what
+/// follows must not commit piece by piece.
+void run_plainly(Lane& lane, Lease::Ending ending, Connection& connection,
+                 const std::function<void(Connection&)>& work) {
+  if (lane.is_in_sql_transaction) {
+    throw Error(status::active_transaction, "a transaction began while this statement waited for its turn");
+  }
+  bool is_settled = ending != Lease::Ending::None || !lane.client_has_transaction;
+  const boost::scope::scope_exit note(
+      [&] { lane.client_has_transaction = connection.in_transaction() || !is_settled; });
+  if (lane.client_has_transaction && !connection.in_transaction()) {
+    if (ending != Lease::Ending::Rollback) {
+      throw Error(status::no_transaction,
+                  "the transaction has been rolled back, after an error or for being left unused", std::nullopt,
+                  is_settled ? "run it again from its start" : "ROLLBACK, then run it again");
+    }
+    connection.execute("START TRANSACTION");
+  }
+  work(connection);
+  is_settled = true;
+}
+
+/// The news that a transaction was abandoned comes once, in place of the work. This is for work that finds out itself.
+void run_despite_news(ClientSession& client, const Caller& caller, const std::function<void(Connection&)>& work) {
+  bool has_begun = false;
+  try {
+    client.run(caller, [&](Connection& connection) {
+      has_begun = true;
+      work(connection);
+    });
+  } catch (const Error& error) {
+    if (has_begun || error.gqlstatus() != status::timed_out || client.abandoned_transactions() == 0) throw;
+    client.run(caller, work);
+  }
+}
+
 }  // namespace
 
 void Lease::run(const Caller& caller, const std::function<void(Connection&)>& work) const {
-  lane->client->run(caller, [&](Connection& connection) {
+  run_despite_news(*lane->client, caller, [&](Connection& connection) {
     for (const std::string& statement : lane->setup) connection.execute(statement);
     lane->setup.clear();
-    if (!transaction) {
-      if (use == Use::Statement && lane->is_in_sql_transaction) {
-        throw Error(status::active_transaction, "a transaction began while this statement waited for its turn");
-      }
-      return work(connection);
-    }
+    if (!transaction) return use == Use::Aside ? work(connection) : run_plainly(*lane, ending, connection, work);
     check_alive(*transaction);
     if (use == Use::Statement && !connection.in_transaction()) connection.execute("START TRANSACTION");
     const bool was_open = connection.in_transaction();
@@ -90,7 +126,7 @@ Lease SqlSession::lease_locked(const std::string& transaction, std::string_view 
   }
   const bool is_taken = !main_transaction_.empty();
   if (main_.use_count() > 1 && !has_own_state_ && !may_set_state && !may_have_keyword(text, "START") &&
-      (is_taken || !main_->client->in_transaction())) {
+      (is_taken || !main_->client_has_transaction)) {
     return {new_lane()};
   }
   if (is_taken) {
@@ -98,7 +134,7 @@ Lease SqlSession::lease_locked(const std::string& transaction, std::string_view 
                 std::nullopt, "run it in that transaction, or on another connection");
   }
   has_own_state_ |= may_set_state;
-  return {main_};
+  return {.lane = main_, .ending = ending_of(text)};
 }
 
 Lease SqlSession::lease(const std::string& transaction, std::string_view text) {
@@ -117,7 +153,7 @@ Lease SqlSession::lease_current(Lease::Use use, const std::string& transaction) 
 std::string SqlSession::begin_transaction() {
   const auto lock = lock_open();
   const bool is_first = main_transaction_.empty();
-  if (is_first ? main_->client->in_transaction() : has_own_state_) {
+  if (is_first ? main_->client_has_transaction.load() : has_own_state_) {
     throw Error(status::active_transaction, "a transaction is open already", std::nullopt, "commit or roll back first");
   }
   auto transaction = std::make_shared<SqlTransaction>(is_first ? main_ : new_lane());
@@ -148,13 +184,7 @@ void SqlSession::end_transaction(const std::string& handle, bool commit, const C
     main_transaction_.clear();
     last_commit_failed_ = std::uncaught_exceptions() > failures;
   });
-  try {
-    lease.lane->client->run(caller, end);
-  } catch (const Error& error) {
-    // The news that it was abandoned comes once, in place of the work.
-    if (has_ended || error.gqlstatus() != status::timed_out) throw;
-    lease.lane->client->run(caller, end);
-  }
+  run_despite_news(*lease.lane->client, caller, end);
 }
 
 /// The JDBC driver prepares every text that a Statement runs, and closes only the last.

@@ -16,6 +16,9 @@ struct Lane {
   std::shared_ptr<ClientSession> client;
   std::vector<std::string> setup;  ///< Statements to run before any other.
   bool is_in_sql_transaction = false;
+  /// A statement has started a transaction that its client has not ended, though the server may have. Any thread reads
+  /// it.
+  std::atomic<bool> client_has_transaction{false};
 };
 
 /// A Flight SQL transaction. It starts at its first statement, since drivers keep one open all the time.
@@ -35,6 +38,8 @@ struct Lease {
     Aside,  ///< It starts no transaction, but sees the open one.
   } use = Use::Statement;
   bool may_write = true;
+  /// What the statement starts with.
+  enum class Ending : std::uint8_t { None, Commit, Rollback } ending = Ending::None;
 
   void run(const Caller& caller, const std::function<void(Connection&)>& work) const;
 };

@@ -16,6 +16,13 @@ bool is_number(const std::string& name) {
   return std::ranges::all_of(name, [](unsigned char letter) { return std::isdigit(letter) != 0; });
 }
 
+bool are_unnamed(const std::vector<std::string>& columns) {
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i] != std::to_string(i)) return false;
+  }
+  return true;
+}
+
 /// For each parameter, the column that has its values.
 std::vector<std::size_t> match_columns(const std::vector<std::string>& parameters, const arrow::Schema& schema) {
   std::vector<std::string> columns = schema.field_names();
@@ -23,7 +30,7 @@ std::vector<std::size_t> match_columns(const std::vector<std::string>& parameter
   const auto is_column = [&](const std::string& name) { return std::ranges::contains(columns, name); };
   // Drivers number unnamed columns from 0, so a number alone is no sign that names are meant.
   const bool by_name =
-      std::ranges::all_of(parameters, is_column) ||
+      (std::ranges::all_of(parameters, is_column) && !are_unnamed(columns)) ||
       std::ranges::any_of(parameters, [&](const auto& name) { return !is_number(name) && is_column(name); });
   std::vector<std::size_t> places(parameters.size());
   if (!by_name && columns.size() != parameters.size()) {

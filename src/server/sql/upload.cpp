@@ -14,6 +14,9 @@ Upload::Upload(FlightCall& call, flight::FlightMessageReader& reader, std::size_
   if (call.context.is_cancelled()) throw Error(status::cancelled, "the upload broke off");
   // Flight reports a stream without a schema as an I/O error.
   schema_ = sent.status().IsIOError() ? arrow::schema(arrow::FieldVector()) : value_of(sent);
+  if (schema_->fingerprint().size() + schema_->metadata_fingerprint().size() > largest_batch) {
+    throw Error(status::limit_exceeded, "a schema is larger than the server's --max-request");
+  }
 }
 
 arrow::Status Upload::ReadNext(Batch* batch) {
@@ -25,7 +28,7 @@ arrow::Status Upload::ReadNext(Batch* batch) {
     ARROW_ASSIGN_OR_RAISE(chunk, std::move(next));
   } while (!chunk.data && chunk.app_metadata);
   *batch = nullptr;
-  // To Flight, a client that is killed or sends too large a message has simply finished.
+  // To Flight, a client that is killed has simply finished.
   if (!chunk.data)
     return call_.context.is_cancelled() ? arrow::Status::IOError("the upload broke off") : arrow::Status::OK();
   // Compression and columns of nulls can say more than their size.
