@@ -19,7 +19,7 @@ struct ProcedureRows {
   std::vector<VectorPtr> columns;
 };
 
-/// One lane's use of a procedure. A call whose arguments read no variable has one, and starts it on one row.
+/// One lane's use of a procedure. A call that all rows share has one, and starts it on one row.
 class ProcedureRun {
  public:
   virtual ~ProcedureRun() = default;
@@ -41,6 +41,7 @@ struct Procedure {
   std::vector<Parameter> parameters;
   std::vector<Field> results;
   std::function<std::unique_ptr<ProcedureRun>(const Procedure&, Execution&)> open;
+  bool is_random = false;  ///< No two rows may share a call, even with the same arguments.
 
   /// Such as `db.labels() YIELD label STRING`.
   [[nodiscard]] std::string signature() const;

@@ -169,14 +169,14 @@ void Composer::bind_named_call(const ast::NamedCall& call, Rest rest, logical::C
                 "it is " + procedure.signature());
   }
   logical::Invoke invoke{.procedure = &procedure};
-  bool reads_rows = false;
+  bool is_per_row = procedure.is_random;
   for (std::size_t i = 0; i < procedure.parameters.size(); ++i) {
     const Procedure::Parameter& parameter = procedure.parameters[i];
     const bool given = i < call.arguments.size();
     const ExprPtr value = given ? binder().bind_value(*call.arguments[i]) : make_literal(*parameter.otherwise);
     invoke.arguments.push_back(
         make_assignment(binder().readable(value, span), parameter.type, given ? call.arguments[i]->span : span));
-    reads_rows |= !slots_read(*value).empty();
+    is_per_row |= !slots_read(*value).empty();
   }
   std::vector<ExprPtr> results;
   for (const Field& result : procedure.results) {
@@ -189,11 +189,16 @@ void Composer::bind_named_call(const ast::NamedCall& call, Rest rest, logical::C
       throw Error(status::invalid_reference, fmt::format("{}() has no column '{}'", procedure.name, column.text),
                   column.span, "it is " + procedure.signature());
     }
+    if (binder().find_variable(variable.text) != nullptr) {
+      throw Error(status::semantic_error, fmt::format("variable '{}' is already defined", variable.text), variable.span,
+                  fmt::format("to join on it, write YIELD {} AS other FILTER other = {}", column.text, variable.text))
+          .about("variable", variable.text);
+    }
     binder().declare(variable, results[found - procedure.results.begin()]);
   }
   // Within a Call it runs once, and all threads can then share its rows. That is not worth keeping them for light work.
   const bool is_first = out.empty() && depth_ == 0 && !binder().query_.input;
-  if (!call.optional && (reads_rows || (is_first && is_light(rest.subspan(1))))) {
+  if (!call.optional && (is_per_row || (is_first && is_light(rest.subspan(1))))) {
     out.emplace_back(std::move(invoke));
   } else {
     out.emplace_back(logical::Call{.body = {std::move(invoke)}, .optional = call.optional});

@@ -85,13 +85,24 @@ class BodyParser {
       if (!parse_definition()) break;
       ++definitions;
     }
-    while (parse_composite() && !at_end_of_query(in_) && in_.accept("NEXT")) parse_next_yield();
-    refuse_stray_clause();
+    parse_statements();
     if (definitions != 0) append(in_.offset(), ast::Undefine{definitions});
     go_back_to(outer_graph);
   }
 
+  /// The sequence holds a NamedCall, with which the first statement starts.
+  void parse_after_call() {
+    const CatalogScope scope(in_);
+    has_started_ = true;
+    parse_statements();
+  }
+
  private:
+  void parse_statements() {
+    while (parse_composite() && !at_end_of_query(in_) && in_.accept("NEXT")) parse_next_yield();
+    refuse_stray_clause();
+  }
+
   void append(std::size_t begin, ast::Clause clause) { append_clause(in_, clauses_, begin, std::move(clause)); }
 
   void go_back_to(const ast::GraphExpr& graph) {
@@ -134,7 +145,7 @@ class BodyParser {
   /// Tells whether it ends in a result.
   bool parse_composite() {
     const std::size_t begin = in_.offset();
-    const auto first = static_cast<std::ptrdiff_t>(clauses_.size());
+    const auto first = has_started_ ? 0 : std::ssize(clauses_);
     if (!parse_linear()) return false;
     if (!at_conjunction(in_)) return true;
 
@@ -177,6 +188,10 @@ class BodyParser {
 
   /// Tells whether it ends in a result.
   bool parse_linear() {
+    if (std::exchange(has_started_, false) && at_end_of_statement(in_)) {
+      append(clauses_.back().span.begin, result_of_call(in_, clauses_.back()));
+      return true;
+    }
     while (parse_use()) {
     }
     if (in_.accept("SELECT")) {
@@ -262,6 +277,7 @@ class BodyParser {
   Cursor& in_;
   ast::Clauses& clauses_;
   bool needs_result_;
+  bool has_started_ = false;
 };
 
 ast::Clauses parse_body(Cursor& in, bool needs_result) {
@@ -290,6 +306,11 @@ bool at_next_graph_match(const Cursor& in) {
 }
 
 ast::Clauses parse_query(Cursor& in) { return parse_body(in, true); }
+
+void parse_query_after_call(Cursor& in, ast::Clauses& clauses) {
+  BodyParser(in, clauses, true).parse_after_call();
+  trim_end(clauses);
+}
 
 ast::Clauses parse_call_body(Cursor& in) {
   const Cursor::Nested nested(in, subquery_levels);

@@ -17,6 +17,8 @@ bool at_next_graph_match(const Cursor& in);
 
 /// `{ ... }` as the body of a CALL. It ends in a result.
 ast::Clauses parse_call_body(Cursor& in);
+/// Adds the rest of a query, of which `clauses` holds the first: a NamedCall.
+void parse_query_after_call(Cursor& in, ast::Clauses& clauses);
 void append_clause(Cursor& in, ast::Clauses& clauses, std::size_t begin, ast::Clause clause);
 
 // parse_clause.cpp: single clauses.

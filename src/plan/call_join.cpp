@@ -23,13 +23,28 @@ bool has(const logical::Clauses& body) {
 /// The hash table has NaN join nothing, while `=` has it equal itself.
 bool is_hashable(const Type& type) { return !type.is_nested() && type != TypeId::Null && type != TypeId::Float64; }
 
-JoinKeys find_keys(const Stream& stream, std::span<const logical::Clause> following) {
+bool is_procedure(const logical::Call& call) {
+  return call.body.size() == 1 && std::holds_alternative<logical::Invoke>(call.body[0]);
+}
+
+/// Whether it only joins rows with values of its own, so that the rows of a later Filter can be dropped before it.
+bool only_adds(Context& context, const logical::Clause& clause) {
+  const auto* call = std::get_if<logical::Call>(&clause);
+  return (std::holds_alternative<logical::Let>(clause) || std::holds_alternative<logical::Invoke>(clause) ||
+          (call != nullptr && is_procedure(*call))) &&
+         !context.effects(clause).random;
+}
+
+/// `made` are the slots that the body binds.
+JoinKeys find_keys(const Stream& stream, const SlotSet& made, std::span<const logical::Clause> following) {
   const auto reads_only = [&](const ExprPtr& value, bool of_stream) {
     const std::vector<Slot> read = slots_read(*value);
-    return !read.empty() && std::ranges::all_of(read, [&](Slot slot) { return stream.is_bound(slot) == of_stream; });
+    const auto is_there = [&](Slot slot) { return of_stream ? stream.is_bound(slot) : made.contains(slot); };
+    return !read.empty() && std::ranges::all_of(read, is_there);
   };
   JoinKeys keys;
   for (const logical::Clause& clause : following) {
+    if (only_adds(stream.context(), clause)) continue;
     const auto* filter = std::get_if<logical::Filter>(&clause);
     if (filter == nullptr || !stream.context().effects(*filter->predicate).none()) break;
     if (!is_call(*filter->predicate, "=")) continue;
@@ -50,20 +65,22 @@ JoinKeys find_keys(const Stream& stream, std::span<const logical::Clause> follow
 bool lower_call_as_join(Stream& stream, const logical::Call& call, std::span<const logical::Clause> following,
                         const Demand& after) {
   Context& context = stream.context();
-  if (call.optional || !context.allows(Switch::HashJoin) || (stream.ordered && after.order_matters)) return false;
-  if (!context.query.other_graphs.empty() || has<logical::Invoke>(call.body) ||
-      (after.order_matters && has<logical::Sort>(call.body))) {
+  if (call.optional || !context.allows(Switch::HashJoin) || !context.query.other_graphs.empty()) return false;
+  // A procedure tends to give a row for each node, so the language lets its join run early and in any order.
+  const bool is_free = is_procedure(call);
+  const bool is_ordered = stream.ordered || has<logical::Sort>(call.body);
+  if (!is_free && (has<logical::Invoke>(call.body) || (is_ordered && after.order_matters) || context.mode.cautious)) {
     return false;
   }
   const BodyFacts facts(context, call.body);
-  if (facts.effects.random || !stream.bound_among(facts.read).empty() || context.mode.cautious) return false;
-  const JoinKeys keys = find_keys(stream, following);
+  if (facts.effects.random || !stream.bound_among(facts.read).empty()) return false;
+  SlotSet made;
+  for (const logical::Clause& clause : call.body) add_bound(clause, made);
+  const JoinKeys keys = find_keys(stream, made, following);
   if (keys.build.empty()) return false;
 
   // The body now runs even if the stream has no rows.
-  context.plan.speculative |= facts.effects.fallible;
-  SlotSet made;
-  for (const logical::Clause& clause : call.body) add_bound(clause, made);
+  context.plan.speculative |= facts.effects.fallible && !is_free;
   SlotSet kept;
   std::ranges::copy_if(made, std::inserter(kept, kept.end()), [&](Slot slot) { return after.needed.contains(slot); });
   const std::vector<Slot> payload(kept.begin(), kept.end());
@@ -81,10 +98,11 @@ bool lower_call_as_join(Stream& stream, const logical::Call& call, std::span<con
 
   std::vector<Slot> probe_keys;
   for (const ExprPtr& key : keys.probe) probe_keys.push_back(lower_value(stream, key));
+  stream.ordered &= after.order_matters;
+  if (stream.ordered) stream.flatten(false);
   const LevelId parent = stream.unite(probe_keys);
   const LevelId level = stream.add_level(parent, std::max(rows / std::max(stream.rows(parent), 1.0), 1.0));
   for (const Slot slot : payload) stream.bind({.slot = slot, .level = level});
-  stream.ordered = false;
   stream.emit(level, stream.rows(level) * 8, [&] {
     return Stage{.name = "HashJoin",
                  .detail = "on " + context.names_of(probe_keys),

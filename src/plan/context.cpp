@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "exec/procedure.h"
+
 namespace sheaf::planner {
 namespace {
 
@@ -119,7 +121,9 @@ Effects Context::effects(const logical::Clause& clause) {
   if (const auto* aggregate = std::get_if<logical::Aggregate>(&clause)) {
     found.fallible |= std::ranges::any_of(aggregate->calls, can_fail, &logical::AggregateCall::kind);
   }
-  found.fallible |= std::holds_alternative<logical::Invoke>(clause);
+  if (const auto* invoke = std::get_if<logical::Invoke>(&clause)) {
+    found |= Effects{.fallible = true, .random = invoke->procedure->is_random};
+  }
   return found;
 }
 

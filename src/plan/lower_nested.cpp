@@ -37,6 +37,10 @@ Outcome lower_body(Context& context, Frame& frame, const logical::Clauses& body,
   return outcome;
 }
 
+void prune(Stream& stream) {
+  stream.emit(root_level, 0, [] { return Stage{.name = "Prune", .plan = make_operator(PruneSpec{})}; });
+}
+
 }  // namespace
 
 RowCount rows_of(const logical::Clauses& body) {
@@ -79,7 +83,7 @@ void protect(Stream& stream, const Effects& effects) {
     context.plan.speculative = true;
     return;
   }
-  stream.emit(root_level, 0, [] { return Stage{.name = "Prune", .plan = make_operator(PruneSpec{})}; });
+  prune(stream);
 }
 
 void lower_apply(Stream& stream, const logical::Clauses& body, const Application& application) {
@@ -183,8 +187,9 @@ void lower_invoke(Stream& stream, const logical::Invoke& invoke) {
   }
   InvokeSpec spec{.procedure = invoke.procedure, .results = invoke.results};
   for (const ExprPtr& argument : invoke.arguments) spec.arguments.push_back(lower_value(stream, argument));
-  if (stream.ordered) stream.flatten(false);
-  protect(stream, {.fallible = true});
+  if (stream.ordered || invoke.procedure->is_random) stream.flatten(false);
+  // It may log, fail in any way or run for long, so it never sees a row that is in no match.
+  if (stream.level_count() != 1) prune(stream);
   spec.level = stream.unite(spec.arguments);
   const LevelId level = stream.add_level(spec.level, rows);
   for (const Slot slot : spec.results) stream.bind({.slot = slot, .level = level});

@@ -216,7 +216,10 @@ class Interpreter {
     return Flow::Next;
   }
 
-  static Flow perform(const Jump& jump, Span /*span*/) { return jump.breaks ? Flow::Break : Flow::Continue; }
+  static Flow perform(const Jump& jump, Span /*span*/) {
+    if (jump.returns) return Flow::Return;
+    return jump.breaks ? Flow::Break : Flow::Continue;
+  }
 
   Flow perform(const Compute& compute, Span /*span*/) {
     const Lists lists(*this, compute.work);

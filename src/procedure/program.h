@@ -94,6 +94,7 @@ struct Loop {
 
 struct Jump {
   bool breaks = false;
+  bool returns = false;  ///< It ends the procedure, with no rows.
 };
 
 /// The query of `work`, if it has one, gives the matches.

@@ -508,3 +508,12 @@ def test_the_memory_limit_fails_only_the_statement(tmp_path):
                 db.execute(f"CALL algo.{name}() YIELD node RETURN count(*)")
             assert raised.value.gqlstatus == "53000"
         assert db.execute("CALL algo.scc() YIELD component RETURN max(component)").fetchall() == [(499_999,)]
+
+
+def test_results_are_joined_by_hashing(db):
+    db.execute("INSERT (:V)-[:E]->(:V)")
+    plan = db.execute(
+        "EXPLAIN CALL algo.wcc() YIELD node, component CALL algo.pagerank() YIELD node AS b, score "
+        "CALL algo.kcore() YIELD node AS c, core FILTER b = node AND c = node RETURN component, score, core"
+    ).fetchall()
+    assert [line[1] for line in plan].count("HashJoin") == 2

@@ -47,6 +47,7 @@ struct While {
 
 struct Jump {
   bool breaks = false;
+  bool returns = false;  ///< A RETURN without items.
 };
 
 struct Export {

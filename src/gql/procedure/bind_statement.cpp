@@ -270,7 +270,9 @@ Statement ProgramBinder::bind_statement(const ast::While& loop, Span span) {
   return bound;
 }
 
-Statement ProgramBinder::bind_statement(const ast::Jump& jump, Span /*span*/) { return procedure::Jump{jump.breaks}; }
+Statement ProgramBinder::bind_statement(const ast::Jump& jump, Span /*span*/) {
+  return procedure::Jump{jump.breaks, jump.returns};
+}
 
 Statement ProgramBinder::bind_statement(const ast::Export& row, Span span) {
   const Symbol& table = table_for(row, span);

@@ -16,7 +16,26 @@ using procedure::Action;
 using procedure::BlockStatement;
 using Change = ast::Assignment::Kind;
 
-bool is_fixed(const Variable& variable) { return variable.is_fixed; }
+/// A column for each node that PER NODE or FINALLY names. A parameter or a VALUE has none in the pattern.
+Scope nodes_of(Fragment& fragment, const ast::MatchCompute& step) {
+  Scope nodes;
+  const auto add = [&](const ast::Name& name) {
+    if (std::ranges::contains(nodes, name.text, &Variable::name)) return;
+    ExprPtr node = fragment.variable(name);
+    if (node->type.id() != TypeId::Node) {
+      throw Error(status::invalid_value_type, fmt::format("'{}' is not a node variable of this step", name.text),
+                  name.span);
+    }
+    if (node->kind != ExprKind::Column) {
+      const ExprPtr value = std::exchange(node, fragment.new_column(name, TypeId::Node));
+      fragment.clauses.emplace_back(logical::Let{node->index, value});
+    }
+    nodes.push_back({name.text, node});
+  };
+  for (const ast::PerNode& block : step.per_node) add(block.node);
+  for (const ast::BodyStatement& update : step.finally) add(std::get<ast::Assignment>(update).value->name);
+  return nodes;
+}
 
 void for_each_value(const procedure::Block& block, const std::function<void(const ExprPtr&)>& visit) {
   for (const BlockStatement& statement : block) {
@@ -51,18 +70,27 @@ ast::Clauses degree_pattern(const ast::Expr& call, const List& choice, const ast
 procedure::Statement ProgramBinder::bind_statement(const ast::MatchCompute& written, Span span) {
   const Open open(*this);
   fragment_->add_clauses(written.clauses);
+  for (const ast::BodyStatement& update : written.finally)
+    check_finally(std::get<ast::Assignment>(update), update.span);
+  const Scope nodes = nodes_of(*fragment_, written);
+  const auto node_named = [&](const ast::Name& name) -> const Variable& {
+    return *std::ranges::find(nodes, name.text, &Variable::name);
+  };
   const auto pattern_slots = static_cast<Slot>(fragment_->query().slots.size());
   procedure::MatchStep step{.per_path = bind_per_block(written.per_path, {})};
   for (const auto& [name, body] : written.per_node) {
-    const Slot node = pattern_node(name);
+    const Slot node = node_named(name).value->index;
     const Scope all = fragment_->scope();
-    std::erase_if(fragment_->scope(),
-                  [&](const Variable& other) { return !is_fixed(other) && other.name != name.text; });
+    std::erase_if(fragment_->scope(), [](const Variable& other) { return !other.is_fixed; });
+    fragment_->scope().push_back(node_named(name));
     step.per_node.push_back({.node = node, .block = bind_per_block(body, {.node = node, .unseen = all})});
     fragment_->scope() = all;
   }
   for (const ast::BodyStatement& update : written.finally) {
-    step.finally.push_back(bind_finally(std::get<ast::Assignment>(update), update.span));
+    const auto& assignment = std::get<ast::Assignment>(update);
+    step.finally.push_back({.set = named(*assignment.target, Kind::Set)->id,
+                            .node = node_named(assignment.value->name).value->index,
+                            .adds = assignment.kind == Change::Add});
   }
   return finish_step(std::move(step), pattern_slots, span);
 }
@@ -176,21 +204,13 @@ void ProgramBinder::bind_block_choice(const ast::If& choice, Span span, procedur
   }
 }
 
-procedure::SetUpdate ProgramBinder::bind_finally(const ast::Assignment& assignment, Span span) {
+void ProgramBinder::check_finally(const ast::Assignment& assignment, Span span) {
   const Symbol* set = named(*assignment.target, Kind::Set);
   if (set == nullptr || (assignment.kind != Change::Assign && assignment.kind != Change::Add) ||
       assignment.value->kind != ast::ExprKind::Variable) {
     throw Error(status::semantic_error, "FINALLY only puts the nodes of a pattern variable in an active set", span,
                 "write SET front = t or SET front |= t, and other assignments after the step");
   }
-  return {.set = set->id, .node = pattern_node(assignment.value->name), .adds = assignment.kind == Change::Add};
-}
-
-Slot ProgramBinder::pattern_node(const ast::Name& name) {
-  const ExprPtr node = fragment_->variable(name);
-  if (node->kind == ExprKind::Column && node->type.id() == TypeId::Node) return node->index;
-  throw Error(status::invalid_value_type, fmt::format("'{}' is not a node variable of this step", name.text),
-              name.span);
 }
 
 /// A degree is an aggregator that a step fills when the procedure starts.

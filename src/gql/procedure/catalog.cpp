@@ -3,8 +3,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "algo/algorithms.h"
+#include "function/registry.h"
+#include "gql/lexer.h"
 #include "gql/literal.h"
 #include "gql/procedure/bind.h"
 #include "gql/procedure/parse.h"
@@ -71,6 +74,42 @@ Procedure declaration_of(const ast::ProcedureDefinition& definition) {
   return declared;
 }
 
+/// The names, in lower case and with their dots, that a `(` follows.
+std::set<std::string> called_in(std::string_view source) {
+  std::set<std::string> called;
+  std::string name;
+  Lexer lexer(source);
+  for (Token token = lexer.next(); token.kind != TokenKind::End; token = lexer.next()) {
+    const bool is_quoted = token.kind == TokenKind::AccentQuoted || token.kind == TokenKind::DoubleQuoted;
+    if (is_quoted || token.kind == TokenKind::Word) {
+      if (!name.ends_with('.')) name.clear();
+      name += is_quoted ? unquote(token) : std::string(token.text);
+    } else if (token.text == "." && !name.empty()) {
+      name += '.';
+    } else {
+      if (token.text == "(") called.insert(lower_case(name));
+      name.clear();
+    }
+  }
+  return called;
+}
+
+/// Whether it, or a procedure that it may reach, draws at random. A body is bound only once its call runs, which is too
+/// late for the caller's plan, so this goes by the text.
+bool draws_at_random(const std::string& name, const ProcedureCatalog::Stored& stored) {
+  std::set<std::string> seen{name};
+  for (std::vector<std::string> waiting{name}; !waiting.empty();) {
+    const std::set<std::string> called = called_in(*stored.at(waiting.back()));
+    waiting.pop_back();
+    for (const std::string& each : called) {
+      const std::string_view function = canonical_function_name(each);
+      if (function == "random" || function == "uuid") return true;
+      if (stored.contains(each) && seen.insert(each).second) waiting.push_back(each);
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 const Procedure& find_built_in(const ast::Name& name) {
@@ -110,6 +149,7 @@ const Procedure& ProcedureCatalog::find(const ast::Name& name, unsigned depth) {
       return Instance{definition, std::move(arguments)};
     };
     made = make_runnable(declaration_of(*definition), std::move(callee));
+    made.is_random = draws_at_random(key, setting_.stored);
   } else {
     refuse_unknown(name);
   }

@@ -97,6 +97,10 @@ class StatementParser {
       throw Error(status::syntax_error, "a PER block cannot hold a query", in_.peek().span(),
                   "match all that it needs before PER, or keep values in aggregators for a later step");
     }
+    if (in_.at("RETURN") && (in_.at("}", 1) || in_.peek(1).kind == TokenKind::Separator)) {
+      in_.next();
+      return ast::Jump{.returns = true};
+    }
     return parse_clauses();
   }
 
@@ -283,7 +287,7 @@ std::optional<ast::Clauses> parse_block(Cursor& in) {
   block->offset = begin;
   ast::Clauses clauses;
   append_clause(in, clauses, begin, ast::NamedCall{.procedure = {"", span}, .block = std::move(block)});
-  append_clause(in, clauses, begin, ast::Return{.of_call = true});
+  parse_query_after_call(in, clauses);
   return clauses;
 }
 

@@ -83,8 +83,7 @@ class ProgramBinder final : private Dialect, private GraphSource {
   void bind_in_block(const ast::BodyStatement& statement, procedure::Block& out);
   procedure::BlockStatement bind_block_assignment(const ast::Assignment& assignment, Span span);
   void bind_block_choice(const ast::If& choice, Span span, procedure::Block& out);
-  procedure::SetUpdate bind_finally(const ast::Assignment& assignment, Span span);
-  Slot pattern_node(const ast::Name& name);
+  void check_finally(const ast::Assignment& assignment, Span span);
   ExprPtr bind_degree(const ast::Expr& call);
 
   // bind_reads.cpp: what procedures add to expressions.

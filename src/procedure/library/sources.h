@@ -39,7 +39,7 @@ RETURNS (node NODE, distance DOUBLE) AS {
   NODE VALUE distance MinAgg<DOUBLE> = unreached
   IF weight IS NOT NULL THEN {
     MATCH (:$(node_labels))-[e:$(edge_labels) DIRECTION 'out']-(:$(node_labels)) PER PATH {
-      VALUE w DOUBLE = CAST(e[weight] AS DOUBLE)
+      VALUE w DOUBLE = e[weight]
       IF w IS NULL OR w < 0 OR w >= unreached THEN {
         LOG_FATAL('the weight ', weight, ' must be finite and not negative on every edge, but one has ', w)
       }
@@ -111,7 +111,7 @@ RETURNS (node NODE, score DOUBLE) AS {
     MATCH (s:$(node_labels))-[:$(edge_labels) DIRECTION way]-(:$(node_labels)) PER PATH { SET s.@thinning += 1 }
   } ELSE {
     MATCH (s:$(node_labels))-[e:$(edge_labels) DIRECTION way]-(:$(node_labels)) PER PATH {
-      VALUE w DOUBLE = CAST(e[weight] AS DOUBLE)
+      VALUE w DOUBLE = e[weight]
       IF w IS NULL OR w < 0 OR w > 1.7976931348623157e308 THEN {
         LOG_FATAL('the weight ', weight, ' must be finite and not negative on every edge, but one has ', w)
       }
@@ -246,7 +246,7 @@ RETURNS (node NODE, community INT64) AS {
     } ELSEIF v[first_label] IS NULL THEN {
       LOG_FATAL('the property ', first_label, ' must give every node its first label, but one has none')
     } ELSE {
-      SET v.@community = CAST(v[first_label] AS INT64)
+      SET v.@community = v[first_label]
     }
   }
   WHILE done < iterations THEN {
