@@ -46,8 +46,10 @@ JoinKeys find_keys(const Stream& stream, const SlotSet& made, std::span<const lo
   for (const logical::Clause& clause : following) {
     if (only_adds(stream.context(), clause)) continue;
     const auto* filter = std::get_if<logical::Filter>(&clause);
-    if (filter == nullptr || !stream.context().effects(*filter->predicate).none()) break;
-    if (!is_call(*filter->predicate, "=")) continue;
+    if (filter == nullptr) break;
+    const Effects effects = stream.context().effects(*filter->predicate);
+    if (effects.random) break;
+    if (!effects.none() || !is_call(*filter->predicate, "=")) continue;
     ExprPtr build = filter->predicate->arguments[0];
     ExprPtr probe = filter->predicate->arguments[1];
     if (reads_only(build, true)) std::swap(build, probe);

@@ -514,6 +514,6 @@ def test_results_are_joined_by_hashing(db):
     db.execute("INSERT (:V)-[:E]->(:V)")
     plan = db.execute(
         "EXPLAIN CALL algo.wcc() YIELD node, component CALL algo.pagerank() YIELD node AS b, score "
-        "CALL algo.kcore() YIELD node AS c, core FILTER b = node AND c = node RETURN component, score, core"
+        "CALL algo.kcore() YIELD node AS c, core FILTER core * 2 > 0 AND b = node AND c = node RETURN component, score"
     ).fetchall()
     assert [line[1] for line in plan].count("HashJoin") == 2
