@@ -37,6 +37,8 @@ target_include_directories(sheaf INTERFACE include)
 target_compile_features(sheaf INTERFACE cxx_std_23)
 target_link_libraries(sheaf INTERFACE $<LINK_ONLY:sheaf_session>)
 
+include(cmake/Package.cmake)
+
 add_subdirectory(src/flight)
 add_subdirectory(src/server)
 add_subdirectory(src/shell)

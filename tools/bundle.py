@@ -10,15 +10,19 @@ from __future__ import annotations
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
 # A process must have one unwinder, or exceptions cannot cross between libraries.
 SHARED_WITH_PROCESS = {"libgcc_s.so.1"}
+PRIVATE_PREFIX = re.compile(r"^sheaf[0-9a-f]{6}-")
+SYSTEM_TERMINFO = b"/lib/terminfo:/usr/share/terminfo"
 
 SYMBOL_SIZE = 24
 SYMBOL_INFO_OFFSET = 4
@@ -48,9 +52,18 @@ def copy_stripped(source: Path, copy: Path) -> None:
     subprocess.run(["x86_64-conda-linux-gnu-strip", "--strip-unneeded", copy], check=True)
 
 
+def use_system_terminfo(library: Path, toolchain: Path) -> None:
+    """ncurses seeks descriptions of terminals only where it was installed, and without one the prompt cannot edit."""
+    installed = bytes(toolchain / "share" / "terminfo")
+    library.write_bytes(library.read_bytes().replace(installed, SYSTEM_TERMINFO.ljust(len(installed), b"\0")))
+
+
 class Bundle:
-    def __init__(self, source: Path, destination: Path) -> None:
+    """Copies of the libraries of `source` in `destination`. Those in `public` keep their names."""
+
+    def __init__(self, source: Path, destination: Path, public: Collection[str] = ()) -> None:
         self._source = source
+        self._public = public
         self._destination = destination
         self._prefix = f"sheaf{hashlib.sha256(bytes(source)).hexdigest()[:6]}-"
         destination.mkdir(exist_ok=True)
@@ -68,10 +81,12 @@ class Bundle:
         subprocess.run([*command, path], check=True)
 
     def _copy(self, name: str) -> str:
-        copy = self._destination / (self._prefix + name)
+        copy = self._destination / (name if name in self._public else self._prefix + name)
         if not copy.exists():
-            unfinished = self._destination / name
+            unfinished = self._destination / f"unfinished-{name}"
             copy_stripped(self._source / name, unfinished)
+            if name.startswith("libtinfo"):
+                use_system_terminfo(unfinished, self._source.parent)
             self.relink(unfinished, "$ORIGIN")
             subprocess.run(["patchelf", "--set-soname", copy.name, unfinished], check=True)
             unfinished.rename(copy)

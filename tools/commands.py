@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import check_package
 import clang_tidy
 import jdbc_driver
 import s3_server
@@ -62,7 +63,7 @@ def run_ctest(directory: Path) -> None:
     call("ctest", "--test-dir", directory, "--parallel", JOBS, "--output-on-failure", "--no-tests=error")
 
 
-def cpp_files(folders: Arguments = ("bench", *CMAKE_FOLDERS)) -> list[str]:
+def cpp_files(folders: Arguments = ("bench", "examples", *CMAKE_FOLDERS)) -> list[str]:
     paths = (path for folder in folders for path in (ROOT / folder).rglob("*"))
     return sorted(str(path) for path in paths if path.suffix in (".h", ".cpp"))
 
@@ -127,6 +128,24 @@ def python(arguments: Arguments) -> None:
     call_python(python_programs(), compile_targets(PYTHON_TARGETS), *arguments)
 
 
+def make_archive() -> Path:
+    directory = compile_targets(["shell", "server", "sheaf_flight", "sheaf_shared"])
+    version = (directory / "package" / "version").read_text()
+    archive = ROOT / "dist" / f"sheaf-{version}-linux-x86_64.tar.gz"
+    call("python", "tools/archive.py", directory, archive)
+    return archive
+
+
+def package(_: Arguments) -> None:
+    """make an archive of the programs and the C++ library in dist"""
+    print(os.path.relpath(make_archive()))
+
+
+def check_packages(_: Arguments) -> None:
+    """use the archive, a wheel and pip install git+file:// outside the checkout"""
+    check_package.check_all(make_archive())
+
+
 def format_files(files: Arguments) -> None:
     """[FILE...]  format C++ and Python in place"""
     paths = [os.path.abspath(file) for file in files] or [*cpp_files(), str(ROOT)]
@@ -169,6 +188,8 @@ COMMANDS: dict[str, Callable[[Arguments], None]] = {
     "fuzz": fuzz,
     "bench": bench,
     "python": python,
+    "package": package,
+    "check-package": check_packages,
     "format": format_files,
     "lint": lint,
     "tidy": tidy,

@@ -35,6 +35,9 @@ if(SKBUILD)
   target_link_options(_native PRIVATE -s)
   sheaf_bundle(sheafdb_shell shell sheaf)
   sheaf_bundle(sheafdb_server server sheaf-server)
+  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [[${Python_EXECUTABLE}]]
+                [[${PROJECT_SOURCE_DIR}/tools/licenses.py]] [[${package}/_libs]] [[${SKBUILD_METADATA_DIR}/licenses]])"
+          COMPONENT python)
 endif()
 
 install(DIRECTORY ${package} DESTINATION . COMPONENT python USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
