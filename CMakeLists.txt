@@ -10,7 +10,8 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
 # Lowest first. A layer sees the layers that it USES and all that those see. HOT layers hold the per-row loops.
-sheaf_layer(base LIBRARIES Threads::Threads fmt::fmt mimalloc ${XXHASH_LIBRARY})
+# The static libgcc has the conversions of 16-bit floats, which the libgcc_s of older systems lacks.
+sheaf_layer(base LIBRARIES Threads::Threads fmt::fmt mimalloc ${XXHASH_LIBRARY} gcc)
 sheaf_layer(wire USES base LIBRARIES ${CMAKE_DL_LIBS})
 sheaf_layer(vector HOT USES base LIBRARIES ${UTF8PROC_LIBRARY})
 sheaf_layer(function HOT USES vector LIBRARIES ${RE2_LIBRARY})

@@ -53,9 +53,12 @@ def copy_stripped(source: Path, copy: Path) -> None:
 
 
 def use_system_terminfo(library: Path, toolchain: Path) -> None:
-    """ncurses seeks descriptions of terminals only where it was installed, and without one the prompt cannot edit."""
-    installed = bytes(toolchain / "share" / "terminfo")
-    library.write_bytes(library.read_bytes().replace(installed, SYSTEM_TERMINFO.ljust(len(installed), b"\0")))
+    """The toolchain's ncurses seeks terminals only where it was installed, and files xterm under 78/ and not x/."""
+    changes = {bytes(toolchain / "share" / "terminfo"): SYSTEM_TERMINFO, b"%s/./%02x/%s": b"%s/%c/%s"}
+    content = library.read_bytes()
+    for old, new in changes.items():
+        content = content.replace(old + b"\0", new.ljust(len(old) + 1, b"\0"))
+    library.write_bytes(content)
 
 
 class Bundle:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import pty
 import secrets
 import shutil
 import subprocess
@@ -70,6 +71,20 @@ class Outside:
         require(lines[-len(FRIENDS) :] == FRIENDS, f"{title} printed {lines}")
         print(f"ok: {title}", flush=True)
 
+    def expect_editing(self, title: str, shell: Path) -> None:
+        """The prompt complains if it finds no description of the terminal."""
+        keyboard, terminal = pty.openpty()
+        os.write(keyboard, b".quit\n")
+        variables = self._variables | {"TERM": "xterm", "HOME": str(self.folder)}
+        subprocess.run([shell], check=True, env=variables, stdin=terminal, stdout=terminal, stderr=terminal, timeout=60)
+        os.close(terminal)
+        shown = b""
+        with open(keyboard, "rb", buffering=0) as screen, contextlib.suppress(OSError):
+            while more := screen.read(4096):
+                shown += more
+        require(b"sheaf>" in shown and b"termcap" not in shown, f"{title} showed {shown!r}")
+        print(f"ok: {title}", flush=True)
+
     @contextlib.contextmanager
     def server(self, programs: Path) -> Iterator[str]:
         """Gives the URL of a server on loopback, with an empty database."""
@@ -91,6 +106,7 @@ def check_licences(folder: Path) -> None:
 def check_programs(outside: Outside, title: str, programs: Path) -> None:
     arguments = ("--format", "csv", "-c", SCRIPT)
     outside.expect_friends(f"{title}, shell", programs / "sheaf", f"{title}.sheaf", *arguments)
+    outside.expect_editing(f"{title}, prompt", programs / "sheaf")
     with outside.server(programs) as url:
         outside.expect_friends(f"{title}, shell and server", programs / "sheaf", url, *arguments)
 
