@@ -3,7 +3,7 @@ find_package(fmt CONFIG REQUIRED)
 find_package(mimalloc CONFIG REQUIRED)
 
 # These are found by name: their package files either do not exist or load dozens of others on every configure.
-foreach(name arrow arrow_flight arrow_flight_sql parquet ssl crypto curl re2 utf8proc xxhash edit)
+foreach(name arrow arrow_flight arrow_flight_sql parquet ssl crypto curl iconv re2 utf8proc xxhash edit)
   string(TOUPPER ${name} upper)
   find_library(${upper}_LIBRARY ${name} REQUIRED)
 endforeach()
