@@ -10,9 +10,11 @@
 #include <ranges>
 
 #include "base/reclaim.h"
+#include "graph/column_names.h"
 #include "lake/bad_rows.h"
 #include "lake/csv_blocks.h"
 #include "lake/csv_column.h"
+#include "lake/csv_doubt.h"
 #include "vector/builder.h"
 
 namespace sheaf {
@@ -25,7 +27,7 @@ struct Table {
   std::size_t block_bytes = 0;
   std::vector<Layout> files;
   std::vector<HeaderCell> columns;
-  std::vector<std::string> keys;  ///< Besides those that the header marks.
+  std::vector<std::size_t> keys;  ///< Columns, besides those that the header marks.
   /// For each file, the field that holds each of the table's columns that it has.
   std::vector<std::map<std::size_t, std::size_t>> fields;
   std::map<std::size_t, lake::Partition> partitions;  ///< By column. They have a text for each of `files`.
@@ -33,6 +35,12 @@ struct Table {
 
 bool identifies(const SourceColumn& column) {
   return column.role == ColumnRole::Id || column.role == ColumnRole::Source || column.role == ColumnRole::Destination;
+}
+
+std::vector<std::string> names_of(std::span<const HeaderCell> cells) {
+  std::vector<std::string> names;
+  for (const HeaderCell& cell : cells) names.push_back(cell.column.name);
+  return names;
 }
 
 std::size_t available_memory() {
@@ -124,6 +132,7 @@ class Scan final : public TableScan {
     std::optional<Type> type;  // Absent until it is inferred.
     bool declared = false;
     bool as_any = false;
+    bool is_key = false;
     std::atomic<Candidates> candidates{all_candidates};
   };
   struct KnownPart {
@@ -139,9 +148,8 @@ class Scan final : public TableScan {
     column.type = requested == TypeId::Null || (column.as_any && declared) ? declared : request.type;
     column.declared = declared && declared == column.type;
     const SourceColumn& named = table_->columns[request.column].column;
-    if (identifies(named) || std::ranges::contains(table_->keys, named.name)) {
-      column.candidates = key_candidates();
-    }
+    column.is_key = identifies(named) || std::ranges::contains(table_->keys, request.column);
+    if (column.is_key) column.candidates = key_candidates();
   }
 
   [[nodiscard]] std::unique_ptr<BlockReader> new_reader() const {
@@ -188,9 +196,34 @@ class Scan final : public TableScan {
       }
     });
     if (!failures.empty()) std::rethrow_exception(failures.begin()->second);
-    for (Column& column : columns_) column.type = column.type.value_or(inferred_type(column.candidates));
+    for (Column& column : columns_) {
+      if (!column.type && is_doubtful(column.candidates)) refuse_unless_text(column);
+      column.type = column.type.value_or(inferred_type(column.candidates));
+    }
     reader_ = new_reader();
     inferred_ = true;
+  }
+
+  /// Numbers or dates must not become text for the sake of their spelling. This reads the files once more.
+  void refuse_unless_text(const Column& column) const {
+    const std::unique_ptr<BlockReader> reader = new_reader();
+    Doubt doubt(table_->options, column.is_key);
+    Fault fault;
+    BlockPlace place;
+    for (const KnownPart& part : parts_) {
+      cancellation_.check();
+      const auto& field_of = table_->fields[part.place.file];
+      const auto field = field_of.find(column.index);
+      if (field == field_of.end()) continue;
+      const Block block = reader->read(part.place);
+      std::vector<BadRow> known;
+      if (std::optional<Fault> found = doubt.read(split(block, known).column(field->second))) {
+        fault = *std::move(found);
+        place = part.place;
+      }
+      if (doubt.is_plain_text()) return;
+    }
+    if (doubt.is_founded()) table_->files[place.file].fail(fault, place.position, name_of(column));
   }
 
   [[nodiscard]] bool has_final_types(const Chunk& chunk) const {
@@ -284,8 +317,9 @@ class Source final : public TableSource {
     std::map<std::string, std::size_t> column_by_name;
     std::vector<std::size_t> taken;
     for (std::size_t file = 0; file < set.files.size(); ++file) {
-      Layout layout = read_layout({*set.file_system, set.files[file]}, table_->options);
+      Layout layout = read_layout({*set.file_system, set.files[file], table_->options.encoding}, table_->options);
       if (layout.columns.empty()) continue;
+      if (!table_->files.empty()) respell_columns(layout);
       add_file(std::move(layout), column_by_name);
       taken.push_back(file);
     }
@@ -308,21 +342,38 @@ class Source final : public TableSource {
     return std::make_unique<Scan>(table_, requests, lists_bad_rows(), work);
   }
   void mark_keys(std::span<const std::string> names) {
-    table_->keys.append_range(names);
-    const bool has_keys = !table_->keys.empty() || std::ranges::any_of(columns_, identifies);
-    for (Layout& file : table_->files) file.dialect.skips_empty_rows = has_keys;
+    const std::vector<std::string> own = names_of(table_->columns);
+    for (const std::string& name : names) {
+      if (const std::optional<std::size_t> column = match_column(name, own)) table_->keys.push_back(*column);
+    }
+    if (!table_->keys.empty() || std::ranges::any_of(columns_, identifies)) skip_empty_rows();
+  }
+  void skip_empty_rows() {
+    for (Layout& file : table_->files) file.dialect.skips_empty_rows = true;
   }
 
  private:
+  /// Gives the columns of a file the names that they have in earlier ones.
+  void respell_columns(Layout& layout) const {
+    const std::vector<std::string> known = names_of(table_->columns);
+    const std::vector<std::string> own = names_of(layout.columns);
+    if (own == known) return;
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      const std::optional<std::size_t> match = match_column(own[i], known);
+      if (match && match_column(known[*match], own) == i) layout.columns[i].column.name = known[*match];
+    }
+  }
+
   void add_file(Layout layout, std::map<std::string, std::size_t>& column_by_name) {
     auto& fields = table_->fields.emplace_back();
     for (const HeaderCell& cell : layout.columns) {
       const auto [entry, is_new] = column_by_name.emplace(cell.column.name, table_->columns.size());
       if (is_new) table_->columns.push_back(cell);
       HeaderCell& known = table_->columns[entry->second];
-      const bool overridden = std::ranges::contains(table_->options.types, cell.column.name, &Field::name);
+      const auto is_for_cell = [&](const Field& field) { return are_alike(field.name, cell.column.name); };
       if (known.column.role != cell.column.role || known.column.id_space != cell.column.id_space ||
-          (known.type && cell.type && known.type != cell.type && !overridden)) {
+          (known.type && cell.type && known.type != cell.type &&
+           std::ranges::none_of(table_->options.types, is_for_cell))) {
         throw Error(status::data_exception, fmt::format("'{}' declares column '{}' differently from an earlier file",
                                                         layout.path.name(), cell.column.name));
       }
@@ -346,6 +397,10 @@ std::unique_ptr<TableSource> open_csv(const lake::FileSet& set, std::size_t bloc
 
 void mark_csv_keys(TableSource& source, std::span<const std::string> names) {
   if (auto* text = dynamic_cast<csv::Source*>(&source)) text->mark_keys(names);
+}
+
+void skip_empty_csv_rows(TableSource& source) {
+  if (auto* text = dynamic_cast<csv::Source*>(&source)) text->skip_empty_rows();
 }
 
 }  // namespace sheaf

@@ -20,5 +20,7 @@ std::unique_ptr<TableSource> open_csv(const lake::FileSet& set, std::size_t bloc
 /// Says which columns identify elements, so that none is inferred as a float and empty rows are passed over.
 /// Other sources have their own types.
 void mark_csv_keys(TableSource& source, std::span<const std::string> names);
+/// Passes over rows such as `,,,` even if no column is a key.
+void skip_empty_csv_rows(TableSource& source);
 
 }  // namespace sheaf

@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "lake/convert.h"
+#include "lake/csv_doubt.h"
 #include "lake/csv_scalar.h"
 #include "lake/csv_string.h"
 #include "lake/json_value.h"
@@ -29,6 +30,10 @@ constexpr Candidates candidate(TypeId id) {
 
 /// Stays set while every value is in quotes, which is how writers mark text that looks like something else.
 constexpr Candidates only_quoted = 1U << inferred_types.size();
+/// Stays set until a value is plain text, which the first one in a column of text nearly always is.
+constexpr Candidates no_plain_text = only_quoted << 1U;
+/// Stays set while every value is a stand-in such as `n/a`.
+constexpr Candidates only_stand_ins = only_quoted << 2U;
 
 TypeId narrowest(Candidates candidates) { return inferred_types[std::countr_zero(candidates)]; }
 
@@ -106,30 +111,63 @@ struct ZonedDateTimes {
   }
 };
 
+bool is_number_type(TypeId id) { return id == TypeId::Int64 || id == TypeId::Float64; }
+
+/// Whether the options give a spelling that is otherwise taken as it is another meaning, as they can `1.234`.
+bool has_own_spelling(TypeId id, const ReadOptions& options) {
+  if (is_number_type(id)) return options.number_marks.decimal != '.';
+  return is_date(id) && !options.date_formats.empty();
+}
+
+/// `text` in the usual spelling of the type, or nothing if it cannot be of that type.
+std::optional<std::string> respell(std::string_view text, TypeId id, bool declared, const ReadOptions& options) {
+  if (is_number_type(id)) return respell_number(text, options.number_marks, declared);
+  return (is_date(id) ? respell_date(text, options.date_formats) : std::nullopt).value_or(std::string(text));
+}
+
 /// For the first `rows`, which have been read.
-void read_zone_offsets(const Cells& cells, Row rows, Vector& out) {
+void read_zone_offsets(const Cells& cells, Row rows, const ReadOptions& options, Vector& out) {
   for (Row row = 0; row < rows; ++row) {
     if (out.is_null(row) || cells[row].ends_with('Z') || cells[row].ends_with("+00:00")) continue;
-    out.set_zone_offset(row,
-                        parse_zoned_datetime(trim(cells.without_quotes(cells[row]))).value_or(ZonedDateTime{}).offset);
+    const std::string_view text = trim(cells.without_quotes(cells[row]));
+    std::optional<ZonedDateTime> zoned = parse_zoned_datetime(text);
+    if (!zoned) zoned = respell_date(text, options.date_formats).and_then(parse_zoned_datetime);
+    out.set_zone_offset(row, zoned.value_or(ZonedDateTime{}).offset);
   }
+}
+
+template <class Reader>
+[[gnu::noinline]] bool read_respelled(std::string_view text, TypeId id, Strictness strictness,
+                                      const ReadOptions& options, typename Reader::Flat& value) {
+  const bool declared = strictness == Strictness::Declared;
+  const std::optional<std::string> usual = respell(text, id, declared, options);
+  constexpr std::size_t margin = 32;  // The readers look past both ends.
+  std::array<char, 8 * margin> padded{};
+  if (!usual || usual->empty() || usual->size() > padded.size() - (2 * margin)) return false;
+  text = {padded.data() + margin, usual->copy(padded.data() + margin, usual->size())};
+  return Reader::exact(text, value) || (strictness != Strictness::Inferred && Reader::loose(text, declared, value));
 }
 
 /// Fills `out`, and gives the first row that does not convert, or the number of rows.
 template <class Reader>
-SHEAF_INLINE Row convert(const Cells cells, Strictness strictness, std::string_view null, Vector& out) {
+SHEAF_INLINE Row convert(const Cells cells, Strictness strictness, const ReadOptions& options, Vector& out) {
   auto* __restrict values = out.data<typename Reader::Flat>();
+  const std::string_view null = options.null;
+  const bool usual = !has_own_spelling(out.type.id(), options);
+  const bool inferred = strictness == Strictness::Inferred;
   for (Row row = 0; row < cells.rows; ++row) {
     const std::string_view cell = cells[row];
     if (!cell.empty() && cell != null) [[likely]] {
-      if (Reader::exact(cell, values[row])) [[likely]]
+      if (usual && Reader::exact(cell, values[row])) [[likely]]
         continue;
-      std::string_view text = cells.without_quotes(cell);
-      if (strictness != Strictness::Inferred) text = trim(text);
-      if (!text.empty() && text.size() != cell.size() && Reader::exact(text, values[row])) continue;
-      if (strictness == Strictness::Inferred && !text.empty()) return row;
-      if (!text.empty() && Reader::loose(text, strictness == Strictness::Declared, values[row])) continue;
-      if (!text.empty() && text != null) return row;
+      const std::string_view unquoted = cells.without_quotes(cell);
+      const std::string_view text = trim(unquoted);
+      if (!text.empty()) {
+        if (usual && text.size() != cell.size() && Reader::exact(text, values[row])) continue;
+        if (usual && !inferred && Reader::loose(text, strictness == Strictness::Declared, values[row])) continue;
+        if (read_respelled<Reader>(text, out.type.id(), strictness, options, values[row])) continue;
+      }
+      if (inferred ? !unquoted.empty() : !text.empty() && text != null) return row;
     }
     values[row] = {};
     out.set_null(row);
@@ -137,22 +175,22 @@ SHEAF_INLINE Row convert(const Cells cells, Strictness strictness, std::string_v
   return cells.rows;
 }
 
-Row convert(const Cells& cells, Strictness strictness, std::string_view null, Vector& out) {
+Row convert(const Cells& cells, Strictness strictness, const ReadOptions& options, Vector& out) {
   switch (out.type.id()) {
     case TypeId::Int64:
-      return convert<Integers>(cells, strictness, null, out);
+      return convert<Integers>(cells, strictness, options, out);
     case TypeId::Float64:
-      return strictness == Strictness::Declared ? convert<DeclaredFloats>(cells, strictness, null, out)
-                                                : convert<Floats>(cells, strictness, null, out);
+      return strictness == Strictness::Declared ? convert<DeclaredFloats>(cells, strictness, options, out)
+                                                : convert<Floats>(cells, strictness, options, out);
     case TypeId::Bool:
-      return convert<Bools>(cells, strictness, null, out);
+      return convert<Bools>(cells, strictness, options, out);
     case TypeId::Date:
-      return convert<Dates>(cells, strictness, null, out);
+      return convert<Dates>(cells, strictness, options, out);
     case TypeId::LocalDateTime:
-      return convert<LocalDateTimes>(cells, strictness, null, out);
+      return convert<LocalDateTimes>(cells, strictness, options, out);
     case TypeId::ZonedDateTime: {
-      const Row rows = convert<ZonedDateTimes>(cells, strictness, null, out);
-      read_zone_offsets(cells, rows, out);
+      const Row rows = convert<ZonedDateTimes>(cells, strictness, options, out);
+      read_zone_offsets(cells, rows, options, out);
       return rows;
     }
     default:
@@ -175,20 +213,28 @@ Row first_filled(const Cells& cells, std::string_view null) {
 
 bool has_unquoted_value(const Cells& cells, std::string_view null) {
   return std::ranges::any_of(std::views::iota(Row{0}, cells.rows), [&](Row row) {
-    return !cells[row].empty() && cells[row] != null && !cells.is_quoted(cells[row]);
+    return !cells[row].empty() && cells[row] != null && !cells.is_marked_as_text(cells[row]);
   });
 }
 
-[[noreturn]] void reject(const Cells& cells, Row row, const Type& type, bool declared) {
+[[noreturn]] void reject(const Cells& cells, Row row, const Type& type, bool declared, const ReadOptions& options) {
   const std::string name = type.to_string();
   Fault fault{.offset = cells.offset(row),
               .message = fmt::format("{} is not a valid {}", excerpt(cells.value(row)), name)};
   const bool converts_if_declared = type.is_numeric() && !is_constrained(type) &&
                                     (type.id() == TypeId::Int64 ? parse_integer(trim(cells.value(row))).has_value()
                                                                 : parse_float(trim(cells.value(row))).has_value());
-  if (converts_if_declared || (!declared && parse_type_name(name) && type.id() == TypeId::List)) {
+  const Look look = look_at(cells.value(row), options);
+  const bool is_of_kind = look.type == TypeId::Null || (is_date(look.type) ? is_date(type.id()) : type.is_numeric());
+  if (!look.cause.empty() && is_of_kind && type.id() != TypeId::List) {
+    fault.message += fmt::format(": it {}", look.cause);
+    fault.hint = look.hint;
+  } else if (converts_if_declared || (!declared && parse_type_name(name) && type.id() == TypeId::List)) {
     fault.message = fmt::format("{} would change if it were read as {}", excerpt(cells.value(row)), name);
     fault.hint = fmt::format("to convert it all the same, give the column the type '{}' in the option 'types'", name);
+  } else if (is_date(type.id()) && !is_date(look.type)) {
+    fault.hint =
+        "give its pattern, as in WITH {date_format: '%d/%m/%Y'}; a spreadsheet's day numbers must be saved as dates";
   } else if (!declared) {
     fault.hint = fmt::format("the graph already holds this column as {}", name);
   }
@@ -254,7 +300,9 @@ VectorPtr read_lists(const Cells& cells, const Type& type, const ReadOptions& op
                        .has_doubled_quotes = true,
                        .ascii = strings->ascii && !has_json};
   try {
-    out->children = {read_column(elements, type.element(), true, options)};
+    ReadOptions of_elements = options;
+    if (has_json) of_elements.number_marks = {};
+    out->children = {read_column(elements, type.element(), true, of_elements)};
   } catch (Fault& fault) {
     const auto element = std::ranges::find(separators, static_cast<std::int32_t>(fault.offset) - 1);
     fault.offset = cells.offset(owners[element - separators.begin()]);
@@ -276,7 +324,7 @@ VectorPtr infer_each(const Cells& cells, const ReadOptions& options) {
   VectorBuilder values(TypeId::Any);
   for (Row row = 0; row < cells.rows; ++row) {
     const Cells cell = cells.slice(row, 1);
-    Candidates candidates = all_candidates;
+    Candidates candidates = all_candidates & ~no_plain_text;
     infer_column(cell, candidates, options);
     values.append(read_column(cell, inferred_type(candidates), false, options), Selection::all(1));
   }
@@ -294,9 +342,13 @@ VectorPtr read_values(const Cells& cells, const Type& type, bool declared, const
       value = Value();
     } else {
       if (text.starts_with('{') || text.starts_with('[')) value = parse_json_value(text);
+      if (type.is_numeric()) {
+        const std::optional<std::string> number = respell_number(text, options.number_marks, declared);
+        value = number ? std::optional(Value(*number)) : std::nullopt;
+      }
       if (value) value = convert_value(*value, type);
     }
-    if (!value) reject(cells, row, type, declared);
+    if (!value) reject(cells, row, type, declared, options);
     values.append(*value);
   }
   return values.finish();
@@ -308,7 +360,7 @@ VectorPtr read_limited(const Cells& cells, const Type& type, bool declared, cons
     return convert_exactly(read_column(cells, type.unconstrained(), declared, options), type,
                            declared ? Conversion::Assign : Conversion::Load);
   } catch (const BadValue& bad) {
-    reject(cells, bad.row, type, declared);
+    reject(cells, bad.row, type, declared, options);
   }
 }
 
@@ -328,12 +380,12 @@ VectorPtr read_column(const Cells& cells, const Type& type, bool declared, const
   if (type.id() == TypeId::List && declared) return read_lists(cells, type, options);
   if (type.id() == TypeId::Null || type.id() == TypeId::List) {
     const Row row = (type.id() == TypeId::Null ? first_filled : first_value)(cells, options.null);
-    if (row < cells.rows) reject(cells, row, type, declared);
+    if (row < cells.rows) reject(cells, row, type, declared, options);
     return null_column(type, cells.rows);
   }
   const MutableVectorPtr out = make_flat(type, cells.rows);
-  const Row row = convert(cells, declared ? Strictness::Declared : Strictness::Requested, options.null, *out);
-  if (row < cells.rows) reject(cells, row, type, declared);
+  const Row row = convert(cells, declared ? Strictness::Declared : Strictness::Requested, options, *out);
+  if (row < cells.rows) reject(cells, row, type, declared, options);
   return out;
 }
 
@@ -344,7 +396,13 @@ TypeId inferred_type(Candidates candidates) {
 
 Candidates key_candidates() { return all_candidates & ~candidate(TypeId::Float64); }
 
-bool is_open(Candidates candidates) { return narrowest(candidates) != TypeId::String; }
+bool is_open(Candidates candidates) {
+  return narrowest(candidates) != TypeId::String || (candidates & no_plain_text) != 0;
+}
+
+bool is_doubtful(Candidates candidates) {
+  return narrowest(candidates) == TypeId::String && (candidates & (no_plain_text | only_stand_ins)) == no_plain_text;
+}
 
 VectorPtr infer_column(const Cells& cells, Candidates& candidates, const ReadOptions& options) {
   if (first_value(cells, options.null) == cells.rows) return null_column(TypeId::Null, cells.rows);
@@ -353,13 +411,19 @@ VectorPtr infer_column(const Cells& cells, Candidates& candidates, const ReadOpt
   if (only_empty) return read_strings(cells, options.null);  // Other rows decide whether it stays text.
   for (TypeId id{}; (id = narrowest(candidates)) != TypeId::String; candidates &= ~candidate(id)) {
     const MutableVectorPtr out = make_flat(id, cells.rows);
-    if (convert(cells, Strictness::Inferred, options.null, *out) < cells.rows) continue;
+    if (convert(cells, Strictness::Inferred, options, *out) < cells.rows) continue;
     // Apart from text, only integers and floats have spellings in common.
     const bool also_floats = id == TypeId::Int64 && fits_floats({out->data<std::int64_t>(), out->size});
-    if (cells.quotes_all || has_unquoted_value(cells, options.null)) candidates &= ~only_quoted;
-    candidates &=
-        candidate(id) | candidate(TypeId::String) | only_quoted | (also_floats ? candidate(TypeId::Float64) : 0);
+    const bool has_format = is_date(id) && !options.date_formats.empty();
+    if (has_format || has_unquoted_value(cells, options.null)) candidates &= ~only_quoted;
+    candidates &= candidate(id) | candidate(TypeId::String) | only_quoted | no_plain_text |
+                  (also_floats ? candidate(TypeId::Float64) : 0);
     return out;
+  }
+  for (Row row = 0; row < cells.rows && (candidates & no_plain_text) != 0; ++row) {
+    const std::optional<Look> look = look_at(cells, row, options);
+    if (look && look->type != TypeId::Null) candidates &= ~only_stand_ins;
+    if (look && look->type == TypeId::String) candidates &= ~no_plain_text;
   }
   return read_strings(cells, options.null);
 }

@@ -23,6 +23,8 @@ Candidates key_candidates();
 TypeId inferred_type(Candidates candidates);
 /// Whether more rows could change the inferred type.
 bool is_open(Candidates candidates);
+/// Whether only STRING is left, though no value was found to be plain text.
+bool is_doubtful(Candidates candidates);
 
 /// Reads the column as the narrowest candidate that holds it, and strikes out those that do not.
 VectorPtr infer_column(const Cells& cells, Candidates& candidates, const ReadOptions& options);

@@ -15,6 +15,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 constexpr std::size_t npos = std::string_view::npos;
+constexpr std::string_view usual_delimiters = ",\t|;";
 
 bool is_number(std::string_view text) {
   return !text.empty() && text.back() >= '0' && text.back() <= '9' && parse_float(text).has_value();
@@ -64,8 +65,11 @@ class Top {
   explicit Top(Layout& layout) : layout_(layout), file_(layout.path) {
     layout.version = file_.version();
     read_more();
-    if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF") || text_.substr(0, 4).contains('\0')) {
-      throw Fault{.message = "the file is not UTF-8 text; it may be UTF-16", .hint = "save it as UTF-8"};
+    const bool has_mark = text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF");
+    if (has_mark || text_.substr(0, 4).contains('\0')) {
+      throw Fault{.message = "the file is not UTF-8 text; it may be UTF-16",
+                  .hint = fmt::format("add WITH {{encoding: 'utf-16{}'}}, or save it as UTF-8",
+                                      has_mark || text_.starts_with('\0') ? "" : "le")};
     }
     if (text_.starts_with("PAR1\x15")) {
       throw Fault{.message = "the file is Parquet, not CSV", .hint = "add WITH {format: 'parquet'}"};
@@ -78,6 +82,10 @@ class Top {
   [[nodiscard]] bool at_end() { return position_ == text_.size() && !read_more(); }
   void go_back_to(std::size_t position) { position_ = position; }
   void skip(std::string_view text) { position_ += text.size(); }
+
+  [[nodiscard]] std::ptrdiff_t lines_before(std::size_t ahead) const {
+    return std::ranges::count(std::string_view(text_).substr(0, position_ + ahead), layout_.dialect.newline);
+  }
 
   /// The line that starts `ahead` bytes on, with its line end.
   std::string line(std::size_t ahead = 0) {
@@ -134,7 +142,7 @@ class Top {
 char find_delimiter(Top& top, Dialect dialect) {
   char best = ',';
   std::pair<bool, std::size_t> best_score{false, 1};
-  for (const char candidate : {',', '\t', '|', ';'}) {
+  for (const char candidate : usual_delimiters) {
     dialect.delimiter = candidate;
     const std::string first = top.row(dialect);
     const std::size_t width = try_split_row(first, dialect).size();
@@ -155,6 +163,8 @@ char find_delimiter(Top& top, Dialect dialect) {
   return cells.size() > 1 && numbers ? ' ' : ',';
 }
 
+bool is_empty_line(std::string_view line) { return line.find_first_not_of(" \t\r\n,;|") == npos; }
+
 struct Comment {
   std::size_t position = 0;
   std::string line;
@@ -166,7 +176,7 @@ std::vector<Comment> skip_preamble(Top& top, bool comments) {
   while (!top.at_end()) {
     const std::string line = top.line();
     const bool is_comment = comments && line.starts_with('#');
-    if (!is_comment && line.find_first_not_of(" \t\r\n,;|") != npos) break;
+    if (!is_comment && !is_empty_line(line)) break;
     if (is_comment)
       found.push_back({.position = top.position(), .line = line.substr(0, line.find_last_not_of("\r\n") + 1)});
     top.skip(line);
@@ -230,6 +240,65 @@ bool is_title(const Names& cells, Top& top, const Dialect& dialect, std::size_t 
   return unnamed > 1;
 }
 
+/// Whether the line `ahead` is two or more words, and the next few lines are as wide.
+bool starts_table(Top& top, const Dialect& dialect, std::size_t ahead, const Names& above) {
+  std::string row = top.row(dialect, ahead);
+  Names names = try_split_row(row, dialect);
+  const std::size_t width = names.size();
+  while (!names.empty() && names.back().empty()) names.pop_back();
+  if (names.size() < 2 || std::ranges::any_of(names | std::views::drop(1), &std::string::empty) ||
+      std::ranges::any_of(names, is_number)) {
+    return false;
+  }
+  // The line above must leave one of these columns unnamed, and not just the first, as a data frame's index is.
+  if (above.size() > 1 &&
+      std::ranges::none_of(above | std::views::take(names.size()) | std::views::drop(1), &std::string::empty)) {
+    return false;
+  }
+  int rows = 0;
+  for (int line = 0; line < 5; ++line) {
+    ahead += row.size();
+    row = top.row(dialect, ahead);
+    if (is_empty_line(row)) continue;
+    if (try_split_row(row, dialect).size() != width) return false;
+    ++rows;
+  }
+  return rows > 0;
+}
+
+/// Where the real header starts, if `first`, which takes `size` bytes, is a title above it.
+std::optional<std::size_t> find_header_below(const Names& first, std::size_t size, Top& top, Dialect dialect,
+                                             const ReadOptions& options) {
+  if (first.size() > 1 && std::ranges::none_of(first | std::views::drop(1), &std::string::empty)) return std::nullopt;
+  const std::string delimiters =
+      first.size() > 1 || options.delimiter ? std::string{dialect.delimiter} : std::string(usual_delimiters);
+  constexpr int most_lines = 10;
+  std::size_t ahead = size;
+  for (int i = 0; i < most_lines; ++i) {
+    const std::string line = top.line(ahead);
+    for (const char delimiter : delimiters) {
+      dialect.delimiter = delimiter;
+      if (line.contains(delimiter) && starts_table(top, dialect, ahead, first)) return ahead;
+    }
+    // Only more lines of title may come between.
+    const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
+    if (first.size() > 1 && std::ranges::count_if(try_split_row(line, dialect), is_filled) > 1) break;
+    ahead += line.size();
+  }
+  return std::nullopt;
+}
+
+void refuse_title(const Names& first, std::string_view row, Top& top, const Dialect& dialect,
+                  const ReadOptions& options) {
+  const std::optional<std::size_t> header = find_header_below(first, row.size(), top, dialect, options);
+  if (!header && !is_title(first, top, dialect, row.size())) return;
+  const std::string skip = header ? fmt::format(", as in WITH {{skip: {}}}", top.lines_before(*header)) : "";
+  throw Fault{.offset = top.position(),
+              .message = fmt::format("{} leaves columns unnamed, so it seems to be a title and not the header",
+                                     excerpt(row.substr(0, row.find_last_not_of("\r\n") + 1))),
+              .hint = fmt::format("pass over it with the option 'skip'{}, or add WITH {{header: TRUE}}", skip)};
+}
+
 /// Leaves `top` at the first row of data.
 Names read_names(Top& top, Dialect& dialect, const ReadOptions& options) {
   for (std::size_t i = 0; i < options.skip && !top.at_end(); ++i) top.skip(top.line());
@@ -270,13 +339,9 @@ Names read_names(Top& top, Dialect& dialect, const ReadOptions& options) {
       has_only_quoted_values(row, dialect) && has_only_quoted_values(top.row(dialect, row.size()), dialect);
   if (names.empty() && options.header.value_or(!all_numbers)) {
     names = first;
-    if (!options.header && options.columns.empty() && is_title(first, top, dialect, row.size())) {
-      throw Fault{.offset = top.position(),
-                  .message = fmt::format("{} leaves columns unnamed, so it is not a header", excerpt(row)),
-                  .hint = "pass over a title with the option 'skip', or add WITH {header: TRUE}"};
-    }
+    if (!options.header && options.columns.empty()) refuse_title(first, row, top, dialect, options);
     if (!is_utf8(row)) {
-      throw Fault{.offset = top.position(), .message = "the header is not valid UTF-8", .hint = "save it as UTF-8"};
+      throw Fault{.offset = top.position(), .message = "the header is not valid UTF-8", .hint = encoding_hint};
     }
     top.skip(row);
   }

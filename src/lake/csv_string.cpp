@@ -90,7 +90,7 @@ void check_utf8(const Cells& cells, Vector& strings, std::string_view long_strin
   const auto bad = std::ranges::find_if_not(values, [](const StringView& value) { return is_utf8(value.view()); });
   throw Fault{.offset = cells.offset(static_cast<std::size_t>(bad - values.begin())),
               .message = fmt::format("{} is not valid UTF-8", excerpt(bad->view())),
-              .hint = "save the file as UTF-8"};
+              .hint = encoding_hint};
 }
 
 /// Points `out` into the cells' text, and lists the rows of long strings. Nulls, quotes and lengths follow no pattern,

@@ -35,6 +35,9 @@ struct Fault {
   std::string hint;
 };
 
+inline constexpr const char* encoding_hint =
+    "name the file's encoding, as in WITH {encoding: 'windows-1252'}, or save it as UTF-8";
+
 /// The start of `text`, quoted, in a form that is safe to print.
 std::string excerpt(std::string_view text);
 
@@ -86,6 +89,10 @@ struct Cells {
     return {first, last};
   }
   [[nodiscard]] bool is_quoted(std::string_view cell) const { return !cell.empty() && cell.front() == quote; }
+  /// Writers quote text that looks like something else. But `"1,5"` needs its quotes in any case.
+  [[nodiscard]] bool is_marked_as_text(std::string_view cell) const {
+    return !quotes_all && is_quoted(cell) && !cell.contains(',');
+  }
   [[nodiscard]] std::string_view without_quotes(std::string_view cell) const {
     return is_quoted(cell) ? std::string_view(cell.data() + 1, cell.size() - 2) : cell;
   }

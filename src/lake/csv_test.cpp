@@ -215,28 +215,9 @@ TEST(CsvScalar, FastDateTimesAgreeWithTheGeneralParser) {
 }
 
 TEST_F(Csv, InferenceChangesNoValue) {
-  for (const char* odd : {"007",
-                          "+7",
-                          "-",
-                          "1.",
-                          " 1",
-                          "1/",
-                          ":1",
-                          "12E3",
-                          "00.5",
-                          "1e999",
-                          "1e-999",
-                          "0x10",
-                          "NA",
-                          "9223372036854775808",
-                          "-9223372036854775809",
-                          "99999999999999999999",
-                          "true",
-                          "Nan",
-                          "1234567890123456x",
-                          "x2345678901234567",
-                          "3.14159265358979323846",
-                          "90071992547409.93"}) {
+  for (const char* odd : {"007", "+7", "1.", "1/", ":1", "12E3", "00.5", "1e999", "1e-999", "0x10",
+                          "9223372036854775808", "-9223372036854775809", "99999999999999999999", "true", "Nan",
+                          "1234567890123456x", "x2345678901234567", "3.14159265358979323846", "90071992547409.93"}) {
     EXPECT_EQ(inferred({"1", "2", odd, "3"}), name_of(TypeId::String)) << odd;
   }
   for (const char* real : {"1.5", "-0", ".5", "19.90", "1e5", "12e-3", "0.30000000000000004", "0.10000000000000001",
@@ -247,12 +228,21 @@ TEST_F(Csv, InferenceChangesNoValue) {
   EXPECT_EQ(inferred({"0.5", "-9007199254740993"}), name_of(TypeId::String));
   EXPECT_EQ(inferred({"TRUE", "false"}), name_of(TypeId::Bool));
   EXPECT_EQ(inferred({"2024-02-29"}), name_of(TypeId::Date));
-  EXPECT_EQ(inferred({"2023-02-29"}), name_of(TypeId::String));
+  EXPECT_THAT(error("v\n2023-02-28\n2023-02-29\n"), HasSubstr("line 3, column 'v': '2023-02-29' is not a day"));
   EXPECT_EQ(inferred({"2024-02-29 12:00:00.5"}), name_of(TypeId::LocalDateTime));
   EXPECT_EQ(inferred({"2024-02-29T12:00:00+01:00"}), name_of(TypeId::ZonedDateTime));
-  EXPECT_EQ(inferred({"2024-02-29T12:00:00", "2024-02-29"}), name_of(TypeId::String));
-  EXPECT_EQ(inferred({"2024-02-29T12:00:00", "2024-02-29T12:00:00Z"}), name_of(TypeId::String));
+  EXPECT_THAT(error("v\n2024-02-29T12:00:00\n2024-02-29\n"), HasSubstr("'LOCAL DATETIME'"));
+  EXPECT_THAT(error("v\n2024-02-29T12:00:00\n2024-02-29T12:00:00Z\n"), HasSubstr("'ZONED DATETIME'"));
   EXPECT_THAT(read("a,b\n1,\n2,\n").types, ElementsAre(name_of(TypeId::Int64), name_of(TypeId::Null)));
+}
+
+TEST_F(Csv, OnlyPlainTextMakesAColumnOfNumbersText) {
+  EXPECT_THAT(error("k;v\na;1\nb;2\nc;2,5\nd;NA\n"), HasSubstr("line 4, column 'v': '2,5'"));
+  EXPECT_THAT(error("k;v\na;NA\nb;2\n"), HasSubstr("{null: 'NA'}"));
+  EXPECT_EQ(read("k;v\na;1\nb;2,5\nc;NA\nd;x\n").types[1], name_of(TypeId::String));
+  EXPECT_EQ(inferred({"NA", "-"}), name_of(TypeId::String));
+  EXPECT_EQ(inferred({"\"1\"", "NA"}), name_of(TypeId::String));
+  EXPECT_EQ(inferred({"1", "01/02/2024"}), name_of(TypeId::String));
 }
 
 TEST_F(Csv, QuotesMarkTextUnlessEverythingIsQuoted) {
@@ -290,7 +280,7 @@ TEST_F(Csv, FindsTheLayout) {
   EXPECT_EQ(read("\"1\",\"2\"\n3,4\n").text(), "1 2 [3, 4]");
   EXPECT_EQ(read(",tag\n#x,y\n").text(), "column1 tag ['#x', 'y']");
   EXPECT_EQ(read("full name\nAnn Lee\n\n5\" Bob\n\n\n").text(), "full name ['Ann Lee'] [NULL] ['5\" Bob']");
-  EXPECT_EQ(read("price, net;b\n1,5;2,5\n", {{"delimiter", ";"}}).text(), "price, net b ['1,5', '2,5']");
+  EXPECT_EQ(read("price, net;b\n1,5;2,5\n", {{"delimiter", ";"}, {"decimal", ","}}).text(), "price, net b [1.5, 2.5]");
   EXPECT_EQ(read("a, b, c\nx, 1, \"y, z\"\n x, ,  w\n").text(), "a b c ['x', 1, 'y, z'] [' x', NULL, ' w']");
   EXPECT_THAT(read("a,b,,\n1,2,,\n").names, ElementsAre("a", "b", "column3", "column4"));
   EXPECT_THAT(read("\"a\nb\",c\n1,2\n").names, ElementsAre("a\nb", "c"));

@@ -7,12 +7,15 @@
 #include <array>
 #include <ranges>
 
+#include "graph/column_names.h"
+
 namespace sheaf {
 namespace {
 
 /// Each format takes the first few.
-constexpr auto option_names = std::to_array<std::string_view>(
-    {"types", "format", "delimiter", "quote", "skip", "comments", "header", "columns", "null", "list_delimiter"});
+constexpr auto option_names =
+    std::to_array<std::string_view>({"types", "format", "delimiter", "quote", "skip", "comments", "header", "columns",
+                                     "null", "list_delimiter", "decimal", "thousands", "date_format", "encoding"});
 
 void check_name(std::string_view name, InputFormat format) {
   std::span<const std::string_view> known = option_names;
@@ -82,10 +85,48 @@ std::vector<std::string> column_names(const Value& value) {
   return names;
 }
 
+std::string one_of(std::string_view name, const Value& value, std::string_view marks, std::string_view wanted) {
+  const auto& text = expect<std::string>(name, value, TypeId::String, wanted);
+  if (text.size() != 1 || !marks.contains(text)) reject(name, value, wanted);
+  return text;
+}
+
+/// Takes only the fields that end up in the value, and so not a time zone.
+bool is_date_format(std::string_view format) {
+  std::string fields;
+  for (std::size_t at = 0; (at = format.find('%', at)) != std::string_view::npos; at += 2) {
+    fields += at + 1 < format.size() ? format[at + 1] : '?';
+  }
+  const auto has = [&](const char* letters) { return fields.find_first_of(letters) != std::string::npos; };
+  return fields.find_first_not_of("YymbBdaAHIMSp") == std::string::npos && has("Yy") && has("mbB") && has("d") &&
+         has("I") == has("p") && has("HI") >= has("MS") && !format.contains('\0');
+}
+
+std::vector<std::string> date_formats(const Value& value) {
+  constexpr std::string_view wanted =
+      "a pattern such as '%d/%m/%Y', or a list of them, with a day (%d), a month (%m, %b) and a year (%Y, %y), and "
+      "otherwise only %a, %H, %I with %p, %M and %S";
+  std::vector<std::string> formats;
+  for (const Value& format : value.type_id() == TypeId::List ? value.as<List>() : List{value}) {
+    formats.push_back(expect<std::string>("date_format", format, TypeId::String, wanted));
+    if (!is_date_format(formats.back())) reject("date_format", format, wanted);
+  }
+  return formats;
+}
+
+std::string encoding_name(const Value& value) {
+  constexpr std::string_view wanted = "the name of an encoding, such as 'windows-1252' or 'utf-16'";
+  const auto& name = expect<std::string>("encoding", value, TypeId::String, wanted);
+  // After `//` come requests to drop or replace characters.
+  if (name.empty() || name.contains('/') || name.contains('\0')) reject("encoding", value, wanted);
+  return are_alike(name, "utf8") ? "" : name;
+}
+
 }  // namespace
 
 ReadOptions parse_read_options(const Record& options, InputFormat format) {
   ReadOptions result;
+  std::optional<char> decimal;
   for (const auto& [name, value] : options) {
     check_name(name, format);
     if (name == "types") result.types = column_types(value);
@@ -97,6 +138,14 @@ ReadOptions parse_read_options(const Record& options, InputFormat format) {
     if (name == "columns") result.columns = column_names(value);
     if (name == "null") result.null = expect<std::string>(name, value, TypeId::String, "a string");
     if (name == "list_delimiter") result.list_delimiter = character(name, value);
+    if (name == "decimal") decimal = one_of(name, value, ".,", "'.' or ','").front();
+    if (name == "thousands") result.number_marks.thousands = one_of(name, value, ",. '", "',', '.', ' ' or \"'\"");
+    if (name == "date_format") result.date_formats = date_formats(value);
+    if (name == "encoding") result.encoding = encoding_name(value);
+  }
+  result.number_marks.decimal = decimal.value_or(result.number_marks.thousands == "." ? ',' : '.');
+  if (result.number_marks.thousands.contains(result.number_marks.decimal)) {
+    throw Error(status::semantic_error, "the options 'decimal' and 'thousands' must differ");
   }
   if (result.delimiter && result.delimiter == result.quote) {
     throw Error(status::semantic_error, "the options 'delimiter' and 'quote' must differ");
@@ -113,16 +162,16 @@ std::optional<InputFormat> format_option(const Record& options) {
 }
 
 void apply_types_option(const ReadOptions& options, std::span<HeaderCell> columns, std::string_view source) {
-  const auto name_of = [](const HeaderCell& cell) -> const std::string& { return cell.column.name; };
+  std::vector<std::string> names;
+  for (const HeaderCell& cell : columns) names.push_back(cell.column.name);
   for (const Field& field : options.types) {
-    const auto found = std::ranges::find(columns, field.name, name_of);
-    if (found == columns.end()) {
+    const std::optional<std::size_t> found = match_column(field.name, names);
+    if (!found) {
       throw Error(status::semantic_error,
                   fmt::format("the option 'types' names column '{}', which {} does not have", field.name, source),
-                  std::nullopt,
-                  fmt::format("its columns are: {}", fmt::join(columns | std::views::transform(name_of), ", ")));
+                  std::nullopt, fmt::format("its columns are: {}", fmt::join(names, ", ")));
     }
-    found->type = field.type;
+    columns[*found].type = field.type;
   }
 }
 

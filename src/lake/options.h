@@ -14,6 +14,11 @@ namespace sheaf {
 
 enum class InputFormat : std::uint8_t { Csv, Parquet, Stream };
 
+struct NumberMarks {
+  char decimal = '.';
+  std::string thousands;  ///< Empty if there is none.
+};
+
 /// The `WITH {...}` record of a read. What is absent is taken from the input.
 struct ReadOptions {
   std::vector<Field> types;
@@ -26,6 +31,9 @@ struct ReadOptions {
   std::vector<std::string> columns;  ///< Header cells, in place of the file's.
   std::string null;                  ///< Unquoted text that is null, as an empty field is.
   char list_delimiter = ';';
+  NumberMarks number_marks;
+  std::vector<std::string> date_formats;  ///< For `strptime`.
+  std::string encoding;                   ///< A name that `iconv` takes, or empty for UTF-8.
 };
 
 /// Throws `status::semantic_error` for an option that `format` does not take, or a bad value.

@@ -13,7 +13,9 @@ namespace sheaf::lake {
 namespace {
 
 TablePtr load_csv(const FileSet& set, const WorkContext& work) {
-  TablePtr table = load_table(*open_csv(set), work);
+  const std::unique_ptr<TableSource> source = open_csv(set);
+  skip_empty_csv_rows(*source);
+  TablePtr table = load_table(*source, work);
   for (const FileStatus& file : set.files) {
     if (set.file_system->status(file.location) != file) fail_as_changed(file.location);
   }

@@ -13,10 +13,10 @@ struct gzFile_s;
 
 namespace sheaf {
 
-/// A text file, which is copied to a temporary one first if it is remote.
+/// A text file, which is copied to a temporary one first if it is remote or has an `encoding` other than UTF-8.
 class TextPath {
  public:
-  TextPath(const lake::FileSystem& system, const lake::FileStatus& file);
+  TextPath(const lake::FileSystem& system, const lake::FileStatus& file, const std::string& encoding);
 
   /// For messages.
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -24,6 +24,9 @@ class TextPath {
   [[nodiscard]] std::string local() const;
 
  private:
+  void download(const lake::FileSystem& system, const lake::FileStatus& file);
+  void decode(const std::string& encoding);
+
   std::string name_;
   std::shared_ptr<std::FILE> copy_;
 };

@@ -2,6 +2,7 @@
 #include <array>
 #include <vector>
 
+#include "lake/csv_spelling.h"
 #include "lake/writer_format.h"
 #include "vector/cell_text.h"
 #include "vector/scalar_text.h"
@@ -102,7 +103,11 @@ class CsvEncoder final : public TableEncoder {
     if (!std::string_view("0123456789+-.tTfFnNiI").contains(text[0])) return false;
     if (text.size() > 1 && text[0] == '0' && text.find_first_not_of("0123456789") == std::string_view::npos)
       return false;
-    return parse_float(text) || parse_bool(text) || parse_local_datetime(text) || parse_zoned_datetime(text);
+    if (parse_float(text) || parse_bool(text) || parse_local_datetime(text) || parse_zoned_datetime(text)) return true;
+    const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+    const bool may_be_local = is_digit(text[0]) && (is_digit(text.back()) || text.back() == 'M') &&
+                              text.substr(0, 5).find_first_of("/.- ") != std::string_view::npos;
+    return may_be_local && csv::look_at(text, {}).type != TypeId::String;
   }
 
   static void quote(std::string& out, std::string_view text) {

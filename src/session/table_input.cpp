@@ -5,33 +5,36 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "expr/call_names.h"
 #include "expr/evaluator.h"
 #include "gql/binder.h"
 #include "gql/mentions.h"
+#include "graph/column_names.h"
 #include "lake/source.h"
 
 namespace sheaf {
 namespace {
 
-/// Only those that the query can see, so the others cost nothing and may have any type.
-std::vector<ColumnRequest> wanted_columns(const TableSource& source, const gql::FieldUses& uses) {
+/// The columns that the query can see, named as it spells them. The others cost nothing and may have any type.
+std::set<std::pair<std::size_t, std::string>> wanted_columns(const TableSource& source, const gql::FieldUses& uses) {
   std::vector<std::string> names;
-  std::vector<ColumnRequest> requests;
-  for (const SourceColumn& column : source.columns()) {
-    const bool is_wanted = uses.whole ? column.role != ColumnRole::Ignored
-                                      : std::ranges::contains(uses.fields, column.name, &gql::ast::Name::text);
-    if (is_wanted) requests.push_back({.column = names.size(), .type = {}});
-    names.push_back(column.name);
-  }
+  for (const SourceColumn& column : source.columns()) names.push_back(column.name);
+  std::set<std::pair<std::size_t, std::string>> wanted;
+  std::vector<bool> is_named(names.size());
   for (const gql::ast::Name& field : uses.fields) {
-    if (uses.whole || std::ranges::contains(names, field.text)) continue;
-    const std::string hint = suggest_nearest(field.text, names);
-    throw Error(status::invalid_reference, fmt::format("{} has no column '{}'", source.name(), field.text), field.span,
-                hint.empty() ? fmt::format("its columns are {}", fmt::join(names, ", ")) : hint);
+    if (uses.whole && !match_column(field.text, names)) continue;
+    const std::size_t column = require_column(field.text, names, source.name(), field.span);
+    if (uses.whole && source.columns()[column].role == ColumnRole::Ignored) continue;
+    wanted.emplace(column, field.text);
+    is_named[column] = true;
   }
-  return requests;
+  for (std::size_t column = 0; uses.whole && column < names.size(); ++column) {
+    if (!is_named[column] && source.columns()[column].role != ColumnRole::Ignored)
+      wanted.emplace(column, names[column]);
+  }
+  return wanted;
 }
 
 /// One list, with a record for each row.
@@ -58,12 +61,12 @@ VectorPtr as_list(std::vector<Chunk> chunks, const std::vector<Field>& fields, c
 
 ExprPtr read_table(const StatementContext& context, const gql::ast::Expr& call, const gql::FieldUses& uses) {
   const auto source = open_input(context, gql::bind_read(call, describe_parameters(context.parameters)));
-  const std::vector<ColumnRequest> requests = wanted_columns(*source, uses);
+  const auto wanted = wanted_columns(*source, uses);
+  std::vector<ColumnRequest> requests;
+  for (const auto& [column, name] : wanted) requests.push_back({.column = column, .type = {}});
   const std::unique_ptr<TableScan> scan = source->scan(requests, context.work);
   std::vector<Field> fields;
-  for (const ColumnRequest& request : requests) {
-    fields.push_back({source->columns()[request.column].name, scan->types()[fields.size()]});
-  }
+  for (const auto& [column, name] : wanted) fields.push_back({name, scan->types()[fields.size()]});
   const VectorPtr list = as_list(read_all(*scan, context.work), fields, *source, context.work);
   // To say that it reads the graph keeps it from being folded into a Value.
   const KernelPtr kernel =

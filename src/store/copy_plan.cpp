@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "graph/column_names.h"
 #include "vector/builder.h"
 #include "vector/conform.h"
 #include "vector/exact_value.h"
@@ -33,6 +34,7 @@ class Planner {
         columns_(source.columns()),
         is_property_(columns_.size()) {
     for (std::size_t column = 0; column < columns_.size(); ++column) {
+      names_.push_back(columns_[column].name);
       is_property_[column] = columns_[column].role == ColumnRole::Property || columns_[column].role == ColumnRole::Id;
     }
   }
@@ -51,7 +53,7 @@ class Planner {
         add_property(find_column(property.column), property.property);
     } else {
       for (std::size_t column = 0; column < columns_.size(); ++column) {
-        if (is_property_[column]) add_property(column, columns_[column].name);
+        if (is_property_[column]) add_property(column, property_name(column));
       }
     }
     if (spec_.edges) {
@@ -64,20 +66,30 @@ class Planner {
 
  private:
   [[nodiscard]] std::size_t find_column(const std::string& name) const {
-    std::vector<std::string> names;
-    for (const SourceColumn& column : columns_) names.push_back(column.name);
-    const auto found = std::ranges::find(names, name);
-    if (found != names.end()) return found - names.begin();
-    const std::string hint = suggest_nearest(name, names);
-    throw Error(status::invalid_reference, fmt::format("{} has no column '{}'", source_.name(), name), std::nullopt,
-                hint.empty() ? fmt::format("its columns are {}", fmt::join(names, ", ")) : hint);
+    return require_column(name, names_, source_.name());
+  }
+
+  /// As a table spells it, or else the statement's key, or else the input.
+  [[nodiscard]] std::string property_name(std::size_t column) const {
+    const std::string& own = names_[column];
+    const auto stores = [&](const ElementTable* table) { return table->find_column(own).has_value(); };
+    if (spec_.from_export || std::ranges::any_of(tables_, stores)) return own;
+    const auto is_of_column = [&](const std::string& name) {
+      return are_alike(name, own) && match_column(name, names_) == column;
+    };
+    for (const ElementTable* table : tables_) {
+      const auto stored = std::ranges::find_if(table->columns, is_of_column, &PropertyColumn::name);
+      if (stored != table->columns.end()) return stored->name;
+    }
+    const auto in_key = std::ranges::find_if(spec_.key, is_of_column);
+    return in_key == spec_.key.end() ? own : *in_key;
   }
 
   /// The columns with these names, or if there are none, with this role.
   [[nodiscard]] std::vector<std::size_t> find_columns(const std::vector<std::string>& names, ColumnRole role) const {
     std::vector<std::size_t> found;
     for (const std::string& name : names) {
-      if (std::ranges::count(names, name) > 1) {
+      if (std::ranges::contains(found, find_column(name))) {
         throw Error(status::semantic_error, fmt::format("the column '{}' is named twice in one key", name));
       }
       found.push_back(find_column(name));
@@ -238,7 +250,7 @@ class Planner {
   }
 
   void add_to_key(std::size_t column) {
-    if (property_of(column) == nullptr) add_property(column, columns_[column].name);
+    if (property_of(column) == nullptr) add_property(column, property_name(column));
     plan_.key.properties.push_back(property_of(column)->name);
   }
 
@@ -273,8 +285,7 @@ class Planner {
     for (const ElementTable* table : tables_) {
       for (const ColumnId key : static_cast<const NodeTable*>(table)->key) {
         const std::string& name = table->columns[key].name;
-        if (std::ranges::contains(columns_, name, &SourceColumn::name) &&
-            !std::ranges::contains(plan_.properties, name, &PlannedProperty::name)) {
+        if (match_column(name, names_) && !std::ranges::contains(plan_.properties, name, &PlannedProperty::name)) {
           add_property(find_column(name), name);
         }
       }
@@ -286,6 +297,7 @@ class Planner {
   const CopySpec& spec_;
   const TableSource& source_;
   std::span<const SourceColumn> columns_;
+  std::vector<std::string> names_;           // Of `columns_`.
   std::vector<bool> is_property_;            // Unless PROPERTIES says otherwise.
   std::vector<const ElementTable*> tables_;  // The existing ones that may get rows.
   bool may_add_table_ = false;

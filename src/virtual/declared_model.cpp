@@ -4,25 +4,29 @@
 
 #include <algorithm>
 
+#include "graph/column_names.h"
 #include "lake/file_set.h"
 
 namespace sheaf::virt {
 namespace {
 
 std::vector<ExprPtr> find_columns(const lake::Table& table, const std::vector<std::string>& wanted) {
+  std::vector<std::string> names;
+  for (const Field& field : table.columns()) names.push_back(field.name);
   std::vector<ExprPtr> found;
   for (const std::string& name : wanted) {
-    if (const std::optional<ColumnId> column = table.find_column(name)) {
-      found.push_back(column_of(table, *column));
-      continue;
-    }
-    std::vector<std::string> names;
-    for (const Field& field : table.columns()) names.push_back(field.name);
-    const std::string hint = suggest_nearest(name, names);
-    throw Error(status::invalid_reference, fmt::format("{} has no column '{}'", table.name(), name), std::nullopt,
-                hint.empty() ? fmt::format("its columns are {}", fmt::join(names, ", ")) : hint);
+    found.push_back(column_of(table, static_cast<ColumnId>(require_column(name, names, table.name()))));
   }
   return found;
+}
+
+/// How `wanted` spells a column, if it names it.
+std::optional<std::string> spelling_in(const std::vector<std::string>& wanted, const lake::Table& table,
+                                       ColumnId column) {
+  for (const std::string& name : wanted) {
+    if (are_alike(name, table.columns()[column].name) && find_columns(table, {name})[0]->index == column) return name;
+  }
+  return std::nullopt;
 }
 
 void add_property(std::vector<Property>& properties, const std::string& name, ExprPtr value, const lake::Table& table) {
@@ -46,8 +50,8 @@ std::vector<Property> properties_of(const CopySpec& spec, const lake::Table& tab
     return properties;
   }
   for (ColumnId column = 0; column < table.columns().size(); ++column) {
-    const std::string& name = table.columns()[column].name;
-    const auto is_of = [&](const auto& end) { return end && std::ranges::contains(end->columns, name); };
+    const std::string name = spelling_in(spec.key, table, column).value_or(table.columns()[column].name);
+    const auto is_of = [&](const auto& end) { return end && spelling_in(end->columns, table, column); };
     if (!is_of(spec.source) && !is_of(spec.destination))
       add_property(properties, name, column_of(table, column), table);
   }
@@ -92,8 +96,9 @@ class ModelBuilder {
   void match_key_types(std::size_t item, const EndPointSpec& end, std::string_view clause) {
     const TableSet candidates = tables_for(end, clause);
     for (std::size_t part = 0; part < end.columns.size(); ++part) {
-      const std::string& column = end.columns[part];
-      const Type own = find_columns(*tables_[item], {column})[0]->type;
+      const ExprPtr found = find_columns(*tables_[item], {end.columns[part]})[0];
+      const std::string column = found->name;
+      const Type own = found->type;
       std::vector<Type> keys;
       for (const TableId id : candidates) {
         keys.push_back(model_.nodes[id].properties[model_.nodes[id].key[part]].value->type);
@@ -101,16 +106,16 @@ class ModelBuilder {
       if (std::ranges::contains(keys, TypeId::String, &Type::id)) {
         const bool is_safe = own.id() == TypeId::String || own.id() == TypeId::Int64 || own.id() == TypeId::Null;
         if (!is_safe) read_as(item, column, TypeId::String);
-      } else if (own.id() == TypeId::String && keys[0].id() != TypeId::Null && !is_key(item, column) &&
+      } else if (own.id() == TypeId::String && keys[0].id() != TypeId::Null && !is_key(item, found->index) &&
                  std::ranges::count(keys, keys[0]) == std::ssize(keys)) {
         read_as(item, column, keys[0]);
       }
     }
   }
 
-  [[nodiscard]] bool is_key(std::size_t item, const std::string& column) const {
+  [[nodiscard]] bool is_key(std::size_t item, ColumnId column) const {
     for (std::size_t i = 0; i < tables_.size(); ++i) {
-      if (tables_[i] == tables_[item] && std::ranges::contains(definition_.tables[i].spec.key, column)) return true;
+      if (tables_[i] == tables_[item] && spelling_in(definition_.tables[i].spec.key, *tables_[i], column)) return true;
     }
     return false;
   }
@@ -126,7 +131,9 @@ class ModelBuilder {
     auto given = std::ranges::find(options, "types", &Record::value_type::first);
     if (given == options.end()) given = options.emplace(given, "types", Record());
     Record types = given->second.is_null() ? Record() : given->second.as<Record>();
-    if (std::ranges::contains(types, column, &Record::value_type::first)) return;
+    for (const auto& typed : types) {
+      if (are_alike(typed.first, column)) return;
+    }
     Record columns = overrides_[item];
     if (std::ranges::contains(columns, column, &Record::value_type::first)) return;
     columns.emplace_back(column, type.to_string());
@@ -167,7 +174,8 @@ class ModelBuilder {
           std::ranges::find_if(nodes.properties,
                                [&](const Property& property) { return property.value->index == part->index; }) -
           nodes.properties.begin();
-      if (place == std::ssize(nodes.properties)) add_property(nodes.properties, part->name, part, *table);
+      if (place == std::ssize(nodes.properties))
+        add_property(nodes.properties, spec.key[nodes.key.size()], part, *table);
       nodes.key.push_back(static_cast<ColumnId>(place));
     }
     if (definition_.keep_min && !nodes.key.empty()) {
