@@ -346,9 +346,6 @@ class Source final : public TableSource {
     for (const std::string& name : names) {
       if (const std::optional<std::size_t> column = match_column(name, own)) table_->keys.push_back(*column);
     }
-    if (!table_->keys.empty() || std::ranges::any_of(columns_, identifies)) skip_empty_rows();
-  }
-  void skip_empty_rows() {
     for (Layout& file : table_->files) file.dialect.skips_empty_rows = true;
   }
 
@@ -397,10 +394,6 @@ std::unique_ptr<TableSource> open_csv(const lake::FileSet& set, std::size_t bloc
 
 void mark_csv_keys(TableSource& source, std::span<const std::string> names) {
   if (auto* text = dynamic_cast<csv::Source*>(&source)) text->mark_keys(names);
-}
-
-void skip_empty_csv_rows(TableSource& source) {
-  if (auto* text = dynamic_cast<csv::Source*>(&source)) text->skip_empty_rows();
 }
 
 }  // namespace sheaf

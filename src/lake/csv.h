@@ -17,10 +17,8 @@ inline constexpr std::size_t csv_block_bytes = std::size_t{512} << 10U;
 /// under a small memory budget.
 std::unique_ptr<TableSource> open_csv(const lake::FileSet& set, std::size_t block_bytes = csv_block_bytes);
 
-/// Says which columns identify elements, so that none is inferred as a float and empty rows are passed over.
-/// Other sources have their own types.
+/// Says that the rows are for a graph, so that empty ones are passed over, and which columns, if any, identify
+/// elements, so that none is inferred as a float. Other sources have their own types.
 void mark_csv_keys(TableSource& source, std::span<const std::string> names);
-/// Passes over rows such as `,,,` even if no column is a key.
-void skip_empty_csv_rows(TableSource& source);
 
 }  // namespace sheaf

@@ -22,7 +22,7 @@ struct Dialect {
   std::optional<char> quote = '"';
   bool comments = false;          ///< Lines that start with `#` are not rows.
   bool comments_guessed = false;  ///< So one that could be a row is a fault.
-  bool skips_empty_rows = false;  ///< `,,,` is no row, since every row has a key.
+  bool skips_empty_rows = false;  ///< `,,,` is no row, since it would make no element.
   bool spaced = false;            ///< A space after a delimiter belongs to it.
   bool blank_rows = false;        ///< An empty line is a row, since there is only one column.
   bool quotes_all = false;        ///< Numbers are quoted too, so quotes say nothing about a value's type.

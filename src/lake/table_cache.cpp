@@ -14,7 +14,7 @@ namespace {
 
 TablePtr load_csv(const FileSet& set, const WorkContext& work) {
   const std::unique_ptr<TableSource> source = open_csv(set);
-  skip_empty_csv_rows(*source);
+  mark_csv_keys(*source, {});
   TablePtr table = load_table(*source, work);
   for (const FileStatus& file : set.files) {
     if (set.file_system->status(file.location) != file) fail_as_changed(file.location);
