@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <clocale>
 #include <ctime>
 #include <utility>
 #include <vector>
@@ -38,13 +39,19 @@ bool take_minus(std::string_view& text, bool declared) {
   return true;
 }
 
+/// Gives what follows. The host program's locale has no say.
+const char* read_time(const char* text, const char* format, std::tm& time) {
+  static locale_t english = newlocale(LC_ALL_MASK, "C", nullptr);
+  return strptime_l(text, format, &time, english);
+}
+
 /// What follows a date, as ISO 8601 has it.
 std::optional<std::string> respell_time(const char* rest) {
   if (*rest == '\0') return "";
   if (*rest != ' ' && *rest != 'T') return std::nullopt;
   for (const char* format : {"%I:%M:%S %p", "%I:%M %p"}) {
     std::tm time{};
-    const char* end = strptime(rest + 1, format, &time);
+    const char* end = read_time(rest + 1, format, time);
     if (end != nullptr) return fmt::format("T{:02}:{:02}:{:02}{}", time.tm_hour, time.tm_min, time.tm_sec, end);
   }
   const std::string_view time(rest + 1);
@@ -54,7 +61,7 @@ std::optional<std::string> respell_time(const char* rest) {
 std::optional<std::string> respell_date_as(const std::string& text, const char* format) {
   std::tm time{};
   time.tm_hour = -1;
-  const char* rest = strptime(text.c_str(), format, &time);
+  const char* rest = read_time(text.c_str(), format, time);
   const int year = time.tm_year + 1900;
   if (rest == nullptr || year < 1000 || text.contains('\0')) return std::nullopt;  // `%Y` takes `24` for the year 24.
   const std::string date = fmt::format("{}-{:02}-{:02}", year, time.tm_mon + 1, time.tm_mday);
@@ -113,13 +120,13 @@ Look look_at_number(std::string_view text, const NumberMarks& given) {
     char decimal;
     const char* thousands;
   };
-  constexpr auto choices = std::to_array<Choice>({{"decimal: ','", ',', ""},
+  constexpr auto choices = std::to_array<Choice>({{"decimal: '.'", '.', ""},
+                                                  {"decimal: ','", ',', ""},
                                                   {"thousands: ','", '.', ","},
                                                   {"decimal: ',', thousands: '.'", ',', "."},
                                                   {"decimal: ',', thousands: ' '", ',', " "},
                                                   {"thousands: ' '", '.', " "},
-                                                  {"thousands: \"'\"", '.', "'"},
-                                                  {"decimal: '.'", '.', ""}});
+                                                  {"thousands: \"'\"", '.', "'"}});
   Readings readings;
   for (const auto& [options, decimal, thousands] : choices) {
     const std::optional<std::string> number = respell_number(text, {.decimal = decimal, .thousands = thousands}, true);
@@ -135,8 +142,8 @@ Look look_at_date(std::string_view text, std::span<const std::string> given) {
     return {.type = type};
   Look look{.cause = "looks like a date in a local format"};
   Readings readings;
-  for (const std::string_view format :
-       {"%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y"}) {
+  for (const std::string_view format : {"%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%d/%m/%y",
+                                        "%m/%d/%y", "%d.%m.%y", "%d-%b-%y", "%Y-%m-%d"}) {
     // `1.2.10` is a version, and `1/2/3` no date.
     if (text.size() < (format.contains('.') ? 8 : 6)) continue;
     const std::optional<std::string> date = respell_date_as(std::string(text), std::string(format).c_str());
@@ -179,7 +186,11 @@ std::optional<std::string> respell_date(std::string_view text, std::span<const s
   for (const std::string& format : formats) {
     if (std::optional<std::string> date = respell_date_as(whole, format.c_str())) return date;
   }
-  for (const char* format : {"%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y"}) {
+  // `1234-5-6` may be a part number.
+  if (text.size() >= date_size && text[4] == '-' && text[7] == '-' && digits.contains(text[9])) {
+    return respell_date_as(whole, "%Y-%m-%d");
+  }
+  for (const char* format : {"%Y/%m/%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y"}) {
     if (std::optional<std::string> date = respell_date_as(whole, format)) return date;
   }
   // With points the day comes first everywhere, but `5.1.2600` may be a version.

@@ -91,8 +91,8 @@ class ModelBuilder {
     }
   }
 
-  /// As COPY does, reads an end as the type of its key, where what was inferred could miss a node. An integer is
-  /// inferred only from the text that it prints as, and numbers are compared by value, so those can stay.
+  /// As COPY does, reads an end as the type of its key, where what was inferred could miss a node. Without `thousands`,
+  /// an integer is inferred only from the text that it prints as, and numbers are compared by value, so those can stay.
   void match_key_types(std::size_t item, const EndPointSpec& end, std::string_view clause) {
     const TableSet candidates = tables_for(end, clause);
     for (std::size_t part = 0; part < end.columns.size(); ++part) {
@@ -104,7 +104,10 @@ class ModelBuilder {
         keys.push_back(model_.nodes[id].properties[model_.nodes[id].key[part]].value->type);
       }
       if (std::ranges::contains(keys, TypeId::String, &Type::id)) {
-        const bool is_safe = own.id() == TypeId::String || own.id() == TypeId::Int64 || own.id() == TypeId::Null;
+        const bool has_marks =
+            std::ranges::contains(definition_.tables[item].options.all(), "thousands", &Record::value_type::first);
+        const bool is_safe =
+            own.id() == TypeId::String || (own.id() == TypeId::Int64 && !has_marks) || own.id() == TypeId::Null;
         if (!is_safe) read_as(item, column, TypeId::String);
       } else if (own.id() == TypeId::String && keys[0].id() != TypeId::Null && !is_key(item, found->index) &&
                  std::ranges::count(keys, keys[0]) == std::ssize(keys)) {
