@@ -41,7 +41,7 @@ LAYERS = (
     "vector",
     "base",
 )
-LIBRARIES = ("arrow", "parquet", "curl", "fmt", "mimalloc", "re2", "utf8proc", "xxhash", "z")
+LIBRARIES = ("arrow", "parquet", "curl", "fmt", "iconv", "mimalloc", "re2", "utf8proc", "xxhash", "z")
 STATEMENT = re.compile(r"^(?:optimized )?(?:run|query|ordered|columns|error \w+) (.*(?:\n .*)*)", re.MULTILINE)
 
 
