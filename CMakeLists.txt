@@ -54,6 +54,10 @@ if(SHEAF_BUILD_TESTS)
   # fuzz/run.py links it. Here it is compiled and linted, so that it keeps up with the sources.
   add_library(fuzz_target OBJECT fuzz/gql_fuzzer.cpp)
   target_include_directories(fuzz_target PRIVATE include src tests)
+  # Others build these. The target is only there to tell clang-tidy how.
+  file(GLOB_RECURSE linted_sources CONFIGURE_DEPENDS bench/*.cpp examples/*.cpp)
+  add_library(linted OBJECT EXCLUDE_FROM_ALL ${linted_sources})
+  target_include_directories(linted PRIVATE include)
 endif()
 
 sheaf_check_layers(flight server=flight shell python)

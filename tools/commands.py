@@ -17,7 +17,6 @@ import toolchain
 from toolchain import ROOT
 
 JOBS = os.environ.get("SHEAF_JOBS") or str(len(os.sched_getaffinity(0)))
-CMAKE_FOLDERS = ("fuzz", "include", "src", "tests")
 # All that Python code imports or starts.
 PYTHON_TARGETS = ("shell", "sheafdb", "server", "sheaf_flight", "sheafdb_flight")
 
@@ -63,7 +62,8 @@ def run_ctest(directory: Path) -> None:
     call("ctest", "--test-dir", directory, "--parallel", JOBS, "--output-on-failure", "--no-tests=error")
 
 
-def cpp_files(folders: Arguments = ("bench", "examples", *CMAKE_FOLDERS)) -> list[str]:
+def cpp_files() -> list[str]:
+    folders = ("bench", "examples", "fuzz", "include", "src", "tests")
     paths = (path for folder in folders for path in (ROOT / folder).rglob("*"))
     return sorted(str(path) for path in paths if path.suffix in (".h", ".cpp"))
 
@@ -158,7 +158,7 @@ def format_files(files: Arguments) -> None:
 
 def tidy(files: Arguments) -> None:
     """[FILE...]  run clang-tidy on source files and the headers they include"""
-    sources = [Path(file).resolve() for file in files or cpp_files(CMAKE_FOLDERS) if file.endswith(".cpp")]
+    sources = [Path(file).resolve() for file in files or cpp_files() if file.endswith(".cpp")]
     if failed := clang_tidy.check(sources, compile_targets(["build.ninja"]), int(JOBS)):
         sys.exit(f"clang-tidy: {failed} of {len(sources)} files have findings")
 

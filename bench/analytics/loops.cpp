@@ -1,6 +1,4 @@
 // What the procedures of procedures.gql would be as tuned C++: the same rounds, over 32-bit adjacency arrays.
-#include <omp.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -158,8 +156,6 @@ void spread_least(Node nodes, const std::array<Adjacency, Sides>& forward, const
 }  // namespace
 
 extern "C" {
-
-void set_threads(int threads) { omp_set_num_threads(threads); }
 
 // Writes the sum of the squares of the scores, and the highest score.
 void pagerank(const Graph& graph, Node iterations, double* answer) {

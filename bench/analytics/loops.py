@@ -43,7 +43,7 @@ class Loops(Contender):
     def __init__(self, graph: Graph, threads: int) -> None:
         super().__init__(graph, threads)
         self._library = ctypes.CDLL(str(library_in(graph.root)))
-        self._library.set_threads(threads)
+        self._library.omp_set_num_threads(threads)
         edges, nodes = graph.edges(), graph.node_count
         self._arrays = [
             *adjacency(nodes, edges.sources, edges.targets, edges.weights),

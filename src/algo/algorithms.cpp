@@ -52,7 +52,7 @@ Column column_of(Array<T> values) {
   const Buffer all = Buffer::adopt(std::move(values));
   return [all](Row begin, Row end) {
     constexpr bool is_float = std::is_floating_point_v<T>;
-    const MutableVectorPtr part = make_flat(is_float ? TypeId::Float64 : TypeId::Int64, end - begin);
+    MutableVectorPtr part = make_flat(is_float ? TypeId::Float64 : TypeId::Int64, end - begin);
     std::copy(all.as<T>() + begin, all.as<T>() + end, part->data<std::conditional_t<is_float, double, std::int64_t>>());
     return part;
   };

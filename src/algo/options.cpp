@@ -28,7 +28,7 @@ std::string describe(const Value& value) {
 std::string hint_for(std::string_view name, const std::set<std::string>& names, std::string_view what) {
   constexpr std::size_t most_listed = 20;
   const std::vector<std::string> listed(names.begin(), names.end());
-  const std::string nearest = suggest_nearest(name, listed);
+  std::string nearest = suggest_nearest(name, listed);
   if (!nearest.empty() || listed.size() > most_listed) return nearest;
   return listed.empty() ? fmt::format("there are no {}", what)
                         : fmt::format("the {} are {}", what, fmt::join(listed, ", "));

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/check.h"
+#include "expr/slot_reads.h"
 #include "gql/cursor.h"
 #include "gql/path_shape.h"
 
@@ -32,10 +33,6 @@ TableSet unite(const TableSet& left, const TableSet& right) {
 [[noreturn]] void refuse_conditional(const ast::Name& name) {
   refuse_variable(name, "is bound by only some of the paths, so its MATCH cannot name it again",
                   "compare it with another variable in a WHERE");
-}
-
-bool reads_any(const Expr& expr, const std::set<Slot>& slots) {
-  return std::ranges::any_of(slots_read(expr), [&](Slot slot) { return slots.contains(slot); });
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "expr/slot_reads.h"
 #include "plan/frame.h"
 #include "plan/path_lengths.h"
 #include "plan/split_join.h"
@@ -15,10 +16,6 @@ namespace {
 
 using logical::Clause;
 using logical::Clauses;
-
-bool reads_any(const Expr& expr, const SlotSet& slots) {
-  return std::ranges::any_of(slots_read(expr), [&](Slot slot) { return slots.contains(slot); });
-}
 
 /// `n.id = 1 OR n.id = 2` as `n.id IN [1, 2]`, which a key or an index can answer.
 ExprPtr as_membership(const ExprPtr& predicate) {

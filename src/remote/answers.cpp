@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "store/column_writer.h"
+#include "store/memory_segment.h"
 
 namespace sheaf::remote {
 
@@ -41,13 +42,9 @@ void StoredColumnsAnswer::assemble() {
       column.add(recurs ? std::move(part) : flatten(std::exchange(part, nullptr)));
     }
   }
-  Scheduler this_thread(1);
-  Cancellation never;
-  const WorkContext work{.scheduler = this_thread, .cancellation = never};
-  Scratch scratch("");
-  const LoadContext load{.work = work, .scratch = scratch};
-  SegmentWriter segment("", work);
-  for (const ColumnParts& column : whole) stored.push_back(write_column(column, nullptr, segment, load).column);
+  MemorySegment segment;
+  for (const ColumnParts& column : whole)
+    stored.push_back(write_column(column, nullptr, segment.writer, segment.load).column);
   if (is_key_) {
     Row holes = 0;
     for (std::size_t part = 0; part < whole[0].count(); ++part) {
@@ -59,14 +56,14 @@ void StoredColumnsAnswer::assemble() {
       }
     }
     try {
-      index = write_key_index(whole, holes, segment, load);
+      index = write_key_index(whole, holes, segment.writer, segment.load);
     } catch (const RepeatedKey&) {
       refuse("a key repeats");
     }
   }
   // An empty region lies at the end of all the others.
   bytes_ = segment.write("", 0)->offset();
-  segment.finish();
+  segment.writer.finish();
 }
 
 void FlagsAnswer::read(Decoder& in) {

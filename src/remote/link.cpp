@@ -249,7 +249,7 @@ wire::Channel::RequestId Link::send(const LinePtr& line, Op op, const Write& wri
   ++inbound->outstanding;
   const auto part = [=, this](Message message) { receive(*inbound, *answer, std::move(message), counts); };
   const auto done = [=, this](wire::Reply reply) {
-    if (reply) receive(*inbound, *answer, *std::move(reply), counts);
+    if (reply) receive(*inbound, *answer, std::move(*reply), counts);
     // So the next statement knows of the loss as soon as this one fails.
     if (!reply && breaks_link(reply.error())) lose(reply.error());
     {

@@ -4,6 +4,7 @@
 
 #include "store/column_writer.h"
 #include "store/layer.h"
+#include "store/memory_segment.h"
 #include "vector/builder.h"
 
 namespace sheaf {
@@ -54,15 +55,11 @@ std::shared_ptr<const Array<std::uint64_t>> mark_patches(const PersistentSet<Pat
 
 /// In the layouts of a checkpoint, so that it reads as fast as a column without changes.
 ColumnPtr merge_in_memory(const VersionState& state, TypeId kind, TableId table, ColumnId column) {
-  Scheduler this_thread(1);
-  Cancellation never;
-  const WorkContext work{.scheduler = this_thread, .cancellation = never};
-  Scratch scratch("");
-  const LoadContext load{.work = work, .scratch = scratch};
-  SegmentWriter segment("", work);
-  const ColumnParts parts = merge_column(state, kind, table, column, state.table(kind, table).rows, Holes(), load);
-  ColumnPtr merged = write_column(parts, nullptr, segment, load).column;
-  segment.finish();
+  MemorySegment segment;
+  const ColumnParts parts =
+      merge_column(state, kind, table, column, state.table(kind, table).rows, Holes(), segment.load);
+  ColumnPtr merged = write_column(parts, nullptr, segment.writer, segment.load).column;
+  segment.writer.finish();
   return merged;
 }
 

@@ -156,7 +156,7 @@ class Runner {
   }
 
   [[nodiscard]] Database open_here() const {
-    const Database database(is_on_disk(configuration_.storage) ? folder : "", database_options);
+    Database database(is_on_disk(configuration_.storage) ? folder : "", database_options);
     if (configuration_.route == Route::Embedded) return database;
     Options options = database_options;
     if (configuration_.route == Route::QueryProcess) options.cache_size = 0;
