@@ -62,7 +62,7 @@ void StoredColumnsAnswer::assemble() {
     }
   }
   // An empty region lies at the end of all the others.
-  bytes_ = segment.write("", 0)->offset();
+  bytes_ = segment.writer.write("", 0)->offset();
   segment.writer.finish();
 }
 
