@@ -75,19 +75,40 @@ SHEAF_VECTORIZED Row list_edges(Push& push, Row room) {
 /// `ahead` is their array.
 template <class Test>
 [[gnu::noinline]] Row keep_edges(const Push& push, Row count, Test test, const Word* ahead = nullptr) {
-  constexpr std::size_t distance = 48;
+  // In edges. The lists are fetched first, and the words of their far nodes once they have come.
+  constexpr std::size_t list_lead = 384;
+  constexpr std::size_t far_lead = 96;
+  constexpr std::size_t step = 4;
+  const Word* weights = push.weights;
   const Row* __restrict neighbors = push.neighbors;
   Row* __restrict parents = push.parents;
   Row* __restrict positions = push.positions;
   Cell* __restrict far = push.far;
   std::uint8_t* __restrict passes = push.passes;
-  // Two loops, so that each has one level of misses.
-  for (std::size_t i = 0; i < count; ++i) far[i] = neighbors[positions[i]];
-  const std::size_t fetched = ahead != nullptr && count > distance ? count - distance : 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (i < fetched) __builtin_prefetch(ahead + far[i + distance]);
+  const auto fetch_list = [&](std::size_t i) {
+    __builtin_prefetch(neighbors + positions[i]);
+    if (weights != nullptr) __builtin_prefetch(weights + positions[i]);
+  };
+  const auto find_far = [&](std::size_t i) {
+    far[i] = neighbors[positions[i]];
+    if (ahead != nullptr) __builtin_prefetch(ahead + far[i]);
+  };
+  const auto try_edge = [&](std::size_t i) {
     passes[i] = static_cast<std::uint8_t>(test(parents[i], positions[i], far[i]));
+  };
+  for (std::size_t i = 0; i < std::min<std::size_t>(list_lead, count); i += step) fetch_list(i);
+  for (std::size_t i = 0; i < std::min<std::size_t>(far_lead, count); ++i) find_far(i);
+  std::size_t done = 0;
+  for (; done + far_lead + step <= count; done += step) {
+    fetch_list(std::min<std::size_t>(done + list_lead, count - 1));
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < step; ++i) {
+      find_far(done + i + far_lead);
+      try_edge(done + i);
+    }
   }
+  for (std::size_t i = done + far_lead; i < count; ++i) find_far(i);
+  for (; done < count; ++done) try_edge(done);
   const Selection kept = Selection::all(count).where(passes);
   kept.for_each([=, first = push.far_first, next = std::size_t{0}](std::size_t i) mutable {
     parents[next] = parents[i];
@@ -125,19 +146,37 @@ SHEAF_INLINE std::uint64_t for_each_list(const Pull& pull, Body body) {
   return total;
 }
 
-/// The messages of the positions from `begin` up to `end`. That of a node that does not send is `identity`.
+/// The messages of the positions from `begin` up to `end`. That of a node that does not send is `identity`. What the
+/// positions below `foreseen` send is fetched ahead.
 template <class T, Weighting How>
-[[gnu::noinline]] void fetch_messages(const Pull& pull, std::size_t begin, std::size_t end, Word identity,
-                                      Word* __restrict messages) {
+[[gnu::noinline]] void fetch_messages(const Pull& pull, std::size_t begin, std::size_t end, std::size_t foreseen,
+                                      Word identity, Word* __restrict messages) {
+  constexpr std::size_t line = 16;
+  // The processor's own prefetching stops at each page of a mapped file.
+  constexpr std::size_t list_lead = 512;
+  constexpr std::size_t far_lead = 64;
   const Row* neighbors = pull.link.adjacency.neighbors;
   const std::uint64_t* senders = pull.senders;
   const Word* sent = pull.sent;
   const Word* weights = pull.weights;
   if (senders == nullptr) {
-#pragma GCC unroll 4
-    for (std::size_t position = begin; position < end; ++position) {
+    const auto fetch = [&](std::size_t position) {
       *messages++ = to_word(weighted<How>(load_word<T>(sent, neighbors[position]), weights, position));
+    };
+    for (; begin + line <= end && begin + line + far_lead <= foreseen; begin += line) {
+      __builtin_prefetch(neighbors + begin + list_lead);
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < line; ++i) {
+        __builtin_prefetch(sent + neighbors[begin + i + far_lead]);
+        fetch(begin + i);
+      }
     }
+    for (; begin + line <= end; begin += line) {
+      __builtin_prefetch(neighbors + begin + list_lead);
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < line; ++i) fetch(begin + i);
+    }
+    for (; begin < end; ++begin) fetch(begin);
     return;
   }
   for (std::size_t position = begin; position < end; ++position) {
@@ -153,10 +192,12 @@ using FloatLanes = double __attribute__((vector_size(32)));
 constexpr std::size_t words_at_once = 8;
 
 /// Combines into `results` the parts of the nodes' lists that lie from `begin` up to `end`, whose messages are given
-/// and readable a little further. Gives the number of nodes whose lists have ended.
+/// and readable a little further. Gives the number of nodes whose lists have ended. `coming` is null, or as many far
+/// nodes of later positions and one more: a sample of what they send is fetched meanwhile.
 template <Reduction Kind, class T>
 SHEAF_VECTORIZED std::size_t reduce_lists(const Row* offsets, std::size_t nodes, std::size_t begin, std::size_t end,
-                                          const Word* messages, Word identity, Word* __restrict results) {
+                                          const Word* messages, Word identity, Word* __restrict results,
+                                          const Row* coming, const Word* sent) {
   using Lanes = std::conditional_t<std::is_floating_point_v<T>, FloatLanes, WordLanes>;
   static constexpr std::array<Word, 2 * words_at_once> masks{-1, -1, -1, -1, -1, -1, -1, -1};
   const WordLanes identities = WordLanes{} + identity;
@@ -172,6 +213,7 @@ SHEAF_VECTORIZED std::size_t reduce_lists(const Row* offsets, std::size_t nodes,
   for (std::size_t node = 0; node < nodes; ++node) {
     const Word* next = messages + (std::max<std::size_t>(offsets[node], begin) - begin);
     std::size_t left = messages + (std::min<std::size_t>(offsets[node + 1], end) - begin) - next;
+    if (coming != nullptr) __builtin_prefetch(sent + coming[next - messages]);
     // The odd ones first, without a branch, and for most lists they are all.
     const std::size_t odd = left == 0 ? 0 : ((left - 1) % words_at_once) + 1;
     std::array<Lanes, 2> totals;
@@ -205,43 +247,31 @@ SHEAF_VECTORIZED void flag_results(const Word* __restrict results, std::size_t c
   for (std::size_t i = 0; i < count; ++i) found[i] |= static_cast<std::uint8_t>(results[i] != identity);
 }
 
-/// The lists of consecutive nodes, which are consecutive too.
-struct ListRun {
-  explicit ListRun(const Pull& pull)
-      : row(pull.nodes.rows.begin_row()),
-        nodes(pull.nodes.rows.end_row() - row),
-        offsets(pull.link.adjacency.offsets + (pull.nodes.cells.first + row - pull.link.near_first)) {}
-
-  /// Whether it pays to take the nodes between the selected ones too.
-  static bool suits(const Pull& pull) {
-    const Selection& rows = pull.nodes.rows;
-    return pull.nodes.cells.list == nullptr && rows.size() >= (rows.end_row() - rows.begin_row()) / 2;
-  }
-
-  Row row;
-  Row nodes;
-  const Row* offsets;
-};
-
 template <Reduction Kind>
 std::uint64_t reduce_run(const Pull& pull, bool is_float) {
-  constexpr std::size_t stretch = 1024;
+  constexpr std::size_t stretch = 512;
   const ListRun run(pull);
   const Word identity = identity_of(Kind, is_float);
   Word* results = pull.results + run.row;
   std::array<Word, stretch + words_at_once> messages;
   const std::size_t last = run.offsets[run.nodes];
+  // Short lists take as long to reduce as to fetch, so the next are best fetched during that.
+  const bool are_short = last - run.offsets[0] <= words_at_once * run.nodes;
   for (std::size_t begin = run.offsets[0], done = 0; begin < last; begin += stretch) {
     const std::size_t end = std::min(begin + stretch, last);
     dispatch_message(is_float, pull.weighting, [&]<class T, Weighting How>() {
-      fetch_messages<T, How>(pull, begin, end, identity, messages.data());
+      fetch_messages<T, How>(pull, begin, end, are_short ? 0 : last, identity, messages.data());
     });
     std::fill_n(messages.data() + (end - begin), words_at_once, identity);
     const Row* offsets = run.offsets + done;
     const std::size_t nodes = run.nodes - done;
-    done += is_float ? reduce_lists<Kind, double>(offsets, nodes, begin, end, messages.data(), identity, results + done)
-                     : reduce_lists<Kind, Word>(offsets, nodes, begin, end, messages.data(), identity, results + done);
+    const Row* coming = are_short && end + stretch < last ? pull.link.adjacency.neighbors + end : nullptr;
+    done += is_float ? reduce_lists<Kind, double>(offsets, nodes, begin, end, messages.data(), identity, results + done,
+                                                  coming, pull.sent)
+                     : reduce_lists<Kind, Word>(offsets, nodes, begin, end, messages.data(), identity, results + done,
+                                                coming, pull.sent);
   }
+  if (!pull.needs_found) return last - run.offsets[0];
   if (pull.senders != nullptr) {
     flag_results(results, run.nodes, identity, pull.found + run.row);
   } else {
@@ -304,31 +334,68 @@ std::uint64_t reduce(const Pull& pull, bool is_float) {
                           [&]<class T, Weighting How>() { return reduce_some<Kind, T, How>(pull); });
 }
 
-std::uint64_t find_any(const Pull& pull) {
+/// A node that is still looking for a sender among the edges of `range`, which is not empty.
+struct Search {
+  Row row;
+  EdgeRange range;
+};
+
+/// Most searches end within a few edges, so those are tried without a branch, and the rest one by one.
+std::uint64_t run_searches(const Pull& pull, Search* searches, std::size_t count) {
+  constexpr Row probes = 4;
+  constexpr int rounds = 2;
+  constexpr std::size_t lead = 16;
   const Row* neighbors = pull.link.adjacency.neighbors;
   const std::uint64_t* senders = pull.senders;
   std::uint8_t* found = pull.found;
-  return for_each_list(pull, [=](Row row, Row /*node*/, std::size_t begin, std::size_t end) -> std::size_t {
-    if (senders == nullptr) {
-      found[row] |= static_cast<std::uint8_t>(begin != end);
-      return 0;
+  std::uint64_t edges = 0;
+  for (int round = 0; round < rounds; ++round) {
+    std::size_t left = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      __builtin_prefetch(neighbors + searches[std::min(i + lead, count - 1)].range.begin);
+      const Search search = searches[i];
+      const Row size = std::min(search.range.end - search.range.begin, probes);
+      std::uint64_t hit = 0;
+#pragma GCC unroll 4
+      for (Row probe = 0; probe < probes; ++probe) {
+        const Row far = neighbors[search.range.begin + std::min(probe, size - 1)];
+        hit |= senders[far / 64] >> (far % 64);
+      }
+      hit &= 1U;
+      found[search.row] = static_cast<std::uint8_t>(hit);
+      searches[left] = {.row = search.row, .range = {.begin = search.range.begin + size, .end = search.range.end}};
+      left += ~hit & static_cast<std::uint64_t>(search.range.begin + size < search.range.end);
+      edges += size & (hit - 1);
     }
-    if (found[row] != 0) return 0;
-    std::size_t position = begin;
-    while (position < end && !test_bit(senders, neighbors[position])) ++position;
-    found[row] = static_cast<std::uint8_t>(position < end);
-    return position - begin;
+    count = left;
+  }
+  for (const Search& search : std::span(searches, count)) {
+    Row position = search.range.begin;
+    while (position < search.range.end && !test_bit(senders, neighbors[position])) ++position;
+    found[search.row] = static_cast<std::uint8_t>(position < search.range.end);
+    edges += position - search.range.begin;
+  }
+  return edges;
+}
+
+std::uint64_t find_any(const Pull& pull) {
+  if (pull.senders == nullptr) {
+    flag_edges(pull.link, pull.nodes.cells, pull.nodes.size, pull.found);
+    return 0;
+  }
+  std::array<Search, 512> searches;
+  std::size_t count = 0;
+  const std::uint8_t* found = pull.found;
+  const std::uint64_t edges = for_each_list(pull, [&](Row row, Row /*node*/, Row begin, Row end) -> std::uint64_t {
+    searches[count] = {.row = row, .range = {.begin = begin, .end = end}};
+    count += static_cast<std::size_t>((begin != end) & (found[row] == 0));
+    return count == searches.size() ? run_searches(pull, searches.data(), std::exchange(count, 0)) : 0;
   });
+  return edges + run_searches(pull, searches.data(), count);
 }
 
 SHEAF_VECTORIZED void add_degrees(const Row* __restrict offsets, std::size_t nodes, Word* __restrict results) {
   for (std::size_t node = 0; node < nodes; ++node) results[node] += offsets[node + 1] - offsets[node];
-}
-
-/// Whether it takes every edge of consecutive nodes, and those only.
-bool takes_run(const Pull& pull) {
-  return pull.senders == nullptr && !pull.link.skips_loops && pull.nodes.cells.list == nullptr &&
-         pull.nodes.rows.is_dense();
 }
 
 std::uint64_t count_edges(const Pull& pull) {
@@ -386,7 +453,7 @@ void list_runs(std::span<const Pull> pulls, Word* elements) {
   for (const Pull& pull : pulls) {
     const ListRun run(pull);
     Word* messages = buffers.emplace_back(Buffer::of<Word>(run.offsets[run.nodes] - run.offsets[0])).as<Word>();
-    fetch_messages<Word, Weighting::None>(pull, run.offsets[0], run.offsets[run.nodes], 0, messages);
+    fetch_words(pull, run.offsets[0], run.offsets[run.nodes], messages);
     links.push_back({.offsets = run.offsets, .next = messages});
   }
   interleave_lists(links, pulls[0].nodes.rows.size(), elements);
@@ -449,6 +516,10 @@ void make_messages(const Push& push, Row count, bool is_float, Word* messages) {
       messages[i] = to_word(weighted<How>(load_word<T>(push.sent, push.parents[i]), push.weights, push.positions[i]));
     }
   });
+}
+
+void fetch_words(const Pull& pull, std::size_t begin, std::size_t end, Word* messages) {
+  fetch_messages<Word, Weighting::None>(pull, begin, end, 0, 0, messages);
 }
 
 void list_messages(std::span<const Pull> pulls, Word* elements) {

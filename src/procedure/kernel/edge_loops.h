@@ -61,8 +61,37 @@ struct Pull {
   const Word* weights;
   // By row of the batch, and combined with what is there.
   Word* results;
-  std::uint8_t* found;  ///< Whether anything came.
+  std::uint8_t* found;      ///< Whether anything came.
+  bool needs_found = true;  ///< If not, `found` may be left as it is.
 };
+
+/// The lists of consecutive nodes, which are consecutive too.
+struct ListRun {
+  explicit ListRun(const Pull& pull)
+      : row(pull.nodes.rows.begin_row()),
+        nodes(pull.nodes.rows.end_row() - row),
+        offsets(pull.link.adjacency.offsets + (pull.nodes.cells.first + row - pull.link.near_first)) {}
+
+  /// Whether it pays to take the nodes between the selected ones too.
+  static bool suits(const Pull& pull) {
+    const Selection& rows = pull.nodes.rows;
+    return pull.nodes.cells.list == nullptr && rows.size() >= (rows.end_row() - rows.begin_row()) / 2;
+  }
+
+  Row row;
+  Row nodes;
+  const Row* offsets;
+};
+
+/// Whether it takes every edge of consecutive nodes, and those only.
+inline bool takes_run(const Pull& pull) {
+  return pull.senders == nullptr && !pull.link.skips_loops && pull.nodes.cells.list == nullptr &&
+         pull.nodes.rows.is_dense();
+}
+
+/// Writes the messages of the positions from `begin` up to `end` of a link that takes a run and is not weighted.
+void fetch_words(const Pull& pull, std::size_t begin, std::size_t end, Word* messages);
+
 /// What `results` start as.
 Word identity_of(Reduction reduction, bool is_float);
 /// Gives about how many edges it has read. `Any` has no results, and the ids are for all nodes only. Unless all

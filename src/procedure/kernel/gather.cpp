@@ -1,6 +1,7 @@
 #include "procedure/kernel/gather.h"
 
 #include "function/list_rows.h"
+#include "procedure/kernel/short_modes.h"
 
 namespace sheaf::procedure {
 namespace {
@@ -50,7 +51,9 @@ Gather::Gather(Superstep& superstep, OneHop& hop, GatherPlan plan)
       lanes_(superstep.variables()) {
   if (plan_.before) before_ = program_.add_formula(plan_.before);
   if (plan_.after) after_ = program_.add_formula(plan_.after);
+  if (plan_.mode) mode_ = program_.add_stand_in(plan_.mode);
   program_.set_body(plan_.block);
+  needs_found_ = !plan_.only_adds || after_ || hop.matched[plan_.receiver] != nullptr;
   const AggregatorIds changed = aggregators_changed(plan_.block, hop.ends[plan_.receiver]);
   for (const GatherPlan::Reduced& reduced : plan_.reduced) {
     Channel& channel = channels_.emplace_back();
@@ -155,7 +158,8 @@ std::uint64_t Gather::pull(Lane& lane, const NodeBatch& nodes, const ActiveSet* 
                  .weighting = weighting,
                  .weights = weighting != Weighting::None ? channel->weights[index] : nullptr,
                  .results = results,
-                 .found = lane.found.data()});
+                 .found = lane.found.data(),
+                 .needs_found = needs_found_});
     }
   };
   std::uint64_t edges = 0;
@@ -169,6 +173,14 @@ std::uint64_t Gather::pull(Lane& lane, const NodeBatch& nodes, const ActiveSet* 
     const bool is_float = reduced.column->type.id() == TypeId::Float64;
     const bool lists = channel.reduction == Reduction::List;
     const MutableVectorPtr results = make_flat(lists ? TypeId::Int64 : reduced.column->type, nodes.size);
+    std::vector<Pull> pulls;
+    if (lists) {
+      for_each_link(&channel, Weighting::None, results->data<Word>(), [&](const Pull& each) { pulls.push_back(each); });
+    }
+    if (mode_ && find_short_modes(pulls, results->data<Word>())) {
+      lane.runner.frame.provide(*mode_, results);
+      continue;
+    }
     std::fill_n(results->data<Word>(), nodes.size, identity_of(channel.reduction, is_float));
     for_each_link(&channel, reduced.message.weighting, results->data<Word>(), [&](const Pull& each) {
       edges += pull_edges(each, lists ? Reduction::Count : channel.reduction, is_float);
@@ -178,8 +190,6 @@ std::uint64_t Gather::pull(Lane& lane, const NodeBatch& nodes, const ActiveSet* 
       continue;
     }
     const MutableVectorPtr listed = lay_out_lists(reduced.column->type, results->data<Word>(), nodes.size);
-    std::vector<Pull> pulls;
-    for_each_link(&channel, Weighting::None, results->data<Word>(), [&](const Pull& each) { pulls.push_back(each); });
     list_messages(pulls, listed->children[0]->values.as<Word>());
     lane.runner.frame.provide(index, listed);
   }
@@ -212,7 +222,7 @@ bool Gather::run(ActiveSet* senders, ActiveSet* receivers, bool is_last) {
       if (before_) batch.rows = frame.select(*before_, batch.rows);
       if (batch.rows.empty()) return;
       edges_read.fetch_add(pull(own, batch, senders), std::memory_order_relaxed);
-      Selection rows = batch.rows.where(own.found.data());
+      Selection rows = needs_found_ ? batch.rows.where(own.found.data()) : batch.rows;
       if (after_) rows = frame.select(*after_, rows);
       marker.mark(batch, rows, effects);
       own.runner.run(rows, effects);

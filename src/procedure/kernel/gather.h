@@ -47,6 +47,9 @@ class Gather {
   RowProgram program_;
   std::optional<FormulaId> before_;
   std::optional<FormulaId> after_;
+  std::optional<SourceId> mode_;
+  /// Whether a receiver without a match must be told from the others.
+  bool needs_found_ = true;
   std::deque<Channel> channels_;
   bool is_weighted_ = false;
   bool has_weights_ = false;

@@ -29,6 +29,7 @@ class Planner {
     plan_.after = conjunction_of(std::move(after));
     plan_.block = inline_locals(hop_.block);
     if (!restate(plan_.block, chosen)) return std::nullopt;
+    plan_.only_adds = std::ranges::all_of(plan_.block, [&](const BlockStatement& each) { return adds_total(each); });
     return std::move(plan_);
   }
 
@@ -38,6 +39,13 @@ class Planner {
   using Chosen = std::optional<std::size_t>;
 
   [[nodiscard]] bool is_of_receiver(const Expr& expr) const { return hop_.is_of(expr, plan_.receiver); }
+
+  [[nodiscard]] bool adds_total(const BlockStatement& statement) const {
+    return statement.action == Action::Combine &&
+           (!statement.node || is_column(statement.node, hop_.ends[plan_.receiver])) &&
+           variables_.aggregator(statement.target).type().kind == AggregatorKind::Sum &&
+           std::ranges::contains(plan_.reduced, statement.values[0], &GatherPlan::Reduced::column);
+  }
 
   std::size_t add(Reduction reduction, const Message& message) {
     for (std::size_t i = 0; i < plan_.reduced.size(); ++i) {
@@ -115,6 +123,19 @@ class Planner {
   GatherPlan plan_;
 };
 
+/// The call, if the block reads the column `list` only through `list_mode`.
+ExprPtr sole_mode(Block& block, const ExprPtr& list) {
+  ExprPtr mode;
+  bool is_read_otherwise = false;
+  rewrite_block(block, [&](const ExprPtr& part) -> ExprPtr {
+    is_read_otherwise |= is_column(part, list->index);
+    const bool is_mode = part->kind == ExprKind::Call && part->name == "list_mode" && as_read(*part) == nullptr &&
+                         is_column(part->arguments[0], list->index);
+    return is_mode ? mode = part : nullptr;
+  });
+  return is_read_otherwise ? nullptr : mode;
+}
+
 }  // namespace
 
 std::optional<GatherPlan> plan_listing(Variables& variables, const OneHop& hop, const PerNode& per_node) {
@@ -144,6 +165,7 @@ std::optional<GatherPlan> plan_listing(Variables& variables, const OneHop& hop, 
     const Read* read = read_of_column(part, ReadKind::Aggregator, node);
     return read != nullptr && read->variable == fill.target ? column : nullptr;
   });
+  if (!message->is_float()) plan.mode = sole_mode(plan.block, column);
   // The block must not otherwise touch the list, nor see the other nodes as they change.
   AggregatorIds read;
   AggregatorIds read_of_others;

@@ -24,6 +24,10 @@ struct GatherPlan {
   Block block;
   /// Of `plan_listing`. The block is then that of PER NODE.
   std::optional<AggregatorId> list;
+  /// `list_mode` of the list's column, if it is of integers and the block reads it in no other way.
+  ExprPtr mode;
+  /// Whether the block only adds sums and counts, so that to run it on a receiver without a match changes nothing.
+  bool only_adds = false;
 };
 
 /// Nothing if the step cannot be restated so.

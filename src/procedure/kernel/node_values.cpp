@@ -1,8 +1,31 @@
 #include "procedure/kernel/node_values.h"
 
+#include <ranges>
+
 #include "procedure/kernel/hop.h"
 
 namespace sheaf::procedure {
+namespace {
+
+/// Whether `visit` holds for the parts of `rows`, which are its runs if it has few gaps. A kernel works through a gap,
+/// and if it fails there it does all the rows again, one by one.
+template <class Visit>
+bool all_parts(Selection rows, Visit visit) {
+  constexpr Row rows_per_gap = 512;
+  const bool splits = rows.end_row() - rows.begin_row() - rows.size() <= rows.size() / rows_per_gap;
+  if (rows.is_dense() || !splits) return rows.empty() || visit(rows);
+  while (!rows.empty()) {
+    const auto places = std::views::iota(Row{0}, rows.size());
+    const auto size = static_cast<Row>(
+        std::ranges::partition_point(places, [&](Row place) { return rows[place] == rows[0] + place; }) -
+        places.begin());
+    if (!visit(Selection::range(rows[0], rows[0] + size))) return false;
+    rows = rows.slice(size, rows.size());
+  }
+  return true;
+}
+
+}  // namespace
 
 NodeValues::NodeValues(Superstep& superstep, Slot node, const ExprPtr& expr, bool copies)
     : superstep_(superstep),
@@ -31,10 +54,7 @@ bool NodeValues::compute(Side& side, ActiveSet* among, std::optional<Word> most)
   const std::uint64_t work = 2 * side.nodes(among);
   scan_.plan(side.tables(), among, work);
   std::atomic<bool> failed = false;
-  const auto compute_batch = [&](Frame& frame, const NodeBatch& nodes) {
-    frame.start(0, nodes);
-    const Selection rows = fallible_ ? side.with_edges(nodes) : nodes.rows;
-    if (rows.empty()) return true;
+  const auto compute_rows = [&](const Frame& frame, const NodeBatch& nodes, const Selection& rows) {
     const VectorPtr values = frame.attempt(formula_, rows);
     if (!values || not_null(values, rows).size() < rows.size()) return false;
     const VectorPtr flat = flatten(values, rows);
@@ -53,6 +73,11 @@ bool NodeValues::compute(Side& side, ActiveSet* among, std::optional<Word> most)
       });
     }
     return true;
+  };
+  const auto compute_batch = [&](Frame& frame, const NodeBatch& nodes) {
+    frame.start(0, nodes);
+    if (!fallible_) return compute_rows(frame, nodes, nodes.rows);
+    return all_parts(side.with_edges(nodes), [&](const Selection& rows) { return compute_rows(frame, nodes, rows); });
   };
   const auto run_morsel = [&](std::size_t morsel, unsigned lane, Effects& /*effects*/) {
     scan_.run(morsel, [&](const NodeBatch& nodes) {

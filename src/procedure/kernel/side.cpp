@@ -83,6 +83,7 @@ Selection Side::with_edges(const NodeBatch& nodes) const {
     if (link.near != nodes.table) continue;
     flag_edges(link, nodes.cells, nodes.size, flags.as<std::uint8_t>());
   }
+  if (std::memchr(flags.as<char>(), 0, nodes.size) == nullptr) return nodes.rows;
   return nodes.rows.where(flags.as<std::uint8_t>());
 }
 
