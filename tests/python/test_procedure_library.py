@@ -6,6 +6,7 @@ from collections import Counter
 import networkx as nx
 import pytest
 
+import sheafdb
 from procedure_graphs import STATES, held, random_graph
 from random_lake import seeds
 
@@ -97,3 +98,31 @@ def test_label_propagation(cases):
                 labels = {node: max(sorted(each), key=each.get, default=labels[node]) for node, each in votes.items()}
             given = {"options": options | {"iterations": 4, "initial": "id"}}
             assert by_id(db, "CALL algo.label_propagation($options)", "community", given) == labels
+
+
+@pytest.mark.parametrize(
+    ("longest", "first", "step"),
+    [
+        (8, 0, 1),
+        (12, -5, 3),
+        (16, -(2**63), 1),
+        (16, 2**63 - 1, -1),
+        (17, 0, 1),
+        (16, 0, 2**24),
+        (16, -(2**63), 2**61),
+    ],
+)
+def test_votes_of_few_neighbours(longest, first, step):
+    """Short lists of labels that lie close together have a loop of their own. These are at its limits, and past."""
+    rng = random.Random(longest)
+    labels = [first + step * rng.randrange(6) for _ in range(301)]
+    voters = [rng.sample(range(node), rng.randint(0, min(node, longest))) for node in range(len(labels))]
+    with sheafdb.connect() as db:
+        db.execute("FOR label IN $labels WITH OFFSET id INSERT (:V {id: id, label: label})", {"labels": labels})
+        edges = [[other, node] for node, others in enumerate(voters) for other in others]
+        insert = "FOR ends IN $edges MATCH (s:V {id: ends[0]}), (t:V {id: ends[1]}) INSERT (s)-[:E]->(t)"
+        db.execute(insert, {"edges": edges})
+        call = "CALL algo.label_propagation({direction: 'out', iterations: 1, initial: 'label'})"
+        votes = [Counter(labels[other] for other in others) for others in voters]
+        expected = [max(sorted(each), key=each.get, default=label) for each, label in zip(votes, labels, strict=True)]
+        assert by_id(db, call, "community", {}) == dict(enumerate(expected))

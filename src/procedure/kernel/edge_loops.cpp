@@ -215,7 +215,7 @@ SHEAF_VECTORIZED std::size_t reduce_lists(const Row* offsets, std::size_t nodes,
     std::size_t left = messages + (std::min<std::size_t>(offsets[node + 1], end) - begin) - next;
     if (coming != nullptr) __builtin_prefetch(sent + coming[next - messages]);
     // The odd ones first, without a branch, and for most lists they are all.
-    const std::size_t odd = left == 0 ? 0 : ((left - 1) % words_at_once) + 1;
+    const std::size_t odd = left - ((left - static_cast<std::size_t>(left != 0)) / words_at_once * words_at_once);
     std::array<Lanes, 2> totals;
     for (std::size_t half = 0; half < 2; ++half) {
       WordLanes words;
