@@ -74,16 +74,19 @@ const std::uint64_t* Topology::live_rows(TableId table) const {
   return held.live.empty() ? nullptr : held.live.data();
 }
 
+bool Topology::try_find_cells(const Vector& flat, const Selection& rows, Cell* cells) const {
+  const auto* ids = flat.data<ElementId>();
+  const TableId likely = table_of(ids[rows[0]]);
+  return likely < tables() && live_rows(likely) == nullptr &&
+         find_in_table(ids, rows, element_id(likely, 0), this->rows(likely), first(likely), cells);
+}
+
 Selection Topology::find_cells(const VectorPtr& nodes, const Selection& rows, Cell* cells) const {
   Selection present = not_null(nodes, rows);
   if (present.empty()) return present;
   const VectorPtr flat = flatten(nodes, present);
+  if (try_find_cells(*flat, present, cells)) return present;
   const auto* ids = flat->data<ElementId>();
-  const TableId likely = table_of(ids[present[0]]);
-  if (likely < tables() && live_rows(likely) == nullptr &&
-      find_in_table(ids, present, element_id(likely, 0), this->rows(likely), first(likely), cells)) {
-    return present;
-  }
   present.for_each([&](std::size_t row) {
     const TableId table = table_of(ids[row]);
     bool exists = table < tables() && row_of(ids[row]) < this->rows(table);

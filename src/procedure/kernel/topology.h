@@ -27,6 +27,8 @@ class Topology {
   /// Sets `cells[row]` for the selected rows of a vector of nodes or their numbers, and gives the rows that are not
   /// null. Throws for a number of no node. Any thread may ask.
   Selection find_cells(const VectorPtr& nodes, const Selection& rows, Cell* cells) const;
+  /// The same, if the rows of a flat vector are all nodes of one table without holes. They may hold anything.
+  bool try_find_cells(const Vector& flat, const Selection& rows, Cell* cells) const;
 
   /// For all nodes, and always with offsets. Asking for more of it later moves no edge.
   Adjacency adjacency(TableId edges, Direction direction, AdjacencyPart part);

@@ -32,6 +32,20 @@ VectorPtr read_nodes(const Topology& topology, const KernelCall& call, const Typ
   return present.size() == call.rows.size() ? piece.vector : assemble(type, call.size, {&piece, 1});
 }
 
+/// For the rows between the selected ones too, if they are few and hold nodes: loops over a range vectorize, and a read
+/// that follows from this one can do the same. Otherwise null.
+VectorPtr read_range(const Topology& topology, const KernelCall& call, const Aggregator& states) {
+  const Vector& nodes = *call.arguments[0];
+  const Selection range = Selection::range(call.rows.begin_row(), call.rows.end_row());
+  if (call.rows.is_dense() || call.rows.size() < range.size() / 2 || nodes.encoding != Encoding::Flat ||
+      nodes.validity) {
+    return nullptr;
+  }
+  const Buffer cells = Buffer::of<Cell>(call.size);
+  if (!topology.try_find_cells(nodes, range, cells.as<Cell>())) return nullptr;
+  return states.read(ReadKind::Aggregator, {.list = cells.as<Cell>()}, nullptr, range, call.size);
+}
+
 /// Nodes as their numbers, or the reverse.
 VectorPtr retyped(const KernelCall& call, const Type& type) {
   const VectorPtr flat = flatten(call.arguments[0], call.rows);
@@ -75,6 +89,9 @@ std::function<VectorPtr(const KernelCall&)> reader_of(Variables& variables, cons
       return [=, &topology, &variable = variables.aggregator(read.variable)](const KernelCall& call) {
         check(variable.current != nullptr, "an aggregator is declared before it is read");
         if (!read.per_node) return read_global(variable, read.kind, call);
+        if (!at_once && read.kind == ReadKind::Aggregator && variable.type().is_plain()) {
+          if (VectorPtr values = read_range(topology, call, variable.visible())) return values;
+        }
         return read_nodes(topology, call, type, span, [&](Cells cells, const Selection& rows) {
           const Aggregator& states = at_once ? *variable.current : variable.visible();
           return states.read(read.kind, cells, call.arguments.size() > 1 ? call.arguments[1] : nullptr, rows,
