@@ -1,5 +1,7 @@
 #include "session/session.h"
 
+#include <algorithm>
+#include <bit>
 #include <boost/scope/scope_exit.hpp>
 
 #include "function/interruption.h"
@@ -10,9 +12,21 @@
 #include "session/virtual_graphs.h"
 
 namespace sheaf {
+namespace {
+
+/// Nothing can spill in the middle of a batch, so under a tight limit every thread takes smaller ones.
+Row affordable_batch(const Resources& resources, Row usual) {
+  constexpr std::size_t bytes_per_row = 4096;
+  constexpr Row smallest = 256;
+  const std::size_t rows = resources.budget->limit() / resources.scheduler.threads() / bytes_per_row;
+  return static_cast<Row>(std::bit_ceil(std::clamp<std::size_t>(rows, smallest, usual)));
+}
+
+}  // namespace
 
 Session::Session(std::shared_ptr<Instance> instance, const ConnectionOptions& limits) : instance_(std::move(instance)) {
   state_.settings.threads = instance_->resources->scheduler.threads();
+  state_.settings.batch_size = affordable_batch(*instance_->resources, state_.settings.batch_size);
   state_.settings.write_timeout = instance_->write_timeout;
   state_.workspace = &instance_->workspace;
   apply_options(state_, limits);
